@@ -1,0 +1,46 @@
+//! Reads system call policies and resolves their names for each ABI.
+//!
+//! ```
+//! use surety_core::{Abi, Action};
+//! use surety_policy::{Options, Source, read};
+//!
+//! let source = Source::new("tiny.scpl", "default kill_process\nallow read, write\n");
+//! let options = Options { abis: vec![Abi::Aarch64], ..Options::default() };
+//! let resolved = read(&source, &options)?;
+//! assert_eq!(resolved.policy.default, Action::KillProcess);
+//! assert_eq!(resolved.policy.sections[0].rules[0].calls, [63..=63, 64..=64]);
+//! assert_eq!(resolved.origins[0][0].location.line, 2);
+//! # Ok::<(), surety_policy::Diagnostic>(())
+//! ```
+
+mod builder;
+mod diagnostic;
+mod format;
+mod host;
+pub mod limits;
+mod multiplex;
+mod newer;
+mod options;
+mod resolved;
+mod scpl;
+mod source;
+mod suggest;
+pub mod tables;
+
+pub use diagnostic::{Diagnostic, Location, printable};
+pub use format::Format;
+pub use host::{HOST, KernelVersion};
+pub use options::{Capability, Options, parse_abi};
+pub use resolved::{InstallFlags, Origin, Resolved};
+pub use scpl::{format_action, parse_constant};
+pub use source::Source;
+pub use suggest::nearest;
+
+/// Reads a policy in any supported format.
+pub fn read(source: &Source, options: &Options) -> Result<Resolved, Diagnostic> {
+    let text = source.decode()?;
+    match options.format.unwrap_or_else(|| Format::detect(source)) {
+        Format::Scpl => scpl::read(text, source.path.as_deref(), options),
+        Format::Oci => Err(Diagnostic::new("OCI profiles cannot be read yet")),
+    }
+}

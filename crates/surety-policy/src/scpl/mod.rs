@@ -1,0 +1,118 @@
+//! Surety's own policy language. `docs/scpl.md` is its reference.
+
+mod condition;
+mod expression;
+mod include;
+mod lexer;
+mod resolve;
+mod statement;
+mod syntax;
+
+use std::path::Path;
+use std::rc::Rc;
+
+use surety_core::{Abi, Action};
+
+use crate::builder::Builder;
+use crate::source::{Span, Text};
+use crate::suggest::quoted;
+use crate::{Diagnostic, Options, Resolved, newer, tables};
+
+pub(crate) fn read(
+    text: Text,
+    path: Option<&Path>,
+    options: &Options,
+) -> Result<Resolved, Diagnostic> {
+    if let Some(name) = &options.name {
+        return Err(Diagnostic::new(format!(
+            "{}: no policy is named {}; an SCPL file holds one, without a name",
+            text.name,
+            quoted(name)
+        )));
+    }
+    let text = Rc::new(text);
+    let mut program = syntax::Program::default();
+    let directory = path.and_then(Path::parent).unwrap_or(Path::new(""));
+    statement::parse(
+        &text,
+        directory,
+        &mut program,
+        &mut include::Includes::new(&text, path),
+    )?;
+    let Some((default, default_origin)) = program.default else {
+        return Err(text.error(
+            Span::at(0),
+            "the policy has no default action; add a line such as `default kill_process`",
+        ));
+    };
+
+    let mut builder = Builder::default();
+    for abi in options.select_abis(&program.abis) {
+        builder.start_section(abi);
+        for rule in &program.rules {
+            resolve::add_rule(rule, abi, &mut builder)?;
+        }
+        if options.enosys_newer
+            && let Some((rule, origin)) =
+                newer::rule(abi, builder.highest_call(), default, &default_origin)
+        {
+            builder
+                .push(rule, &origin)
+                .map_err(|cause| text.error(Span::at(0), cause))?;
+        }
+    }
+    let (foreign, foreign_origin) = program.foreign.unzip();
+    Ok(Resolved {
+        foreign_origin,
+        ..builder.finish(
+            default,
+            default_origin,
+            foreign.unwrap_or(Action::KillProcess),
+        )
+    })
+}
+
+/// An action as SCPL writes it, such as `errno(EPERM)`.
+pub fn format_action(action: Action) -> String {
+    match action {
+        Action::Allow => "allow".to_owned(),
+        Action::Log => "log".to_owned(),
+        Action::Notify => "notify".to_owned(),
+        Action::KillThread => "kill_thread".to_owned(),
+        Action::KillProcess => "kill_process".to_owned(),
+        Action::Trap(0) => "trap".to_owned(),
+        Action::Trap(value) => format!("trap({value})"),
+        Action::Trace(message) => format!("trace({message})"),
+        Action::Errno(number) => match tables::errno_name(number) {
+            Some(name) => format!("errno({name})"),
+            None => format!("errno({number})"),
+        },
+    }
+}
+
+/// Evaluates a constant expression such as `O_RDONLY|O_CLOEXEC`, `0x10` or `-1` for an ABI.
+///
+/// A negative value comes back in 64-bit two's complement, on 32-bit ABIs too.
+pub fn parse_constant(abi: Abi, expression: &str) -> Result<u64, Diagnostic> {
+    let text = Text::new("", expression.to_owned());
+    let evaluate = || {
+        let mut tokens = lexer::Tokens::new(&text)?;
+        let constant = expression::Expressions::new(&mut tokens, &mut syntax::Program::default())
+            .constant()?;
+        tokens.take(lexer::Kind::End, "`|` or the end")?;
+        match constant.on(abi, &text)? {
+            value
+                if value <= u64::MAX.into()
+                    && (value >= i64::MIN.into() || constant.complemented) =>
+            {
+                Ok(value as u64)
+            }
+            _ => Err(Diagnostic::new(format!(
+                "{} does not fit in 64 bits",
+                quoted(expression)
+            ))),
+        }
+    };
+    // The expression is no file, so a line and column would only distract.
+    evaluate().map_err(|error| Diagnostic::new(error.cause()))
+}

@@ -1,0 +1,346 @@
+//! Parses statements into a [`Program`].
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::rc::Rc;
+
+use surety_core::{Abi, Action};
+
+use super::expression::{Expressions, is_constant_name};
+use super::include::Includes;
+use super::lexer::{self, Kind, Token, Tokens};
+use super::syntax::{Calls, Definition, Program, Rule};
+use crate::source::{Span, Text};
+use crate::suggest::{self, quoted};
+use crate::{Diagnostic, Origin, parse_abi, tables};
+
+const ACTIONS: [&str; 8] = [
+    "allow",
+    "log",
+    "errno",
+    "trace",
+    "trap",
+    "notify",
+    "kill_thread",
+    "kill_process",
+];
+const DIRECTIVES: [&str; 6] = ["default", "foreign", "arch", "include", "const", "set"];
+
+struct Parser<'a> {
+    text: &'a Rc<Text>,
+    directory: &'a Path,
+    tokens: Tokens<'a>,
+    program: &'a mut Program,
+    includes: &'a mut Includes,
+}
+
+/// Adds a file's statements to `program`. Its includes are relative to `directory`.
+pub(super) fn parse(
+    text: &Rc<Text>,
+    directory: &Path,
+    program: &mut Program,
+    includes: &mut Includes,
+) -> Result<(), Diagnostic> {
+    let mut parser = Parser {
+        text,
+        directory,
+        tokens: Tokens::new(text)?,
+        program,
+        includes,
+    };
+    while parser.tokens.next.kind != Kind::End {
+        parser.statement()?;
+        if !parser.tokens.next.starts_line && parser.tokens.next.kind != Kind::End {
+            return Err(parser.tokens.expected("the end of the line"));
+        }
+    }
+    Ok(())
+}
+
+impl Parser<'_> {
+    fn statement(&mut self) -> Result<(), Diagnostic> {
+        let Token {
+            text: keyword,
+            span,
+            ..
+        } = self.tokens.next;
+        if ACTIONS.contains(&keyword) {
+            return self.rule();
+        }
+        self.tokens
+            .take(Kind::Word, "a rule or another statement")?;
+        match keyword {
+            "default" | "foreign" => self.fallback(keyword, span),
+            "arch" => self.abis().map(|abis| self.program.abis.extend(abis)),
+            "include" => self.include(),
+            "const" => self.constant_definition(),
+            "set" => self.set_definition(),
+            _ if known_call(keyword).is_some() => Err(self.text.error(
+                span,
+                format!("`{keyword}` needs an action before it, or a comma on the line above"),
+            )),
+            _ => Err(self.text.error(
+                span,
+                suggest::not_one_of("statement", keyword, ACTIONS.into_iter().chain(DIRECTIVES)),
+            )),
+        }
+    }
+
+    /// The statement from `start` to here, on one line and without its comments.
+    fn origin(&self, start: Span) -> Result<Origin, Diagnostic> {
+        let (mut line, mut offset) = (String::new(), start.start);
+        while offset < self.tokens.previous.end {
+            let token = lexer::token(self.text, offset)?;
+            if token.span.start > offset {
+                line.push(' ');
+            }
+            line.push_str(token.text);
+            offset = token.span.end;
+        }
+        Ok(self.text.origin(start, &line))
+    }
+
+    fn fallback(&mut self, keyword: &str, start: Span) -> Result<(), Diagnostic> {
+        let given = (self.action()?, self.origin(start)?);
+        let slot = if keyword == "default" {
+            &mut self.program.default
+        } else {
+            &mut self.program.foreign
+        };
+        match slot.replace(given) {
+            Some((_, first)) => Err(self.text.error(
+                start,
+                format!("`{keyword}` was already given at {}", first.location),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn include(&mut self) -> Result<(), Diagnostic> {
+        let Token {
+            text: name, span, ..
+        } = self
+            .tokens
+            .take(Kind::String, "a file name in double quotes")?;
+        let path = self.directory.join(name.trim_matches('"'));
+        if let Some(text) = self
+            .includes
+            .enter(&path)
+            .map_err(|failure| failure.at(self.text, span))?
+        {
+            parse(
+                &Rc::new(text),
+                path.parent().unwrap_or(self.directory),
+                self.program,
+                self.includes,
+            )?;
+            self.includes.leave();
+        }
+        Ok(())
+    }
+
+    fn constant_definition(&mut self) -> Result<(), Diagnostic> {
+        let name = self.tokens.take(Kind::Word, "the constant's name")?;
+        if !is_constant_name(name.text) {
+            return Err(self.text.error(
+                name.span,
+                "a constant's name starts with a capital letter and has no dot",
+            ));
+        }
+        self.tokens.expect("=")?;
+        let is_set = self.tokens.next.text == "{";
+        let mut expressions = Expressions::new(&mut self.tokens, self.program);
+        let definition = match is_set {
+            true => Definition::Values(expressions.braced_members()?),
+            false => Definition::Value(expressions.constant()?),
+        };
+        self.define(name, definition)
+    }
+
+    fn set_definition(&mut self) -> Result<(), Diagnostic> {
+        let name = self
+            .tokens
+            .take(Kind::Set, "the set's name, such as `@files`")?;
+        self.tokens.expect("=")?;
+        let calls = self.calls()?;
+        self.define(name, Definition::Calls(calls))
+    }
+
+    fn define(&mut self, name: Token, definition: Definition) -> Result<(), Diagnostic> {
+        let location = self.text.locate(name.span.start);
+        match self
+            .program
+            .definitions
+            .insert(name.text.to_owned(), (definition, location))
+        {
+            Some((_, first)) => Err(self.text.error(
+                name.span,
+                format!("{} was already defined at {first}", quoted(name.text)),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn rule(&mut self) -> Result<(), Diagnostic> {
+        let start = self.tokens.next.span;
+        let action = self.action()?;
+        let calls = self.calls()?;
+        let abis = if self.tokens.eat("on")? {
+            self.abis()?
+        } else {
+            Vec::new()
+        };
+        let (mut test, mut parameters) = (None, Vec::new());
+        if self.tokens.eat("if")? {
+            let mut expressions = Expressions::new(&mut self.tokens, self.program);
+            test = Some(expressions.condition()?);
+            parameters = expressions.names;
+        } else if !self.tokens.next.starts_line && self.tokens.next.kind != Kind::End {
+            return Err(self.tokens.expected("`,`, `if` or the end of the line"));
+        }
+        let (span, origin) = (start.to(self.tokens.previous), self.origin(start)?);
+        self.program.rules.push(Rule {
+            action,
+            calls,
+            abis,
+            test,
+            parameters,
+            text: self.text.clone(),
+            span,
+            origin,
+        });
+        Ok(())
+    }
+
+    fn action(&mut self) -> Result<Action, Diagnostic> {
+        let name = self.tokens.take(Kind::Word, "an action")?;
+        Ok(match name.text {
+            "allow" => Action::Allow,
+            "log" => Action::Log,
+            "notify" => Action::Notify,
+            "kill_thread" => Action::KillThread,
+            "kill_process" => Action::KillProcess,
+            "errno" => Action::Errno(self.action_value("errno", tables::MAX_ERRNO)?),
+            "trace" => Action::Trace(self.action_value("trace", u16::MAX)?),
+            "trap" if self.tokens.next.text == "(" => {
+                Action::Trap(self.action_value("trap", u16::MAX)?)
+            }
+            "trap" => Action::Trap(0),
+            other => {
+                return Err(self
+                    .text
+                    .error(name.span, suggest::not_one_of("action", other, ACTIONS)));
+            }
+        })
+    }
+
+    fn action_value(&mut self, action: &str, highest: u16) -> Result<u16, Diagnostic> {
+        if !self.tokens.eat("(")? {
+            return Err(self
+                .tokens
+                .expected(&format!("a value in brackets after `{action}`")));
+        }
+        let constant = Expressions::new(&mut self.tokens, self.program).constant()?;
+        self.tokens.expect(")")?;
+        let [first, rest @ ..] = constant.values;
+        first
+            .filter(|_| rest.iter().all(|value| *value == first))
+            .and_then(|value| u16::try_from(value).ok())
+            .filter(|&value| value <= highest)
+            .ok_or_else(|| {
+                self.text.error(
+                    constant.span,
+                    format!("`{action}` takes a value from 0 to {highest}, the same on every ABI"),
+                )
+            })
+    }
+
+    fn abis(&mut self) -> Result<Vec<Abi>, Diagnostic> {
+        let mut abis = Vec::new();
+        loop {
+            let name = self.tokens.take(Kind::Word, "an ABI")?;
+            abis.push(
+                parse_abi(name.text).map_err(|error| self.text.error(name.span, error.cause()))?,
+            );
+            if !self.tokens.eat(",")? {
+                return Ok(abis);
+            }
+        }
+    }
+
+    /// A list of calls, with sets expanded and repeats dropped.
+    fn calls(&mut self) -> Result<Vec<Calls>, Diagnostic> {
+        let (mut calls, mut seen) = (Vec::new(), HashSet::new());
+        loop {
+            let members = self.call_item()?;
+            self.program
+                .spend(members.len(), self.text, self.tokens.previous)?;
+            calls.extend(members.into_iter().filter(|member| seen.insert(*member)));
+            if !self.tokens.eat(",")? {
+                return Ok(calls);
+            }
+        }
+    }
+
+    fn call_item(&mut self) -> Result<Vec<Calls>, Diagnostic> {
+        let Token {
+            kind,
+            text: name,
+            span,
+            ..
+        } = self.tokens.next;
+        let is_keyword = ACTIONS.contains(&name) || DIRECTIVES.contains(&name) || name == "if";
+        let members = match (kind, known_call(name)) {
+            (Kind::Word, Some(call)) => vec![Calls::Named(call)],
+            (Kind::Word, None) if !is_keyword => {
+                return Err(self.text.error(
+                    span,
+                    suggest::unknown("system call", name, tables::call_names()),
+                ));
+            }
+            (Kind::Set, _) => match self.program.definition(name) {
+                Some(Definition::Calls(calls)) => calls.clone(),
+                _ => {
+                    return Err(self.text.error(
+                        span,
+                        suggest::unknown("set", name, self.program.defined_names()),
+                    ));
+                }
+            },
+            (Kind::Number(_), _) => {
+                let low = self.call_number()?;
+                let high = if self.tokens.eat("..")? || self.tokens.eat("..=")? {
+                    self.call_number()?
+                } else {
+                    low
+                };
+                if low > high {
+                    return Err(self
+                        .text
+                        .error(span.to(self.tokens.previous), "this range is empty"));
+                }
+                return Ok(vec![Calls::Numbered(low, high)]);
+            }
+            _ => return Err(self.tokens.expected("a system call")),
+        };
+        self.tokens.advance()?;
+        Ok(members)
+    }
+
+    fn call_number(&mut self) -> Result<u32, Diagnostic> {
+        match self.tokens.next.kind {
+            Kind::Number(number) if number < tables::X32_BIT.into() => {
+                self.tokens.advance().map(|_| number as u32)
+            }
+            _ => Err(self.tokens.expected("a call number below 0x40000000")),
+        }
+    }
+}
+
+/// The tables' own copy of a name that some ABI has.
+fn known_call(name: &str) -> Option<&'static str> {
+    Abi::ALL
+        .into_iter()
+        .find_map(|abi| tables::call_by_name(abi, name))
+        .map(|call| call.name)
+}
