@@ -1,0 +1,41 @@
+module
+
+public import Surety.Compile.Graph
+public import Surety.Compile.Restrict
+
+/-! Search trees over one word, and the check that lets an unproved search choose them. -/
+
+@[expose] public section
+
+namespace Surety.Compile
+
+/-- A tree of `jge` and `jeq` on one word. -/
+inductive Search
+  /-- Go on at `target`. -/
+  | leaf (target : NodeId)
+  /-- `above` from `k` up, else `below`. -/
+  | atLeast (k : UInt32) (above below : Search)
+  /-- `target` at `k`, else `rest`. -/
+  | equal (k : UInt32) (target : NodeId) (rest : Search)
+
+/-- Checks that the tree sends every value of the piece to the piece's target. -/
+def Search.covers (piece : Piece NodeId) : Search → Bool
+  | leaf target => target == piece.target
+  | atLeast k above below =>
+    (piece.last < k || above.covers piece) && (k ≤ piece.first || below.covers piece)
+  | equal k target rest =>
+    if k < piece.first ∨ piece.last < k then rest.covers piece
+    else target == piece.target && (piece.first == piece.last || rest.covers piece)
+
+/-- Adds the tree's tests. -/
+def Builder.search (builder : Builder) (word : Word) : Search → NodeId × Builder
+  | .leaf target => (target, builder)
+  | .atLeast k above below =>
+    let (above, builder) := builder.search word above
+    let (below, builder) := builder.search word below
+    builder.branch ⟨word, .ge, .constant k⟩ above below
+  | .equal k target rest =>
+    let (rest, builder) := builder.search word rest
+    builder.branch ⟨word, .eq, .constant k⟩ target rest
+
+end Surety.Compile
