@@ -41,8 +41,9 @@ fn calls() -> String {
         order.sort_by_key(|&index| &rows[index][1]);
         writeln!(by_name, "&{order:?},").unwrap();
     }
+    let elsewhere = rows("data/calls/elsewhere.txt").concat();
     format!(
-        "static CALLS: [&[Call]; 6] = [{by_number}];\nstatic NAME_ORDER: [&[u16]; 6] = [{by_name}];\n"
+        "static ELSEWHERE: &[&str] = &{elsewhere:?};\nstatic CALLS: [&[Call]; 6] = [{by_number}];\nstatic NAME_ORDER: [&[u16]; 6] = [{by_name}];\n"
     )
 }
 

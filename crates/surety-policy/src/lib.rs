@@ -15,11 +15,13 @@
 
 mod builder;
 mod diagnostic;
+mod document;
 mod format;
 mod host;
 pub mod limits;
 mod multiplex;
 mod newer;
+mod oci;
 mod options;
 mod resolved;
 mod scpl;
@@ -41,6 +43,6 @@ pub fn read(source: &Source, options: &Options) -> Result<Resolved, Diagnostic> 
     let text = source.decode()?;
     match options.format.unwrap_or_else(|| Format::detect(source)) {
         Format::Scpl => scpl::read(text, source.path.as_deref(), options),
-        Format::Oci => Err(Diagnostic::new("OCI profiles cannot be read yet")),
+        Format::Oci => oci::read(&text, options),
     }
 }

@@ -81,3 +81,11 @@ pub fn call_names() -> impl Iterator<Item = &'static str> {
         .iter()
         .flat_map(|calls| calls.iter().map(|call| call.name))
 }
+
+/// Whether Linux has this call on any architecture, even one that Surety does not support.
+pub fn is_linux_call(name: &str) -> bool {
+    Abi::ALL
+        .into_iter()
+        .any(|abi| call_by_name(abi, name).is_some())
+        || ELSEWHERE.contains(&name)
+}

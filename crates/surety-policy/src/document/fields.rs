@@ -1,0 +1,173 @@
+//! Typed access to a document, with errors that point at the value.
+
+use std::collections::HashMap;
+use std::num::IntErrorKind;
+
+use super::{Node, Value};
+use crate::Diagnostic;
+use crate::source::{Span, Text};
+use crate::suggest::{not_one_of, quoted};
+
+/// A value, and what to call it in a message.
+#[derive(Clone, Copy)]
+pub(crate) struct Field<'a> {
+    pub text: &'a Text,
+    pub node: &'a Node,
+    pub name: &'static str,
+}
+
+impl<'a> Field<'a> {
+    pub fn span(self) -> Span {
+        self.node.span
+    }
+
+    pub fn error(self, cause: impl AsRef<str>) -> Diagnostic {
+        self.text.error(self.node.span, cause)
+    }
+
+    fn mismatch(self, wanted: &str) -> Diagnostic {
+        let found = match &self.node.value {
+            Value::Null => "null".to_owned(),
+            Value::Bare(text) => quoted(text),
+            Value::Quoted(text) => format!("the string {}", quoted(text)),
+            Value::List(_) => "a list".to_owned(),
+            Value::Map(_) => "a map".to_owned(),
+        };
+        self.error(format!(
+            "expected {wanted} for `{}`, found {found}",
+            self.name
+        ))
+    }
+
+    pub fn string(self) -> Result<&'a str, Diagnostic> {
+        self.node.text().ok_or_else(|| self.mismatch("a string"))
+    }
+
+    /// What the string stands for among `choices`.
+    pub fn one_of<T: Copy>(self, kind: &str, choices: &[(&str, T)]) -> Result<T, Diagnostic> {
+        let name = self.string()?;
+        let choice = choices.iter().find(|choice| choice.0 == name);
+        choice.map(|choice| choice.1).ok_or_else(|| {
+            self.error(not_one_of(
+                kind,
+                name,
+                choices.iter().map(|choice| choice.0),
+            ))
+        })
+    }
+
+    /// A whole number from 0 to `highest`.
+    pub fn number(self, highest: u64) -> Result<u64, Diagnostic> {
+        let wanted = || self.mismatch(&format!("a whole number from 0 to {highest}"));
+        let Value::Bare(text) = &self.node.value else {
+            return Err(wanted());
+        };
+        let parsed = match text.as_bytes() {
+            [b'0', b'x', ..] => u64::from_str_radix(&text[2..], 16),
+            [b'0', b'o', ..] => u64::from_str_radix(&text[2..], 8),
+            [b'0', b'0'..=b'9', ..] => {
+                return Err(self.error(format!("{} is octal in YAML 1.1 and decimal in 1.2; write it with `0o`, or without the zero", quoted(text))));
+            }
+            _ => text.parse(),
+        };
+        match parsed {
+            Err(error) if highest == u64::MAX && *error.kind() == IntErrorKind::PosOverflow => {
+                Err(wanted().with_help(
+                    "tools that hold numbers as floats round the largest 64-bit values up",
+                ))
+            }
+            _ => parsed
+                .ok()
+                .filter(|&number| number <= highest)
+                .ok_or_else(wanted),
+        }
+    }
+
+    pub fn list(self) -> Result<Vec<Field<'a>>, Diagnostic> {
+        match &self.node.value {
+            Value::List(members) => Ok(members.iter().map(|node| Field { node, ..self }).collect()),
+            _ => Err(self.mismatch("a list")),
+        }
+    }
+
+    pub fn map(self) -> Result<Fields<'a>, Diagnostic> {
+        let Value::Map(entries) = &self.node.value else {
+            return Err(self.mismatch("a map"));
+        };
+        let mut seen = HashMap::new();
+        for (key, _) in entries.iter() {
+            let name = key
+                .text()
+                .ok_or_else(|| self.text.error(key.span, "a key must be a string"))?;
+            if let Some(first) = seen.insert(name.to_ascii_lowercase(), key.span) {
+                let line = self.text.locate(first.start).line;
+                return Err(self.text.error(
+                    key.span,
+                    format!(
+                        "the key {} is given twice, first on line {line}",
+                        quoted(name)
+                    ),
+                ));
+            }
+        }
+        Ok(Fields {
+            whole: self,
+            entries,
+        })
+    }
+}
+
+/// A map without repeated keys. Keys match in any case, as they do for runtimes written in Go.
+#[derive(Clone, Copy)]
+pub(crate) struct Fields<'a> {
+    pub whole: Field<'a>,
+    entries: &'a [(Node, Node)],
+}
+
+impl<'a> Fields<'a> {
+    /// A key's value. Null and the empty string count as absent.
+    pub fn get(self, name: &'static str) -> Option<Field<'a>> {
+        let (_, node) = self
+            .entries
+            .iter()
+            .find(|(key, _)| key.text().is_some_and(|key| key.eq_ignore_ascii_case(name)))?;
+        let absent = matches!(node.value, Value::Null) || node.text() == Some("");
+        (!absent).then_some(Field {
+            text: self.whole.text,
+            node,
+            name,
+        })
+    }
+
+    pub fn require(self, name: &'static str) -> Result<Field<'a>, Diagnostic> {
+        self.get(name).ok_or_else(|| {
+            self.whole.text.error(
+                Span::at(self.whole.span().start),
+                format!("`{name}` is missing"),
+            )
+        })
+    }
+
+    /// The members of a list that may be absent.
+    pub fn list(self, name: &'static str) -> Result<Vec<Field<'a>>, Diagnostic> {
+        self.get(name).map_or(Ok(Vec::new()), Field::list)
+    }
+
+    pub fn unknown_keys(self, known: &[&str]) -> impl Iterator<Item = (&'a str, Span)> {
+        let keys = self
+            .entries
+            .iter()
+            .filter_map(|(key, _)| Some((key.text()?, key.span)));
+        keys.filter(|(key, _)| !known.iter().any(|known| known.eq_ignore_ascii_case(key)))
+    }
+
+    pub fn only(self, known: &[&str]) -> Result<Self, Diagnostic> {
+        match self.unknown_keys(known).next() {
+            Some((key, span)) => Err(self
+                .whole
+                .text
+                .error(span, not_one_of("key", key, known.iter().copied()))),
+            None => Ok(self),
+        }
+    }
+}

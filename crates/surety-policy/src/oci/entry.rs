@@ -1,0 +1,273 @@
+//! One member of a profile's `syscalls`.
+
+use std::collections::HashSet;
+
+use surety_core::{Abi, Action, Argument, Condition, Operand, Relation, Width};
+
+use super::machine::Selector;
+use crate::builder::{Builder, join};
+use crate::document::{Field, Fields};
+use crate::source::Span;
+use crate::{Diagnostic, Options, Origin, format_action, suggest, tables};
+
+const EPERM: u16 = 1;
+
+const ACTIONS: &[(&str, Action)] = &[
+    ("SCMP_ACT_ALLOW", Action::Allow),
+    ("SCMP_ACT_ERRNO", Action::Errno(EPERM)),
+    ("SCMP_ACT_KILL", Action::KillThread),
+    ("SCMP_ACT_KILL_PROCESS", Action::KillProcess),
+    ("SCMP_ACT_KILL_THREAD", Action::KillThread),
+    ("SCMP_ACT_LOG", Action::Log),
+    ("SCMP_ACT_NOTIFY", Action::Notify),
+    ("SCMP_ACT_TRACE", Action::Trace(EPERM)),
+    ("SCMP_ACT_TRAP", Action::Trap(0)),
+];
+
+/// Each operator's relation, SCPL's symbol for it, and whether `value` is a mask.
+const OPERATORS: &[(&str, (Relation, &str, bool))] = &[
+    ("SCMP_CMP_EQ", (Relation::Eq, "==", false)),
+    ("SCMP_CMP_NE", (Relation::Ne, "!=", false)),
+    ("SCMP_CMP_LT", (Relation::Lt, "<", false)),
+    ("SCMP_CMP_LE", (Relation::Le, "<=", false)),
+    ("SCMP_CMP_GT", (Relation::Gt, ">", false)),
+    ("SCMP_CMP_GE", (Relation::Ge, ">=", false)),
+    ("SCMP_CMP_MASKED_EQ", (Relation::Eq, "==", true)),
+];
+
+/// Reads an action from its three keys: the action, its error number, and Podman's error name.
+pub(super) fn action(
+    fields: Fields,
+    [action, number, name]: [&'static str; 3],
+    builder: &mut Builder,
+) -> Result<Action, Diagnostic> {
+    let action = fields.require(action)?.one_of("action", ACTIONS)?;
+    let (number, name) = (fields.get(number), fields.get(name));
+    let by_number = number
+        .map(|field| field.number(u16::MAX.into()))
+        .transpose()?
+        .map(|value| value as u16);
+    let by_name = name.map(errno).transpose()?;
+    let (Some(value), Some(field)) = (by_name.or(by_number), name.or(number)) else {
+        return Ok(action);
+    };
+    if let Some(other) = by_number.filter(|&other| other != value) {
+        builder.warn(field.text, field.span(), || format!("`{}` gives {value} and overrides {other}, as under Podman; Docker would use {other}", field.name));
+    }
+    Ok(match action {
+        Action::Errno(_) => Action::Errno(value),
+        Action::Trace(_) => Action::Trace(value),
+        _ => {
+            if value != 0 {
+                builder.warn(field.text, field.span(), || {
+                    format!(
+                        "`{}` has no effect on {}",
+                        field.name,
+                        format_action(action)
+                    )
+                });
+            }
+            action
+        }
+    })
+}
+
+fn errno(field: Field) -> Result<u16, Diagnostic> {
+    let name = field.string()?;
+    let number = name.parse().ok().or_else(|| tables::errno_number(name));
+    number.ok_or_else(|| field.error(suggest::unknown("error name", name, tables::errno_names())))
+}
+
+struct Comparison {
+    index: u8,
+    relation: Relation,
+    symbol: &'static str,
+    mask: u64,
+    value: u64,
+}
+
+impl Comparison {
+    fn parse(field: Field, builder: &mut Builder) -> Result<Self, Diagnostic> {
+        let fields = field
+            .map()?
+            .only(&["index", "op", "value", "valueTwo", "comment"])?;
+        let number = |name, highest| {
+            fields
+                .get(name)
+                .map_or(Ok(0), |field| field.number(highest))
+        };
+        let (index, first, second) = (
+            number("index", 5)? as u8,
+            number("value", u64::MAX)?,
+            number("valueTwo", u64::MAX)?,
+        );
+        let (relation, symbol, masked) = fields.require("op")?.one_of("operator", OPERATORS)?;
+        if !masked && second != 0 {
+            builder.warn(field.text, fields.require("valueTwo")?.span(), || {
+                "only SCMP_CMP_MASKED_EQ uses `valueTwo`".to_owned()
+            });
+        }
+        let (mask, value) = if masked {
+            (first, second & first)
+        } else {
+            (u64::MAX, first)
+        };
+        Ok(Comparison {
+            index,
+            relation,
+            symbol,
+            mask,
+            value,
+        })
+    }
+
+    /// libseccomp compares low halves on every ABI with 32-bit pointers, x32 included.
+    fn on(&self, abi: Abi) -> Condition {
+        let (width, kept) = match abi {
+            Abi::X86 | Abi::X32 | Abi::Arm => (Width::Bits32, u32::MAX.into()),
+            Abi::X86_64 | Abi::Aarch64 | Abi::Riscv64 => (Width::Bits64, u64::MAX),
+        };
+        Condition::Compare {
+            relation: self.relation,
+            signed: false,
+            left: Operand::Argument(Argument {
+                index: self.index,
+                width,
+                signed: false,
+                mask: self.mask,
+            }),
+            right: Operand::Constant(self.value & kept),
+        }
+    }
+
+    fn describe(&self) -> String {
+        let Comparison {
+            index,
+            symbol,
+            mask,
+            value,
+            ..
+        } = self;
+        match *mask {
+            u64::MAX if *value < 4096 => format!("arg{index} {symbol} {value}"),
+            u64::MAX => format!("arg{index} {symbol} {value:#x}"),
+            _ => format!("arg{index} & {mask:#x} {symbol} {value:#x}"),
+        }
+    }
+}
+
+pub(super) struct Entry<'a> {
+    pub names: Vec<&'a str>,
+    pub action: Action,
+    comparisons: Vec<Comparison>,
+    /// Whether one comparison that holds is enough.
+    any: bool,
+    includes: Selector<'a>,
+    excludes: Selector<'a>,
+    pub span: Span,
+}
+
+impl<'a> Entry<'a> {
+    pub fn parse(field: Field<'a>, builder: &mut Builder) -> Result<Self, Diagnostic> {
+        let known = [
+            "names", "name", "action", "errnoRet", "errno", "args", "includes", "excludes",
+            "comment",
+        ];
+        let fields = field.map()?.only(&known)?;
+        let arguments = fields.list("args")?;
+        let comparisons: Vec<_> = arguments
+            .iter()
+            .map(|&field| Comparison::parse(field, builder))
+            .collect::<Result<_, _>>()?;
+        let mut indices = HashSet::new();
+        let repeated = comparisons
+            .iter()
+            .position(|comparison| !indices.insert(comparison.index));
+        if let Some(position) = repeated {
+            builder.warn(field.text, Span::at(arguments[position].span().start), || {
+                format!("argument {} is tested twice, so this entry matches when any one of its conditions holds, not only when all do", comparisons[position].index)
+            });
+        }
+        Ok(Entry {
+            names: names(fields, builder)?,
+            action: action(fields, ["action", "errnoRet", "errno"], builder)?,
+            comparisons,
+            any: repeated.is_some(),
+            includes: Selector::parse(fields.get("includes"), builder)?,
+            excludes: Selector::parse(fields.get("excludes"), builder)?,
+            span: Span::at(field.span().start),
+        })
+    }
+
+    pub fn applies(&self, host: Abi, options: &Options) -> bool {
+        self.includes.answers(host, options).all(|has| has)
+            && !self.excludes.answers(host, options).any(|has| has)
+    }
+
+    pub fn is_conditional(&self) -> bool {
+        !self.comparisons.is_empty()
+    }
+
+    pub fn condition(&self, abi: Abi) -> Condition {
+        let comparisons = self
+            .comparisons
+            .iter()
+            .map(|comparison| comparison.on(abi))
+            .collect();
+        join(
+            comparisons,
+            if self.any {
+                Condition::Any
+            } else {
+                Condition::All
+            },
+        )
+    }
+
+    /// The entry in SCPL's words, since its own text runs over many lines.
+    pub fn origin(&self, text: &crate::source::Text) -> Origin {
+        const SHOWN: usize = 4;
+        let mut rule = format!(
+            "{} {}",
+            format_action(self.action),
+            self.names[..self.names.len().min(SHOWN)].join(", ")
+        );
+        if self.names.len() > SHOWN {
+            rule += &format!(" and {} more", self.names.len() - SHOWN);
+        }
+        if self.is_conditional() {
+            let comparisons: Vec<_> = self.comparisons.iter().map(Comparison::describe).collect();
+            rule += &format!(
+                " if {}",
+                comparisons.join(if self.any { " or " } else { " and " })
+            );
+        }
+        text.origin(self.span, &rule)
+    }
+}
+
+/// The entry's calls, without repeats and without the names that Linux does not have.
+fn names<'a>(fields: Fields<'a>, builder: &mut Builder) -> Result<Vec<&'a str>, Diagnostic> {
+    let mut listed = fields.list("names")?;
+    match fields.get("name") {
+        Some(name) if !listed.is_empty() => {
+            return Err(name.error("an entry has `name` or `names`, not both"));
+        }
+        name => listed.extend(name),
+    }
+    let (mut names, mut seen) = (Vec::new(), HashSet::new());
+    for field in listed {
+        let name = field.string()?;
+        if !tables::is_linux_call(name) {
+            builder.warn(field.text, field.span(), || {
+                format!(
+                    "skipping {}",
+                    suggest::unknown("system call", name, tables::call_names())
+                )
+            });
+        } else if seen.insert(name) {
+            names.push(name);
+        }
+    }
+    Ok(names)
+}
