@@ -1,0 +1,44 @@
+module
+
+public import Surety.Jit.Op
+
+/-! What an architecture gives the JIT to run. `Contract.lean` says what it must prove of it. -/
+
+@[expose] public section
+
+namespace Surety.Jit
+
+/-- Where a jump goes. Both are known before the jump's own length is. -/
+inductive Distance
+  /-- So many bytes after its end. -/ | ahead (bytes : Nat)
+  /-- So many bytes before its start. -/ | behind (bytes : Nat)
+
+/-- The emitters of one architecture. -/
+structure Backend where
+  /-- Follows the landing pad, if any: makes a frame of so many bytes, and keeps the context. -/
+  prologue : (frame : Nat) → List UInt8
+  /-- Drops the frame, and puts A where the result goes. -/
+  epilogue : (frame : Nat) → List UInt8
+  /-- Returns. With `trap`, something follows that stops straight-line speculation. -/
+  ret : (trap : Bool) → List UInt8
+  /-- Performs an operation. -/
+  op : Op → List UInt8
+  /-- Jumps, keeping T and the flags. -/
+  jump : Guard → Distance → List UInt8
+  /-- Asks the callback about the offset in T, by calling the jump to it, which starts `behind`
+  bytes before this code. Saves what it needs in at most 32 bytes below the frame. -/
+  call : Native.Request → (behind : Nat) → List UInt8
+  /-- T := the constant, in a length that does not depend on it. -/
+  loadMasked : UInt32 → List UInt8
+  /-- T := T xor the key, likewise. -/
+  unmask : UInt32 → List UInt8
+  /-- How far ahead the shortest conditional jump reaches. It guides layout, and nothing else. -/
+  near : Nat
+
+/-- The bytes that hold so many cells, keeping the stack aligned. -/
+def frameSize (cells : Nat) : Nat := (cells + 3) / 4 * 16
+
+/-- The stack that a call of the callback may take, return address included. -/
+def callStack : Nat := 32
+
+end Surety.Jit

@@ -1,0 +1,249 @@
+module
+
+public import Surety.Jit.Backend
+
+/-!
+What a back end must prove. Each obligation is about the bytes of one emitter, run from a machine
+state that represents a filter's state. Layout, blinding, slow paths, linking and the count of steps
+are proved once, from these.
+
+An architecture supplies a `Machine` (in `Spec/`), a `Backend`, an `Allocation` and a `Contract`.
+`MemoryProof.lean` and `EnvProof.lean` hold what its proofs need about memory, so that it only has
+to reason about its own instructions.
+-/
+
+@[expose] public section
+
+namespace Surety.Jit
+
+open Native
+
+variable {machine : Machine}
+
+/-- Execution gets, in at most `bound` steps, to a state that meets `goal`. -/
+def Reaches (host : Host machine) (bound : Nat) (state : machine.State)
+    (goal : machine.State → Prop) : Prop :=
+  ∃ steps final, steps ≤ bound ∧ host.Runs steps state final ∧ goal final
+
+/-- One call of a compiled filter, and what is known when it starts. -/
+structure Env (machine : Machine) where
+  /-- The caller. -/
+  host : Host machine
+  /-- The state on entry. -/
+  entry : machine.State
+  /-- What the filter runs on. -/
+  world : World
+  /-- The address of the packet's linear part. -/
+  data : UInt64
+  /-- How many bytes of stack are granted. -/
+  stack : Nat
+  /-- There are at most sixteen cells. -/
+  cells_le : world.cells ≤ 16
+  /-- The stack holds the frame, and a call if there is a packet. -/
+  stack_eq : stack = frameSize world.cells + if world.packet.isSome then callStack else 0
+  /-- It does not wrap around. -/
+  stack_le : stack ≤ (machine.sp entry).toNat
+  /-- It is aligned. -/
+  stackAligned : machine.stackAlignment ∣ (machine.sp entry).toNat
+  /-- There is somewhere to return to. -/
+  returnAddress : (machine.returnAddress entry).isSome
+  /-- Only the stack can be written. -/
+  writable : ∀ address, (machine.memory entry).writable address ↔
+    (machine.sp entry).toNat - stack ≤ address.toNat ∧ address < machine.sp entry
+  /-- It can be read. -/
+  readable : ∀ address, (machine.memory entry).writable address →
+    (machine.memory entry).readable address
+  /-- The context holds the fields. -/
+  field : ∀ offset value, world.field offset = some value →
+    (machine.memory entry).HasData (machine.argument entry 0 + offset.toUInt64)
+      (bytesOf value.toNat 4)
+  /-- The packet is passed as the calling convention says. -/
+  packet : ∀ packet, world.packet = some packet → host.PassesPacket entry packet data world.linear
+
+namespace Env
+
+variable (env : Env machine)
+
+/-- The address of the context. -/
+def context : UInt64 := machine.argument env.entry 0
+
+/-- The stack pointer between prologue and epilogue. Cell `n` is `4 * n` bytes above it. -/
+def frame : UInt64 := machine.sp env.entry - .ofNat (frameSize env.world.cells)
+
+/-- Nothing but the granted stack has changed. -/
+def Intact (memory : Memory) : Prop :=
+  (machine.memory env.entry).Keeps memory (machine.sp env.entry)
+
+/-- The frame holds the cells, and the rest of memory is intact. -/
+structure Stores (cells : UInt32 → Option UInt32) (memory : Memory) : Prop where
+  /-- The rest of memory. -/
+  intact : env.Intact memory
+  /-- The cells. -/
+  cell : ∀ cell value, cell.toNat < env.world.cells → cells cell = some value →
+    memory.load (env.frame + 4 * cell.toUInt64) 4 = some value.toUInt64
+
+/-- Calling `address` is as good as calling the callback, in two steps. -/
+def Serves (packet : Bpf.Packet) (address : UInt64) : Prop :=
+  ∀ state request, machine.pc state = address → Asks env.entry state request →
+    Reaches env.host 2 state (Answers packet request state)
+
+end Env
+
+/-- Where a back end keeps a filter's state. -/
+structure Allocation (machine : Machine) where
+  /-- The machine register for each of A, X and T. -/
+  register : machine.State → Register → UInt64
+  /-- The one for the address of the context. -/
+  context : machine.State → UInt64
+  /-- The one for the return address, or 0 if that is on the stack. -/
+  link : machine.State → UInt64
+  /-- What the flags say of each condition. -/
+  flag : machine.State → Condition → Option Bool
+
+/-- The machine state `concrete` stands for the filter's state `state`. -/
+structure Represents (allocation : Allocation machine) (env : Env machine) (state : State)
+    (concrete : machine.State) : Prop where
+  /-- The low half of A's register is A. -/
+  a : (allocation.register concrete .a).toUInt32 = state.a
+  /-- The low half of X's register is X. -/
+  x : (allocation.register concrete .x).toUInt32 = state.x
+  /-- The whole of T's register is T, so that it can be an offset. -/
+  t : ∀ value, state.t = some value → allocation.register concrete .t = value.toUInt64
+  /-- The flags agree where they are known. -/
+  flags : ∀ condition outcome, state.flags condition = some outcome →
+    allocation.flag concrete condition = some outcome
+  /-- The context is at hand. -/
+  context : allocation.context concrete = env.context
+  /-- So is the return address. -/
+  link : allocation.link concrete = allocation.link env.entry
+  /-- The stack pointer is at the frame. -/
+  sp : machine.sp concrete = env.frame
+  /-- The caller's registers are untouched. -/
+  calleeSaved : machine.calleeSaved concrete = machine.calleeSaved env.entry
+  /-- Memory holds the cells. -/
+  memory : env.Stores state.cells (machine.memory concrete)
+
+/-- The next instructions are `bytes`. -/
+structure Next (concrete : machine.State) (bytes : List UInt8) : Prop where
+  /-- They are in memory. -/
+  code : (machine.memory concrete).HasCode (machine.pc concrete) bytes
+  /-- They are aligned. -/
+  aligned : machine.codeAlignment ∣ (machine.pc concrete).toNat
+
+/-- Running `bytes` takes the filter from `before` to `after`, and falls out of their end. -/
+def Performs (allocation : Allocation machine) (env : Env machine) (bytes : List UInt8)
+    (before after : State) (concrete : machine.State) : Prop :=
+  Represents allocation env before concrete → Next concrete bytes →
+    Reaches env.host bytes.length concrete fun final =>
+      Represents allocation env after final ∧
+        machine.pc final = machine.pc concrete + .ofNat bytes.length
+
+/-- No code is this long, so no jump has to reach further. -/
+def maxDistance : Nat := 2 ^ 26
+
+/-- The distance as a number. -/
+def Distance.bytes : Distance → Nat
+  | .ahead bytes | .behind bytes => bytes
+
+/-- Where a jump of `length` bytes at `address` goes. -/
+def Distance.target (address : UInt64) (length : Nat) : Distance → UInt64
+  | .ahead bytes => address + .ofNat length + .ofNat bytes
+  | .behind bytes => address - .ofNat bytes
+
+/-- The two states differ in nothing that the calling convention speaks of, except the `pc`. -/
+structure Jumped (before after : machine.State) : Prop where
+  /-- The stack pointer, return address and callee-saved registers are the same. -/
+  frame : machine.AboutToReturn before after
+  /-- So is memory. -/
+  memory : machine.memory after = machine.memory before
+  /-- So are the arguments. -/
+  argument : machine.argument after = machine.argument before
+  /-- So is the result. -/
+  result : machine.result after = machine.result before
+
+/-- An emitter's output is whole instructions, and short. -/
+def Fits (machine : Machine) (bytes : List UInt8) : Prop :=
+  machine.codeAlignment ∣ bytes.length ∧ bytes.length ≤ 64
+
+/-- What a back end must prove of the lengths of its output, for any arguments at all. -/
+structure Sizes (machine : Machine) (backend : Backend) : Prop where
+  /-- Alignment survives wrapping around. -/
+  alignment : machine.codeAlignment ∣ 2 ^ 64
+  /-- The landing pad. -/
+  landingPad : Fits machine machine.landingPad
+  /-- The loader's jump. -/
+  link : ∀ displacement, Fits machine (machine.jump displacement) ∧
+    (machine.jump displacement).length = machine.jumpSize ∧ 0 < machine.jumpSize
+  /-- The prologue. -/
+  prologue : ∀ frame, Fits machine (backend.prologue frame)
+  /-- The epilogue. -/
+  epilogue : ∀ frame, Fits machine (backend.epilogue frame)
+  /-- The return. -/
+  ret : ∀ trap, Fits machine (backend.ret trap)
+  /-- Operations. -/
+  op : ∀ op, Fits machine (backend.op op)
+  /-- Jumps. -/
+  jump : ∀ guard distance, Fits machine (backend.jump guard distance)
+  /-- Calls. -/
+  call : ∀ request behind, Fits machine (backend.call request behind)
+  /-- A blinded constant. -/
+  secret : Fits machine (backend.loadMasked 0 ++ backend.unmask 0)
+  /-- The length gives nothing away about a masked constant. -/
+  loadMasked : ∀ value, (backend.loadMasked value).length = (backend.loadMasked 0).length
+  /-- Nor about its key. -/
+  unmask : ∀ key, (backend.unmask key).length = (backend.unmask 0).length
+
+/-- What a back end must prove. Each piece of code runs in at most as many steps as it has bytes. -/
+structure Contract (machine : Machine) (backend : Backend) (allocation : Allocation machine) :
+    Prop where
+  /-- The lengths are in order. -/
+  sizes : Sizes machine backend
+  /-- The prologue, with or without a landing pad, sets up a state with some A and X. -/
+  prologue : ∀ (env : Env machine) (pad : Bool) bytes,
+    bytes = (if pad then machine.landingPad else []) ++
+      backend.prologue (frameSize env.world.cells) →
+    Next env.entry bytes → Reaches env.host bytes.length env.entry fun final =>
+      (∃ a x, Represents allocation env { a, x } final) ∧
+        machine.pc final = machine.pc env.entry + .ofNat bytes.length
+  /-- The epilogue leaves only the return to do. -/
+  epilogue : ∀ env state concrete bytes, bytes = backend.epilogue (frameSize env.world.cells) →
+    Represents allocation env state concrete → Next concrete bytes →
+    Reaches env.host bytes.length concrete fun final =>
+      machine.AboutToReturn env.entry final ∧ (machine.result final).toUInt32 = state.a ∧
+        env.Intact (machine.memory final) ∧
+        machine.pc final = machine.pc concrete + .ofNat bytes.length
+  /-- The return returns. -/
+  ret : ∀ (host : Host machine) trap concrete, (machine.returnAddress concrete).isSome →
+    Next concrete (backend.ret trap) →
+    Reaches host (backend.ret trap).length concrete fun final =>
+      machine.Returned concrete final ∧ machine.result final = machine.result concrete ∧
+        machine.memory final = machine.memory concrete
+  /-- The loader's jump jumps. -/
+  link : ∀ (host : Host machine) displacement concrete, machine.reaches displacement →
+    Next concrete (machine.jump displacement) → Reaches host 1 concrete fun final =>
+      Jumped concrete final ∧ machine.pc final = machine.pc concrete + displacement
+  /-- Operations do what they mean. -/
+  op : ∀ env op before after concrete, op.run env.world before = some after →
+    Performs allocation env (backend.op op) before after concrete
+  /-- A blinded constant arrives in T. -/
+  secret : ∀ env masked key state concrete,
+    Performs allocation env (backend.loadMasked masked ++ backend.unmask key) state
+      (state.set (masked ^^^ key) .t) concrete
+  /-- A jump is taken when it should be, and changes nothing. -/
+  jump : ∀ env guard distance state taken concrete bytes, bytes = backend.jump guard distance →
+    guard.taken state = some taken →
+    distance.bytes < maxDistance → machine.codeAlignment ∣ distance.bytes →
+    Represents allocation env state concrete → Next concrete bytes →
+    Reaches env.host bytes.length concrete fun final =>
+      Represents allocation env state final ∧
+        machine.pc final = if taken then distance.target (machine.pc concrete) bytes.length
+          else machine.pc concrete + .ofNat bytes.length
+  /-- A call puts the callback's answer in A and the flags, and keeps X and the cells. -/
+  call : ∀ env request behind packet offset state concrete,
+    env.world.packet = some packet → state.t = some offset →
+    behind < maxDistance → machine.codeAlignment ∣ behind →
+    env.Serves packet (machine.pc concrete - .ofNat behind) →
+    Performs allocation env (backend.call request behind) state
+      (state.answered packet request offset) concrete
+
+end Surety.Jit

@@ -1,0 +1,111 @@
+module
+
+public import Surety.Spec.Memory
+
+/-! What the theorems about native code need to know of a processor and its C calling convention. -/
+
+@[expose] public section
+
+namespace Surety
+
+namespace Memory
+
+/-- `bytes` lie at `address`, where they are `granted` and cannot be written. -/
+def Has (memory : Memory) (granted : UInt64 → Bool) (address : UInt64) : List UInt8 → Prop
+  | [] => True
+  | byte :: rest =>
+    (memory.byte address = byte ∧ granted address = true ∧ memory.writable address = false) ∧
+      memory.Has granted (address + 1) rest
+
+/-- `bytes` lie at `address` and can be run, but not written. -/
+def HasCode (memory : Memory) := memory.Has memory.executable
+
+/-- `bytes` lie at `address` and can be read, but not written. -/
+def HasData (memory : Memory) := memory.Has memory.readable
+
+/-- `new` grants what `old` does. Of the bytes that can be read or run, only writable ones below
+`floor` may differ. -/
+structure Keeps (old new : Memory) (floor : UInt64) : Prop where
+  /-- The same bytes can be read. -/
+  readable : new.readable = old.readable
+  /-- The same bytes can be written. -/
+  writable : new.writable = old.writable
+  /-- The same bytes can be run. -/
+  executable : new.executable = old.executable
+  /-- The contents agree. -/
+  byte : ∀ address, old.readable address = true ∨ old.executable address = true →
+    (old.writable address = true → floor ≤ address) → new.byte address = old.byte address
+
+end Memory
+
+/-- A processor with its calling convention. -/
+structure Machine where
+  /-- Registers, flags and memory. -/
+  State : Type
+  /-- Runs one instruction. `none` is a fault. -/
+  step : State → Option State
+  /-- The address of the next instruction. -/
+  pc : State → UInt64
+  /-- The stack pointer. -/
+  sp : State → UInt64
+  /-- The memory. -/
+  memory : State → Memory
+  /-- The registers that hold a function's first arguments. -/
+  argument : State → Fin 5 → UInt64
+  /-- The register that holds its result. -/
+  result : State → UInt64
+  /-- Where a function that has just been entered must return to. -/
+  returnAddress : State → Option UInt64
+  /-- How many bytes a return takes off the stack. -/
+  popped : UInt64
+  /-- The registers that a function must restore, other than the stack pointer. -/
+  calleeSaved : State → List UInt64
+  /-- A register that must not change even for one instruction, or 0 if there is none. -/
+  reserved : State → UInt64
+  /-- What the stack pointer is a multiple of on entry to a function. -/
+  stackAlignment : Nat
+  /-- What the address of an instruction is a multiple of. -/
+  codeAlignment : Nat
+  /-- The instruction that an indirect call must land on. -/
+  landingPad : List UInt8
+  /-- The direct jump that a loader writes, to `displacement` bytes from the jump's own start. -/
+  jump : (displacement : UInt64) → List UInt8
+  /-- The length of that jump. -/
+  jumpSize : Nat
+  /-- Whether it can express the displacement. -/
+  reaches : (displacement : UInt64) → Bool
+
+namespace Machine
+
+variable (machine : Machine)
+
+/-- The function entered in state `entry` has returned, leaving state `final`. -/
+structure Returned (entry final : machine.State) : Prop where
+  /-- Control is back with the caller. -/
+  pc : machine.returnAddress entry = some (machine.pc final)
+  /-- So is the stack. -/
+  sp : machine.sp final = machine.sp entry + machine.popped
+  /-- So are the caller's registers. -/
+  calleeSaved : machine.calleeSaved final = machine.calleeSaved entry
+
+/-- In state `final`, a return instruction is all that the function entered in `entry` has left
+to do. -/
+structure AboutToReturn (entry final : machine.State) : Prop where
+  /-- The return address is in place. -/
+  returnAddress : machine.returnAddress final = machine.returnAddress entry
+  /-- The frame is gone. -/
+  sp : machine.sp final = machine.sp entry
+  /-- The caller's registers are restored. -/
+  calleeSaved : machine.calleeSaved final = machine.calleeSaved entry
+
+/-- What a kernel asks of each single instruction, since an interrupt may follow it. -/
+structure Orderly (before after : machine.State) : Prop where
+  /-- It puts nothing below the stack pointer: there is no red zone. -/
+  noRedZone : ∀ address, address < machine.sp after →
+    (machine.memory after).byte address = (machine.memory before).byte address
+  /-- It leaves the reserved register alone. -/
+  reserved : machine.reserved after = machine.reserved before
+
+end Machine
+
+end Surety

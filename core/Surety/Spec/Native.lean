@@ -1,0 +1,181 @@
+module
+
+public import Surety.Spec.Bpf
+public import Surety.Spec.Machine
+
+/-!
+How a compiled filter is loaded and called, and what it means for it to return a value. In C:
+
+```c
+uint32_t filter(const void *context);
+
+struct packet_context { const uint8_t *data; uint64_t linear; uint32_t len; };
+uint64_t callback(const struct packet_context *context, uint32_t offset, uint32_t request,
+                  uint32_t x, uint32_t a);
+```
+
+Only the low byte of `request` counts, and `x` and `a` mean something only for an ancillary.
+-/
+
+@[expose] public section
+
+namespace Surety.Native
+
+open Bpf
+
+/-- What compiled code can refer to outside itself. -/
+inductive Symbol
+  /-- Where it jumps in place of returning. -/ | returnThunk
+  /-- What it calls for the parts of a packet that it cannot read itself. -/ | callback
+  deriving DecidableEq
+
+/-- A compiled filter: `head`, a direct jump to each of `links`, then `tail`. It is entered at its
+first byte. Only those jumps depend on where it is loaded. -/
+structure Code where
+  /-- The bytes before the jumps. -/
+  head : ByteArray
+  /-- Where the jumps go. -/
+  links : List Symbol
+  /-- The bytes after them. -/
+  tail : ByteArray
+  /-- How many bytes of stack it uses, apart from the callback's own. -/
+  stack : Nat
+
+/-- The length of the code in bytes. -/
+def Code.size (code : Code) (machine : Machine) : Nat :=
+  code.head.size + machine.jumpSize * code.links.length + code.tail.size
+
+/-- The displacement of each jump, when the code is loaded at `base`. -/
+def Code.displacements (code : Code) (machine : Machine) (base : UInt64)
+    (address : Symbol → UInt64) : List UInt64 :=
+  code.links.mapIdx fun index symbol =>
+    address symbol - (base + .ofNat (code.head.size + machine.jumpSize * index))
+
+/-- The bytes of the code, with these displacements in its jumps. -/
+def Code.image (code : Code) (machine : Machine) (displacements : List UInt64) : List UInt8 :=
+  code.head.data.toList ++ displacements.flatMap machine.jump ++ code.tail.data.toList
+
+/-- The program into which a filter is loaded. -/
+structure Host (machine : Machine) where
+  /-- Where the symbols are. -/
+  address : Symbol → UInt64
+  /-- The state in which the callback returns, given the one in which it is entered. -/
+  callback : machine.State → machine.State
+
+variable {machine : Machine}
+
+/-- Execution gets from one state to another in so many steps, without a fault. The callback is
+not part of the granted code, and a whole call of it counts as one step. -/
+inductive Host.Runs (host : Host machine) : Nat → machine.State → machine.State → Prop
+  /-- No steps. -/
+  | done (state) : host.Runs 0 state state
+  /-- An instruction, then the rest. -/
+  | instruction {state next final steps} : machine.step state = some next →
+    machine.Orderly state next → host.Runs steps next final → host.Runs (steps + 1) state final
+  /-- The callback, then the rest. -/
+  | call {state final steps} : machine.pc state = host.address .callback →
+    (machine.memory state).executable (machine.pc state) = false →
+    host.Runs steps (host.callback state) final → host.Runs (steps + 1) state final
+
+/-- In state `entry`, the code is loaded and has just been called. -/
+structure Host.Calls (host : Host machine) (code : Code) (entry : machine.State) : Prop where
+  /-- The next instruction is the code's first, and the loader has filled in the jumps. -/
+  loaded : (machine.memory entry).HasCode (machine.pc entry)
+    (code.image machine (code.displacements machine (machine.pc entry) host.address))
+  /-- The symbols are within reach of the jumps. -/
+  inReach : (code.displacements machine (machine.pc entry) host.address).all machine.reaches
+  /-- The code is aligned. -/
+  codeAligned : machine.codeAlignment ∣ (machine.pc entry).toNat
+  /-- So is the stack. -/
+  stackAligned : machine.stackAlignment ∣ (machine.sp entry).toNat
+  /-- There is somewhere to return to. -/
+  returnAddress : (machine.returnAddress entry).isSome
+  /-- The stack does not wrap around. -/
+  stackFits : code.stack ≤ (machine.sp entry).toNat
+  /-- The code is granted `code.stack` bytes below the stack pointer. Any other store faults. -/
+  writable : ∀ address, (machine.memory entry).writable address ↔
+    (machine.sp entry).toNat - code.stack ≤ address.toNat ∧ address < machine.sp entry
+  /-- It can read them too. -/
+  readable : ∀ address, (machine.memory entry).writable address →
+    (machine.memory entry).readable address
+
+/-- Called in state `entry`, the code returns `value`, in no more steps than it has bytes. If it is
+linked to a return thunk, it ends by jumping there. -/
+def Host.Gets (host : Host machine) (code : Code) (entry : machine.State) (value : UInt32) : Prop :=
+  ∃ steps final, steps ≤ code.size machine ∧ host.Runs steps entry final ∧
+    (machine.result final).toUInt32 = value ∧
+    (machine.memory entry).Keeps (machine.memory final) (machine.sp entry) ∧
+    if .returnThunk ∈ code.links then
+      machine.pc final = host.address .returnThunk ∧ machine.AboutToReturn entry final
+    else machine.Returned entry final
+
+/-- What the callback is asked for. -/
+inductive Request
+  /-- Bytes of the packet. -/ | bytes (size : Size)
+  /-- An ancillary. -/ | ancillary
+
+/-- How a request is passed: the number of bytes, or 0. -/
+def Request.code : Request → UInt8
+  | .bytes size => .ofNat size.bytes
+  | .ancillary => 0
+
+/-- What the callback returns. With bit 63 set, the filter ends and returns the low half. -/
+def Request.answer (packet : Packet) (offset x a : UInt32) : Request → UInt64
+  | .bytes size => ((packet.load size offset).map (·.toUInt64)).getD 0x8000000000000000
+  | .ancillary =>
+    ((packet.ancillary offset a x).map (·.toUInt64)).getD (0x8000000000000000 + a.toUInt64)
+
+/-- What the filter entered in `entry` guarantees when it calls the callback in `state`. -/
+structure Asks (entry state : machine.State) (request : Request) : Prop where
+  /-- It passes its own context on. -/
+  context : machine.argument state 0 = machine.argument entry 0
+  /-- The request is valid. -/
+  request : (machine.argument state 2).toUInt8 = request.code
+  /-- The stack is aligned as it was for the filter. -/
+  aligned : machine.sp state % 16 = machine.sp entry % 16
+  /-- There is somewhere to return to. -/
+  returnAddress : (machine.returnAddress state).isSome
+  /-- Only the filter's own stack has changed. -/
+  memory : (machine.memory entry).Keeps (machine.memory state) (machine.sp entry)
+
+/-- What the callback entered in `state` must do. Other registers, the flags, the stack below its
+caller's and memory that the filter is not granted may all change. -/
+structure Answers (packet : Packet) (request : Request) (state final : machine.State) : Prop where
+  /-- It returns as a C function does. -/
+  returned : machine.Returned state final
+  /-- It gives the answer. -/
+  result : machine.result final = request.answer packet (machine.argument state 1).toUInt32
+    (machine.argument state 3).toUInt32 (machine.argument state 4).toUInt32
+  /-- It leaves the filter's memory alone. -/
+  memory : (machine.memory state).Keeps (machine.memory final) (machine.sp final)
+
+/-- The `count` bytes of a number, least significant first. -/
+def bytesOf (value : Nat) : (count : Nat) → List UInt8
+  | 0 => []
+  | count + 1 => .ofNat value :: bytesOf (value / 0x100) count
+
+/-- The first argument points to `bytes`. -/
+def Passes (entry : machine.State) (bytes : List UInt8) : Prop :=
+  (machine.memory entry).HasData (machine.argument entry 0) bytes
+
+/-- The first `linear` bytes of the packet are at `data`, and the callback serves all of it. -/
+structure Host.PassesPacket (host : Host machine) (entry : machine.State) (packet : Packet)
+    (data : UInt64) (linear : Nat) : Prop where
+  /-- The first argument points to a `struct packet_context`. -/
+  context : Passes entry (bytesOf data.toNat 8 ++ bytesOf linear 8 ++ bytesOf packet.length.toNat 4)
+  /-- The linear part is part of the packet, and offsets into it are not negative. -/
+  bounded : linear ≤ packet.bytes.size ∧ linear ≤ 0x80000000
+  /-- It can be read. -/
+  bytes : (machine.memory entry).HasData data (packet.bytes.data.toList.take linear)
+  /-- The callback is outside the granted code. -/
+  outside : (machine.memory entry).executable (host.address .callback) = false
+  /-- It keeps its contract. -/
+  callback : ∀ state request, Asks entry state request →
+    Answers packet request state (host.callback state)
+
+/-- The filter entered in `entry` is given `input`. -/
+def Host.PassesInput (host : Host machine) (entry : machine.State) : Input → Prop
+  | .call call => Passes entry call.bytes.toList
+  | .packet packet => ∃ data linear, host.PassesPacket entry packet data linear
+
+end Surety.Native
