@@ -47,6 +47,8 @@ structure Env (machine : Machine) where
   stackAligned : machine.stackAlignment ∣ (machine.sp entry).toNat
   /-- There is somewhere to return to. -/
   returnAddress : (machine.returnAddress entry).isSome
+  /-- The architecture's other conditions hold. -/
+  wellFormed : machine.wellFormed entry
   /-- Only the stack can be written. -/
   writable : ∀ address, (machine.memory entry).writable address ↔
     (machine.sp entry).toNat - stack ≤ address.toNat ∧ address < machine.sp entry
@@ -120,6 +122,8 @@ structure Represents (allocation : Allocation machine) (env : Env machine) (stat
   sp : machine.sp concrete = env.frame
   /-- The caller's registers are untouched. -/
   calleeSaved : machine.calleeSaved concrete = machine.calleeSaved env.entry
+  /-- No landing pad is needed. -/
+  landed : machine.expectsLandingPad concrete = false
   /-- Memory holds the cells. -/
   memory : env.Stores state.cells (machine.memory concrete)
 
@@ -202,6 +206,7 @@ structure Contract (machine : Machine) (backend : Backend) (allocation : Allocat
   prologue : ∀ (env : Env machine) (pad : Bool) bytes,
     bytes = (if pad then machine.landingPad else []) ++
       backend.prologue (frameSize env.world.cells) →
+    (machine.expectsLandingPad env.entry → pad) →
     Next env.entry bytes → Reaches env.host bytes.length env.entry fun final =>
       (∃ a x, Represents allocation env { a, x } final) ∧
         machine.pc final = machine.pc env.entry + .ofNat bytes.length
@@ -214,13 +219,14 @@ structure Contract (machine : Machine) (backend : Backend) (allocation : Allocat
         machine.pc final = machine.pc concrete + .ofNat bytes.length
   /-- The return returns. -/
   ret : ∀ (host : Host machine) trap concrete, (machine.returnAddress concrete).isSome →
-    Next concrete (backend.ret trap) →
+    machine.expectsLandingPad concrete = false → Next concrete (backend.ret trap) →
     Reaches host (backend.ret trap).length concrete fun final =>
       machine.Returned concrete final ∧ machine.result final = machine.result concrete ∧
         machine.memory final = machine.memory concrete
   /-- The loader's jump jumps. -/
   link : ∀ (host : Host machine) displacement concrete, machine.reaches displacement →
-    Next concrete (machine.jump displacement) → Reaches host 1 concrete fun final =>
+    machine.expectsLandingPad concrete = false → Next concrete (machine.jump displacement) →
+    Reaches host 1 concrete fun final =>
       Jumped concrete final ∧ machine.pc final = machine.pc concrete + displacement
   /-- Operations do what they mean. -/
   op : ∀ env op before after concrete, op.run env.world before = some after →

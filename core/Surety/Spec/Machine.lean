@@ -58,8 +58,10 @@ structure Machine where
   returnAddress : State → Option UInt64
   /-- How many bytes a return takes off the stack. -/
   popped : UInt64
-  /-- The registers that a function must restore, other than the stack pointer. -/
-  calleeSaved : State → List UInt64
+  /-- The type of `calleeSaved`. -/
+  Saved : Type := List UInt64
+  /-- The registers and settings that a function must restore, other than the stack pointer. -/
+  calleeSaved : State → Saved
   /-- A register that must not change even for one instruction, or 0 if there is none. -/
   reserved : State → UInt64
   /-- What the stack pointer is a multiple of on entry to a function. -/
@@ -68,6 +70,11 @@ structure Machine where
   codeAlignment : Nat
   /-- The instruction that an indirect call must land on. -/
   landingPad : List UInt8
+  /-- Whether the next instruction faults unless it is that one. -/
+  expectsLandingPad : State → Bool
+  /-- Whatever else a function may assume on entry, such as that its return address can be signed
+  and authenticated. -/
+  wellFormed : State → Prop := fun _ => True
   /-- The direct jump that a loader writes, to `displacement` bytes from the jump's own start. -/
   jump : (displacement : UInt64) → List UInt8
   /-- The length of that jump. -/
@@ -87,6 +94,8 @@ structure Returned (entry final : machine.State) : Prop where
   sp : machine.sp final = machine.sp entry + machine.popped
   /-- So are the caller's registers. -/
   calleeSaved : machine.calleeSaved final = machine.calleeSaved entry
+  /-- The caller needs no landing pad. -/
+  landed : machine.expectsLandingPad final = false
 
 /-- In state `final`, a return instruction is all that the function entered in `entry` has left
 to do. -/
@@ -97,6 +106,8 @@ structure AboutToReturn (entry final : machine.State) : Prop where
   sp : machine.sp final = machine.sp entry
   /-- The caller's registers are restored. -/
   calleeSaved : machine.calleeSaved final = machine.calleeSaved entry
+  /-- No landing pad is needed. -/
+  landed : machine.expectsLandingPad final = false
 
 /-- What a kernel asks of each single instruction, since an interrupt may follow it. -/
 structure Orderly (before after : machine.State) : Prop where

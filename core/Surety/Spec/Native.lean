@@ -40,6 +40,8 @@ structure Code where
   tail : ByteArray
   /-- How many bytes of stack it uses, apart from the callback's own. -/
   stack : Nat
+  /-- Whether it starts with a landing pad. -/
+  padded : Bool
 
 /-- The length of the code in bytes. -/
 def Code.size (code : Code) (machine : Machine) : Nat :=
@@ -90,6 +92,10 @@ structure Host.Calls (host : Host machine) (code : Code) (entry : machine.State)
   stackAligned : machine.stackAlignment ∣ (machine.sp entry).toNat
   /-- There is somewhere to return to. -/
   returnAddress : (machine.returnAddress entry).isSome
+  /-- If the processor insists on a landing pad, the code was compiled with one. -/
+  padded : machine.expectsLandingPad entry → code.padded
+  /-- The architecture's other conditions hold. -/
+  wellFormed : machine.wellFormed entry
   /-- The stack does not wrap around. -/
   stackFits : code.stack ≤ (machine.sp entry).toNat
   /-- The code is granted `code.stack` bytes below the stack pointer. Any other store faults. -/
@@ -135,6 +141,8 @@ structure Asks (entry state : machine.State) (request : Request) : Prop where
   aligned : machine.sp state % 16 = machine.sp entry % 16
   /-- There is somewhere to return to. -/
   returnAddress : (machine.returnAddress state).isSome
+  /-- The call is direct, so the callback needs no landing pad. -/
+  direct : machine.expectsLandingPad state = false
   /-- Only the filter's own stack has changed. -/
   memory : (machine.memory entry).Keeps (machine.memory state) (machine.sp entry)
 
