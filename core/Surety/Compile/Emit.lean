@@ -54,7 +54,8 @@ def jump (emitter : Emitter) (graph : Graph) (id : NodeId) (test : Test) (yes no
   let (yesAt, emitter) := emitter.reach graph yes yesAt 254
   let (noAt, emitter) := emitter.reach graph no noAt 255
   let skip (position : Nat) := (emitter.size - position).toUInt8
-  emitter.prepend [.branch test.comparison test.right.source (skip yesAt) (skip noAt)] (id, .compare)
+  emitter.prepend [.branch test.comparison test.right.source (skip yesAt) (skip noAt)]
+    (id, .compare)
 
 /-- Writes what comes before the jump of node `id`, back to `entry`. -/
 def operands (emitter : Emitter) (id : NodeId) (test : Test) : (entry : Entry) → Emitter
@@ -77,7 +78,8 @@ def place (graph : Graph) (emitter : Emitter) : Label → Emitter
         let yes := (yes, graph.entry test.left yes)
         let no := (no, graph.entry test.left no)
         match emitter.positions[yes]?, emitter.positions[no]? with
-        | some yesAt, some noAt => (emitter.jump graph id test yes no yesAt noAt).operands id test entry
+        | some yesAt, some noAt =>
+          (emitter.jump graph id test yes no yesAt noAt).operands id test entry
         | _, _ => emitter
 
 end Emitter

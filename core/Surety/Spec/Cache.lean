@@ -28,3 +28,16 @@ termination_by program.length
 decreasing_by all_goals simp only [List.length_drop, List.length_cons]; omega
 
 end Surety.Bpf
+
+namespace Surety
+
+/-- The policy covers the call's ABI, and either the first rule that names the call is an
+unconditional allow, or none names it and the default allows. -/
+def Policy.plainlyAllows (policy : Policy) (call : Call) : Prop :=
+  call.number ≠ skippedCall ∧
+    ∃ part, policy.sections.find? (·.abi.owns call) = some part ∧
+      match part.rules.find? (·.names call) with
+      | some rule => rule.condition = .always ∧ rule.action = .allow
+      | none => policy.default = .allow
+
+end Surety

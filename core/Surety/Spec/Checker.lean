@@ -112,7 +112,8 @@ def checkScratch (position : Nat) (written : Cells) (incoming : Array Cells) :
     | .loadScratch _ cell =>
       if written &&& .single cell == 0 then .error ⟨position, .unwrittenScratch⟩
       else checkScratch next written incoming rest
-    | .jump skip => checkScratch next .all (incoming.modify (next + skip.toNat) (· &&& written)) rest
+    | .jump skip =>
+      checkScratch next .all (incoming.modify (next + skip.toNat) (· &&& written)) rest
     | .branch _ _ ifTrue ifFalse =>
       let incoming := incoming.modify (next + ifTrue.toNat) (· &&& written)
       checkScratch next .all (incoming.modify (next + ifFalse.toNat) (· &&& written)) rest

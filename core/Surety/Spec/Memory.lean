@@ -24,7 +24,8 @@ def load (memory : Memory) (address : UInt64) : (count : Nat) → Option UInt64
   | 0 => some 0
   | count + 1 =>
     if memory.readable address then
-      (memory.load (address + 1) count).map fun rest => (memory.byte address).toUInt64 + 0x100 * rest
+      (memory.load (address + 1) count).map fun rest =>
+        (memory.byte address).toUInt64 + 0x100 * rest
     else none
 
 /-- Stores the low `count` bytes of `value` at `address`. `none` is a fault. -/

@@ -1,0 +1,18 @@
+module
+
+import Surety.Guarantees
+meta import Lean.Elab.Command
+meta import Lean.Util.CollectAxioms
+
+/-! Fails the build if a guarantee rests on anything but Lean's three standard axioms. -/
+
+open Lean in
+run_cmd do
+  let environment ← getEnv
+  let some index := environment.getModuleIdx? `Surety.Guarantees | throwError "no guarantees"
+  let guarantees := environment.header.moduleData[index.toNat]!.constNames
+  if guarantees.isEmpty then throwError "no guarantees"
+  for guarantee in guarantees do
+    for assumption in ← collectAxioms guarantee do
+      unless [``propext, ``Classical.choice, ``Quot.sound].contains assumption do
+        throwError "{guarantee} rests on {assumption}"

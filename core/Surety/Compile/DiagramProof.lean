@@ -1,0 +1,128 @@
+module
+
+public import Std.Data.HashMap.Lemmas
+public import Surety.Compile.Diagram
+public import Surety.Compile.SearchProof
+
+/-! The diagram reaches the decision's verdict, whatever its budget and its layout choose. -/
+
+public section
+
+namespace Surety.Compile
+
+open Builder
+
+variable {view : View} {code : UInt32}
+
+/-- The strategy's result reaches the decision's verdict. -/
+private def Faithful (view : View) (code : UInt32) (strategy : Strategy) : Prop :=
+  ∀ builder decision,
+    Adds view code builder (decision.eval view = some code) (strategy builder decision)
+
+private theorem pieces_spec {next : Strategy} (faithful : Faithful view code next)
+    (builder : Builder) (seen : Std.HashMap Decision NodeId) (list : List (Piece Decision))
+    (remembered : ∀ (decision : Decision) id, seen[decision]? = some id →
+      decision.eval view = some code → Reaches view code builder.graph id) :
+    builder.Keeps (builder.pieces next seen list).2 ∧
+      ∀ piece ∈ list, piece.target.eval view = some code →
+        ∃ id, ⟨piece.first, piece.last, id⟩ ∈ (builder.pieces next seen list).1 ∧
+          Reaches view code (builder.pieces next seen list).2.graph id := by
+  induction list generalizing builder seen with
+  | nil => exact ⟨.refl _, by simp⟩
+  | cons piece rest ih =>
+    obtain ⟨first, last, decision⟩ := piece
+    cases lookup : seen[decision]? with
+    | some id =>
+      obtain ⟨keeps, others⟩ := ih builder seen remembered
+      have := fun h => keeps.reaches (remembered decision id lookup h)
+      simp only [pieces, lookup]
+      exact ⟨keeps, by grind⟩
+    | none =>
+      have added := faithful builder decision
+      obtain ⟨keeps, others⟩ := ih (next builder decision).2
+        (seen.insert decision (next builder decision).1) fun other id found verdict => by
+          rw [Std.HashMap.getElem?_insert] at found
+          split at found
+          · cases found; exact added.reaches (by simp_all)
+          · exact added.keeps.reaches (remembered other id found verdict)
+      have := fun h => keeps.reaches (added.reaches h)
+      simp only [pieces, lookup]
+      exact ⟨added.keeps.trans keeps, by grind⟩
+
+private theorem switch_adds {next : Strategy} (faithful : Faithful view code next) (word : Word)
+    (builder : Builder) (decision : Decision) :
+    Adds view code builder (view.shows word ∧ decision.eval view = some code)
+      (switch word next builder decision) := by
+  simp only [switch]
+  split
+  · exact (literal_adds ..).after (.refl _) (·.2)
+  next list budget splits =>
+    obtain ⟨keeps, resolved⟩ := pieces_spec faithful { builder with budget } {} list (by simp)
+    split
+    next covered =>
+      refine (search_adds ..).after keeps fun ⟨shown, verdict⟩ => ⟨shown, ?_⟩
+      obtain ⟨piece, member, contains, verdict⟩ :=
+        (Decision.split_covers splits).2 UInt32.zero_le (word.value_le_mask _) verdict
+      obtain ⟨id, member, reaches⟩ := resolved piece member verdict
+      rwa [Search.select_of_covers (List.all_eq_true.1 covered _ member) contains]
+    · exact (literal_adds ..).after keeps (·.2)
+
+private theorem fork_adds {next : Strategy} (faithful : Faithful view code next) (test : Test)
+    (builder : Builder) (decision : Decision) :
+    Adds view code builder (view.allows test ∧ decision.eval view = some code)
+      (fork test next builder decision) := by
+  simp only [fork]
+  split
+  · exact (literal_adds ..).after (.refl _) (·.2)
+  have noSide := faithful { builder with budget := builder.budget - 2 * decision.size }
+    (decision.restrict false (if · = test then some false else none))
+  generalize next _ (decision.restrict false (if · = test then some false else none)) = no at *
+  have yesSide := faithful no.2 (decision.restrict false (if · = test then some true else none))
+  refine (branch_adds ..).after (noSide.keeps.trans yesSide.keeps) fun ⟨allowed, verdict⟩ => ?_
+  have assumed := Decision.eval_restrict
+    (known := (if · = test then some (test.holds view.call) else none))
+    (by grind [Truthful]) false verdict
+  refine ⟨allowed, ?_⟩
+  cases outcome : test.holds view.call <;> rw [outcome] at assumed
+  · exact yesSide.keeps.reaches (noSide.reaches assumed)
+  · exact yesSide.reaches assumed
+
+private theorem expand_faithful (depth : Nat) : Faithful view code (expand depth) := by
+  induction depth with
+  | zero => exact literal_adds
+  | succ depth ih =>
+    intro builder decision
+    simp only [expand]
+    split
+    · exact literal_adds ..
+    next test isFirst =>
+      split
+      · refine (switch_adds ih ..).after (.refl _) fun verdict => ⟨?_, verdict⟩
+        have := Decision.allows_first isFirst verdict
+        grind [View.allows, View.shows]
+      · exact (fork_adds ih ..).after (.refl _) fun verdict =>
+          ⟨Decision.allows_first isFirst verdict, verdict⟩
+
+private theorem arguments_faithful : Faithful view code arguments := by
+  intro builder decision
+  simp only [arguments]
+  generalize min builder.budget _ = share
+  have expanded := @expand_faithful view code 128 { builder with budget := share } decision
+  generalize expand 128 _ decision = result at *
+  have written := @literal_adds view code
+    { result.2 with budget := result.2.budget + (builder.budget - share) } decision
+  refine ⟨expanded.keeps.trans written.keeps, fun verdict => ?_⟩
+  split
+  · exact written.keeps.reaches (expanded.reaches verdict)
+  · exact written.reaches verdict
+
+private theorem switch_faithful {next : Strategy} {word : Word} (isStatic : word.isStatic)
+    (faithful : Faithful view code next) : Faithful view code (switch word next) :=
+  fun _ _ => (switch_adds faithful ..).after (.refl _) (⟨by simp [View.shows, isStatic], ·⟩)
+
+theorem diagram_reaches {decision : Decision} (verdict : decision.eval view = some code) :
+    Reaches view code (diagram decision).2 (diagram decision).1 := by
+  simp only [diagram]
+  exact (switch_faithful rfl (switch_faithful rfl arguments_faithful) _ _).reaches verdict
+
+end Surety.Compile
