@@ -1,7 +1,50 @@
 //! Safe Rust interface to Surety's proved Lean core.
+//!
+//! Whatever decides runs in Lean: this crate only carries values across. Any thread may call it,
+//! with any size of stack. The Lean runtime starts on first use, and leaves no thread, descriptor
+//! or signal handler behind. Like Rust, it ends the process when memory runs out.
+//!
+//! ```
+//! use surety_core::{Abi, Action, Call, Condition, Policy, Rule, Section, compile};
+//!
+//! let deny_ptrace = Rule {
+//!     calls: vec![101..=101],
+//!     condition: Condition::ALWAYS,
+//!     action: Action::Errno(1),
+//! };
+//! let policy = Policy {
+//!     sections: vec![Section { abi: Abi::X86_64, rules: vec![deny_ptrace] }],
+//!     default: Action::Allow,
+//!     foreign: Action::KillProcess,
+//! };
+//! let filter = compile(&policy)?;
+//!
+//! let ptrace = Call::new(Abi::X86_64, 101, [0; 6]);
+//! let outcomes = filter.run_on_calls(&[ptrace])?;
+//! assert_eq!(Action::from_code(outcomes[0].result), Some(Action::Errno(1)));
+//! assert_eq!(policy.decide(ptrace)?.action, Action::Errno(1));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod codes;
+mod compile;
+mod decide;
+mod encode;
+mod filter;
+mod input;
+mod instruction;
 mod policy;
+mod rejection;
+mod runtime;
+mod wire;
 
+pub use compile::{CallCost, CompileError, compile};
+pub use decide::{Decision, Reason};
+pub use encode::{InvalidPolicy, MAX_CALL_RANGES, MAX_COMPARISONS, MAX_NESTING};
+pub use filter::{Filter, MAX_INSTRUCTIONS, Outcome, Record, Truncated};
+pub use input::{Call, Packet};
+pub use instruction::{AluOp, Comparison, Instruction, Register, Size, Source};
 pub use policy::{
     Abi, Action, Argument, Condition, Operand, Policy, Relation, Rule, Section, Width,
 };
+pub use rejection::{Kind, Rejection, Violation};

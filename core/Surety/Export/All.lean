@@ -1,0 +1,9 @@
+module
+
+import Surety.Export.Compile
+import Surety.Export.Filter
+
+/-!
+The root of what is linked into Rust: this module and all that it imports. They hold definitions
+only, so that building the binary does not wait for the proofs.
+-/

@@ -1,0 +1,76 @@
+module
+
+public import Surety.Spec.Call
+
+/-!
+Requests and replies cross to Rust as little-endian 32-bit words. A list is its length, then its
+members. `crates/surety-core/src/wire.rs` is the other end.
+-/
+
+public section
+
+namespace Surety.Export
+
+/-- Reads a request from a byte offset, and fails on a malformed one. -/
+abbrev Reader := ReaderT ByteArray (StateT Nat Option)
+
+namespace Reader
+
+/-- One word. -/
+@[inline] def word : Reader UInt32 := fun request start =>
+  if h : start + 3 < request.size then
+    some (littleEndian request[start] request[start + 1] request[start + 2] request[start + 3],
+      start + 4)
+  else none
+
+/-- Two words, the low one first. -/
+def long : Reader UInt64 := do
+  return (← word).toUInt64 + 0x100000000 * (← word).toUInt64
+
+/-- The member of `choices` that a word counts to. -/
+@[inline] def oneOf {α : Type} (choices : List α) : Reader α := do
+  choices[(← word).toNat]?
+
+/-- A word that is 0 or 1. -/
+def flag : Reader Bool := oneOf [false, true]
+
+/-- A length, then that many members. -/
+@[specialize] def list {α : Type} (member : Reader α) : Reader (List α) := do
+  loop [] (← word).toNat
+where
+  /-- Reads the members that remain. -/
+  @[specialize] loop (reversed : List α) : Nat → Reader (List α)
+    | 0 => pure reversed.reverse
+    | remaining + 1 => do loop ((← member) :: reversed) remaining
+
+/-- A length, then that many bytes. -/
+def bytes : Reader ByteArray := do
+  let length := (← word).toNat
+  let start ← getModify (· + length)
+  guard (start + length ≤ (← read).size)
+  return (← read).extract start (start + length)
+
+/-- The bytes of a `struct seccomp_data`. -/
+def call : Reader Call := do
+  let data := (← bytes).data
+  if h : data.size = 64 then return ⟨⟨data, h⟩⟩ else failure
+
+/-- Replies to a request that `handler` reads to its end. No other reply is empty. -/
+def serve (request : ByteArray) (handler : Reader ByteArray) : ByteArray :=
+  match handler request 0 with
+  | some (reply, consumed) => if consumed == request.size then reply else .empty
+  | none => .empty
+
+end Reader
+
+/-- The bytes of a reply. -/
+def reply (words : List UInt32) : ByteArray :=
+  words.foldl (init := .empty) fun bytes (word : UInt32) =>
+    bytes.push word.toUInt8 |>.push (word >>> 8).toUInt8 |>.push (word >>> 16).toUInt8
+      |>.push (word >>> 24).toUInt8
+
+/-- The words of a list. -/
+def listWords {α : Type} (members : List α) (words : α → List UInt32) : List UInt32 :=
+  members.length.toUInt32 :: members.flatMap words
+
+end Surety.Export

@@ -1,0 +1,105 @@
+//! Builds the Lean core, and seals it with Lean's runtime into one object file.
+//!
+//! Cargo passes no link arguments on to dependent crates, so whatever needs them happens here, in
+//! a partial link. The object then exports the shim's functions alone, and cannot clash with
+//! another C++ runtime in the same program.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+const ROOT_MODULE: &str = "Surety.Export.All";
+
+/// What Lean's start-up would do to the host process. `native/shim.c` has the replacements.
+const REPLACED: [&str; 5] = [
+    "initialize_libuv",
+    "_ZN4lean25initialize_stack_overflowEv",
+    "signal",
+    "lean_io_get_random_bytes",
+    "uv_strerror",
+];
+
+fn main() {
+    let out_dir = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
+    let core = build_core();
+    let toolchain = PathBuf::from(lake(["env", "lean", "--print-prefix"]).trim_end());
+
+    let mut build = cc::Build::new();
+    build.include(toolchain.join("include")).opt_level(2);
+    let shim = build.clone().file("native/shim.c").compile_intermediates();
+
+    let sealed = out_dir.join("core.o");
+    run(Command::new(build.get_compiler().path())
+        .args(["-r", "-nostdlib", "-o"])
+        .arg(&sealed)
+        .args(["-Wl,--gc-sections", "-Wl,--force-group-allocation"])
+        .arg("-Wl,--undefined=surety_shim_start,--undefined=surety_shim_call")
+        .args(REPLACED.map(|symbol| format!("-Wl,--wrap={symbol}")))
+        .args(shim)
+        .args(core)
+        .arg("-Wl,--start-group")
+        .args(runtime_archives(&toolchain))
+        .arg("-Wl,--end-group"));
+    // C++'s unique symbols can be made local only once they are weak.
+    for edit in ["--weaken-symbol=_Z*", "--keep-global-symbol=surety_shim_*"] {
+        run(Command::new("objcopy")
+            .args(["--wildcard", "--strip-debug", edit])
+            .arg(&sealed));
+    }
+
+    build.object(sealed).compile("surety_lean");
+    // GMP is under the LGPL, so it stays a shared library.
+    println!("cargo::rustc-link-lib=dylib=gmp");
+    println!("cargo::rerun-if-changed=native/shim.c");
+    println!("cargo::rerun-if-changed={REPOSITORY}/core/lean-toolchain");
+    println!("cargo::rerun-if-changed={REPOSITORY}/core/lakefile.toml");
+}
+
+/// Compiles the root module and all that it imports, and returns their object files.
+fn build_core() -> Vec<PathBuf> {
+    let imports = lake(["query", &format!("+{ROOT_MODULE}:transImports")]);
+    let modules: Vec<&str> = imports.lines().chain([ROOT_MODULE]).collect();
+    for module in &modules {
+        let source = module.replace('.', "/");
+        println!("cargo::rerun-if-changed={REPOSITORY}/core/{source}.lean");
+    }
+    let targets: Vec<String> = modules.iter().map(|name| format!("+{name}:o")).collect();
+    let objects = lake(
+        ["query"]
+            .into_iter()
+            .chain(targets.iter().map(String::as_str)),
+    );
+    objects.lines().map(PathBuf::from).collect()
+}
+
+/// Lean's libraries, and the C++ library that they were built against.
+fn runtime_archives(toolchain: &Path) -> Vec<PathBuf> {
+    let lib = toolchain.join("lib");
+    let mut archives = ["libStd.a", "libInit.a", "libleanrt.a"]
+        .map(|name| lib.join("lean").join(name))
+        .to_vec();
+    if lib.join("libc++.a").exists() {
+        // Lean's own releases are built with clang, conda-forge's with GCC.
+        archives.extend(["libc++.a", "libc++abi.a"].map(|name| lib.join(name)));
+    } else {
+        let found = run(Command::new(toolchain.join("bin/cc")).arg("-print-file-name=libstdc++.a"));
+        archives.push(found.trim_end().into());
+    }
+    archives
+}
+
+fn lake<'a>(arguments: impl IntoIterator<Item = &'a str>) -> String {
+    run(Command::new(format!("{REPOSITORY}/scripts/lake")).args(arguments))
+}
+
+/// Returns a command's output. Its complaints go to Cargo, which shows them if the build fails.
+fn run(command: &mut Command) -> String {
+    let program = command.get_program().to_owned();
+    let output = command
+        .stderr(Stdio::inherit())
+        .output()
+        .unwrap_or_else(|error| panic!("cannot run {}: {error}", program.display()));
+    assert!(output.status.success(), "{} failed", program.display());
+    String::from_utf8(output.stdout).expect("the toolchain prints UTF-8 paths")
+}

@@ -1,0 +1,48 @@
+//! The proved compiler.
+
+use crate::runtime::Service;
+use crate::{Abi, Filter, InvalidPolicy, MAX_INSTRUCTIONS, Policy, encode};
+
+/// Why a policy has no filter.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum CompileError {
+    /// The core does not take the policy.
+    #[error(transparent)]
+    Invalid(#[from] InvalidPolicy),
+    /// The filter would have more than [`MAX_INSTRUCTIONS`].
+    #[error("the policy needs {length} instructions, and Linux takes at most {MAX_INSTRUCTIONS}")]
+    TooLong {
+        /// How many it would have.
+        length: usize,
+        /// The calls that need most of them, dearest first.
+        costliest: Vec<CallCost>,
+    },
+}
+
+/// How many instructions a call's rules need.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CallCost {
+    /// The call's ABI.
+    pub abi: Abi,
+    /// Its number.
+    pub number: u32,
+    /// The instructions that test its arguments.
+    pub instructions: usize,
+}
+
+/// Compiles a policy to a seccomp filter that Linux accepts, and that returns the policy's verdict
+/// for every call.
+pub fn compile(policy: &Policy) -> Result<Filter, CompileError> {
+    let mut reply = encode::policy(policy)?.send(Service::Compile);
+    if reply.flag() {
+        return Err(CompileError::TooLong {
+            length: reply.index(),
+            costliest: reply.list(|reply| CallCost {
+                abi: reply.one_of(&Abi::ALL),
+                number: reply.word(),
+                instructions: reply.index(),
+            }),
+        });
+    }
+    Ok(Filter::from_bytes(&reply.bytes()).expect("the compiler emits whole records"))
+}

@@ -1,0 +1,74 @@
+//! Requests and replies as little-endian 32-bit words. `core/Surety/Export` is the other end.
+
+use crate::runtime::{self, Service};
+
+/// A request being written.
+#[derive(Default)]
+pub(crate) struct Request(Vec<u8>);
+
+impl Request {
+    pub(crate) fn word(&mut self, word: u32) -> &mut Self {
+        self.0.extend(word.to_le_bytes());
+        self
+    }
+
+    pub(crate) fn long(&mut self, long: u64) -> &mut Self {
+        self.0.extend(long.to_le_bytes());
+        self
+    }
+
+    pub(crate) fn length(&mut self, length: usize) -> &mut Self {
+        self.word(length.try_into().expect("no list has 2³² members"))
+    }
+
+    pub(crate) fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
+        self.length(bytes.len());
+        self.0.extend(bytes);
+        self
+    }
+
+    pub(crate) fn send(&self, service: Service) -> Reply {
+        Reply {
+            bytes: runtime::call(service, &self.0),
+            consumed: 0,
+        }
+    }
+}
+
+/// A reply being read. A malformed one is a fault of this crate, so reading it panics.
+pub(crate) struct Reply {
+    bytes: Vec<u8>,
+    consumed: usize,
+}
+
+impl Reply {
+    fn take(&mut self, length: usize) -> &[u8] {
+        self.consumed += length;
+        &self.bytes[self.consumed - length..self.consumed]
+    }
+
+    pub(crate) fn word(&mut self) -> u32 {
+        u32::from_le_bytes(self.take(4).try_into().expect("four bytes were taken"))
+    }
+
+    pub(crate) fn index(&mut self) -> usize {
+        self.word() as usize
+    }
+
+    pub(crate) fn flag(&mut self) -> bool {
+        self.one_of(&[false, true])
+    }
+
+    pub(crate) fn one_of<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.index()]
+    }
+
+    pub(crate) fn bytes(&mut self) -> Vec<u8> {
+        let length = self.index();
+        self.take(length).to_vec()
+    }
+
+    pub(crate) fn list<T>(&mut self, mut member: impl FnMut(&mut Self) -> T) -> Vec<T> {
+        (0..self.index()).map(|_| member(self)).collect()
+    }
+}
