@@ -1,0 +1,86 @@
+//! A Rust module that needs no crate.
+
+use surety_core::Abi;
+use surety_policy::tables;
+
+use super::{BANNER, Embedding};
+
+/// Defines `FILTER` and `install`. It has no inner attributes, so that `include!` takes it.
+pub fn module(embedding: &Embedding) -> String {
+    let length = embedding.lines.len();
+    let rows = embedding.rows(|fields, comment| format!("SockFilter({fields}), // {comment}"));
+    let (flags, flag_names) = (embedding.flags.bits(), embedding.flag_names());
+    let call_numbers: String = Abi::ALL.into_iter().map(seccomp_number).collect();
+    let (returns, success, arms) = if embedding.listens() {
+        (
+            "\n/// Returns the notification descriptor.",
+            "std::os::fd::OwnedFd",
+            "// SAFETY: the descriptor is new, so nothing else owns it.
+        listener => Ok(unsafe { std::os::fd::FromRawFd::from_raw_fd(listener as c_int) }),",
+        )
+    } else {
+        (
+            "",
+            "()",
+            "0 => Ok(()),
+        _ => Err(Error::other(\"a thread could not be synchronised\")),",
+        )
+    };
+    format!(
+        "// {BANNER}
+
+/// A `struct sock_filter`: the opcode, the skips if true and if false, and the operand.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct SockFilter(pub u16, pub u8, pub u8, pub u32);
+
+/// The filter.
+#[rustfmt::skip]
+pub static FILTER: [SockFilter; {length}] = [
+{rows}];
+
+/// Sets `no_new_privs` and installs the filter, with {flag_names}.{returns}
+pub fn install() -> std::io::Result<{success}> {{
+    use std::ffi::{{c_int, c_long, c_ulong}};
+    use std::io::Error;
+
+    #[repr(C)]
+    struct SockFprog(u16, *const SockFilter);
+
+    unsafe extern \"C\" {{
+        fn prctl(option: c_int, ...) -> c_int;
+        fn syscall(number: c_long, ...) -> c_long;
+    }}
+
+{call_numbers}    const PR_SET_NO_NEW_PRIVS: c_int = 38;
+    const SET_MODE_FILTER: c_ulong = 1;
+    const FLAGS: c_ulong = {flags:#x};
+    const ON: c_ulong = 1;
+    const UNUSED: c_ulong = 0;
+
+    // SAFETY: the call takes no pointers.
+    if unsafe {{ prctl(PR_SET_NO_NEW_PRIVS, ON, UNUSED, UNUSED, UNUSED) }} != 0 {{
+        return Err(Error::last_os_error());
+    }}
+    let program = SockFprog({length}, FILTER.as_ptr());
+    // SAFETY: `program` describes `FILTER`, which Linux only reads.
+    match unsafe {{ syscall(SYS_SECCOMP, SET_MODE_FILTER, FLAGS, &raw const program) }} {{
+        -1 => Err(Error::last_os_error()),
+        {arms}
+    }}
+}}
+"
+    )
+}
+
+fn seccomp_number(abi: Abi) -> String {
+    let target = match abi {
+        Abi::X86_64 => r#"all(target_arch = "x86_64", target_pointer_width = "64")"#.into(),
+        Abi::X32 => r#"all(target_arch = "x86_64", target_pointer_width = "32")"#.into(),
+        _ => format!(r#"target_arch = "{abi}""#),
+    };
+    let number = tables::call_by_name(abi, "seccomp")
+        .expect("every ABI has seccomp")
+        .number;
+    format!("    #[cfg({target})]\n    const SYS_SECCOMP: c_long = {number};\n")
+}

@@ -1,0 +1,203 @@
+//! Reads a command's input, which is a policy or a compiled filter.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use miette::{Diagnostic, Report, Result, bail, miette};
+use surety_core::{Abi, CallCost, CompileError, Filter, Record, Rejection};
+use surety_policy::{
+    Capability, Format, HOST, InstallFlags, KernelVersion, Options, Resolved, Source, parse_abi,
+    printable, tables,
+};
+
+use crate::messages;
+
+/// As many records as a `struct sock_fprog` can count.
+const MAX_RECORDS: usize = u16::MAX as usize;
+
+/// The options of every command that reads a policy.
+#[derive(Args)]
+#[command(next_help_heading = "Reading the input")]
+pub struct ReadOptions {
+    /// Cover exactly these ABIs: x86_64, x86, x32, aarch64, arm, riscv64 [default: those that the
+    /// policy lists for this machine, else its native one]
+    #[arg(long = "arch", value_name = "ABI", value_parser = parse_abi, value_delimiter = ',')]
+    abis: Vec<Abi>,
+    /// A capability that the confined process holds, for rules that ask [default: none]
+    #[arg(long = "cap", value_name = "CAPABILITY", value_delimiter = ',')]
+    capabilities: Vec<Capability>,
+    /// The kernel that the filter is for, for rules that ask [default: the running one]
+    #[arg(long, value_name = "VERSION")]
+    kernel: Option<KernelVersion>,
+    /// Which policy to take from a file that holds several
+    #[arg(long)]
+    name: Option<String>,
+    /// The input's format: scpl, oci, or bpf for a compiled filter [default: by name and content]
+    #[arg(long, value_name = "FORMAT", value_parser = parse_format)]
+    from: Option<InputFormat>,
+    /// Answer ENOSYS to calls above the highest that the policy names, as runc does
+    #[arg(long)]
+    enosys_newer: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum InputFormat {
+    Policy(Format),
+    Filter,
+}
+
+fn parse_format(name: &str) -> Result<InputFormat, String> {
+    match name {
+        "bpf" | "raw" => Ok(InputFormat::Filter),
+        _ => (name.parse().map(InputFormat::Policy))
+            .map_err(|error| format!("{error} (a compiled filter is `bpf`)")),
+    }
+}
+
+/// A filter that is too large to be worth reading.
+#[derive(Debug, thiserror::Error)]
+#[error("{name}: the filter has more than {MAX_RECORDS} instructions")]
+pub struct Oversized {
+    pub name: String,
+}
+
+impl Diagnostic for Oversized {}
+
+/// What a command was given.
+pub struct Input {
+    /// Its name, safe to print.
+    pub name: String,
+    pub content: Content,
+}
+
+pub enum Content {
+    Policy(Box<Resolved>),
+    Filter(Filter),
+}
+
+impl ReadOptions {
+    /// Reads an input. One that nothing marks as a policy is a filter if it holds a zero byte, as
+    /// every instruction does and no text.
+    pub fn read(&self, path: &Path) -> Result<Input> {
+        self.read_with(path, |bytes| bytes.contains(&0))
+    }
+
+    /// Reads an input that is a filter unless its name or `--from` marks it as a policy.
+    pub fn read_expecting_filter(&self, path: &Path) -> Result<Input> {
+        self.read_with(path, |_| true)
+    }
+
+    /// The ABI that a call belongs to unless something else says: this machine's, unless `--arch`
+    /// leaves it out.
+    pub fn main_abi(&self) -> Abi {
+        match self.abis[..] {
+            [first, ..] if !self.abis.contains(&HOST) => first,
+            _ => HOST,
+        }
+    }
+
+    fn read_with(&self, path: &Path, looks_compiled: fn(&[u8]) -> bool) -> Result<Input> {
+        let source = load(path)?;
+        let name = printable(&source.name);
+        let extension = PathBuf::from(source.name.to_ascii_lowercase());
+        let compiled = match (self.from, extension.extension().and_then(|it| it.to_str())) {
+            (Some(format), _) => format == InputFormat::Filter,
+            (None, Some("bpf")) => true,
+            (None, Some("scpl" | "json" | "yaml" | "yml")) => false,
+            (None, _) => looks_compiled(&source.bytes),
+        };
+        let content = if !compiled {
+            Content::Policy(Box::new(self.resolve(&source)?))
+        } else if source.bytes.len() > MAX_RECORDS * Record::SIZE {
+            bail!(Oversized { name });
+        } else {
+            let filter = Filter::from_bytes(&source.bytes);
+            Content::Filter(filter.map_err(|error| miette!("{name}: {error}"))?)
+        };
+        Ok(Input { name, content })
+    }
+
+    fn resolve(&self, source: &Source) -> Result<Resolved> {
+        let options = Options {
+            abis: self.abis.clone(),
+            capabilities: self.capabilities.clone(),
+            kernel: self.kernel.unwrap_or_else(KernelVersion::running),
+            name: self.name.clone(),
+            format: match self.from {
+                Some(InputFormat::Policy(format)) => Some(format),
+                _ => None,
+            },
+            enosys_newer: self.enosys_newer,
+        };
+        let resolved = surety_policy::read(source, &options)?;
+        for warning in &resolved.warnings {
+            messages::warn(warning);
+        }
+        Ok(resolved)
+    }
+}
+
+/// Reads a bounded amount, so that an endless input ends.
+fn load(path: &Path) -> Result<Source> {
+    let source = if path == Path::new("-") {
+        Source::from_reader("<stdin>", io::stdin().lock())
+    } else {
+        Source::from_path(path)
+    };
+    source.map_err(|error| {
+        miette!(
+            "cannot read {}: {error}",
+            printable(&path.to_string_lossy())
+        )
+    })
+}
+
+impl Input {
+    /// The filter as it came, or the policy's.
+    pub fn filter(&self) -> Result<Filter> {
+        match &self.content {
+            Content::Filter(filter) => Ok(filter.clone()),
+            Content::Policy(resolved) => {
+                surety_core::compile(&resolved.policy).map_err(|error| self.uncompilable(&error))
+            }
+        }
+    }
+
+    /// The flags that the input asks to be installed with.
+    pub fn flags(&self) -> InstallFlags {
+        match &self.content {
+            Content::Policy(resolved) => resolved.flags,
+            Content::Filter(_) => InstallFlags::default(),
+        }
+    }
+
+    /// The error for a command that needs a filter which Linux accepts.
+    pub fn rejected(&self, rejection: Rejection) -> Report {
+        miette!("{}: Linux rejects this filter: {rejection}", self.name)
+    }
+
+    fn uncompilable(&self, error: &CompileError) -> Report {
+        let help = match error {
+            CompileError::TooLong { costliest, .. } if !costliest.is_empty() => {
+                let costs: Vec<_> = costliest.iter().map(describe_cost).collect();
+                format!("these calls cost most:\n{}", costs.join("\n"))
+            }
+            _ => return miette!("{}: {error}", self.name),
+        };
+        miette!(help = help, "{}: {error}", self.name)
+    }
+}
+
+fn describe_cost(
+    &CallCost {
+        abi,
+        number,
+        instructions,
+    }: &CallCost,
+) -> String {
+    match tables::call_by_number(abi, number) {
+        Some(call) => format!("{} on {abi}: {instructions} instructions", call.name),
+        None => format!("call {number} on {abi}: {instructions} instructions"),
+    }
+}

@@ -1,0 +1,119 @@
+//! Reports a failed exec, which happens with the filter already installed.
+//!
+//! If the filter might forbid writing or exiting, a thread started beforehand does both: a filter
+//! binds only the thread that installs it, and a successful exec ends the others. That thread
+//! comes straight from `clone`, because glibc's first thread changes the disposition and the mask
+//! of two signals, which the command would inherit.
+
+use std::ffi::{CStr, c_int, c_void};
+use std::sync::atomic::{AtomicI32, Ordering};
+use std::{hint, io, ptr};
+
+use surety_core::Filter;
+use surety_policy::HOST;
+
+use crate::commands::Status;
+
+const THREAD_STACK_BYTES: usize = 64 << 10;
+
+pub struct Reporter {
+    /// The message, up to the cause.
+    opening: String,
+    has_thread: bool,
+    /// Why the exec failed, or 0 until it has.
+    errno: AtomicI32,
+}
+
+impl Reporter {
+    /// Prepares to report under `filter`. The reporter lives as long as the process.
+    pub fn new(filter: &Filter, complaint: &str) -> io::Result<&'static Self> {
+        let always_allowed =
+            |number| filter.cache_allows(HOST.audit_arch(), number as u32) == Ok(true);
+        let reporter: &Self = Box::leak(Box::new(Reporter {
+            opening: format!("error: {complaint}: "),
+            has_thread: ![libc::SYS_write, libc::SYS_exit_group]
+                .into_iter()
+                .all(always_allowed),
+            errno: AtomicI32::new(0),
+        }));
+        if reporter.has_thread {
+            reporter.start_thread()?;
+        }
+        Ok(reporter)
+    }
+
+    pub fn has_thread(&self) -> bool {
+        self.has_thread
+    }
+
+    /// Ends the process, making no system call that the filter could forbid.
+    pub fn report(&self, error: io::Error) -> ! {
+        let errno = error.raw_os_error().expect("exec sets errno");
+        if !self.has_thread {
+            self.print_and_exit(errno);
+        }
+        // A filter stacked earlier can make exec fail with 0.
+        self.errno.store(
+            if errno == 0 { libc::EPERM } else { errno },
+            Ordering::Release,
+        );
+        loop {
+            hint::spin_loop();
+        }
+    }
+
+    fn start_thread(&'static self) -> io::Result<()> {
+        let stack = vec![0u128; THREAD_STACK_BYTES / size_of::<u128>()].leak();
+        let top = stack.as_mut_ptr_range().end.cast();
+        let shared = libc::CLONE_VM | libc::CLONE_FS | libc::CLONE_FILES | libc::CLONE_SIGHAND;
+        let argument = ptr::from_ref(self).cast_mut().cast();
+        // SAFETY: the stack and the reporter are never freed. The new thread shares this one's
+        // thread-local storage, and leaves it alone until this one spins in `report`.
+        match unsafe { libc::clone(watch, top, shared | libc::CLONE_THREAD, argument) } {
+            -1 => Err(io::Error::last_os_error()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Allocates nothing, since that too can take a system call.
+    fn print_and_exit(&self, errno: c_int) -> ! {
+        let status = match errno {
+            libc::ENOENT => Status::NotFound,
+            _ => Status::CannotExecute,
+        };
+        // SAFETY: `strerror` returns a C string, which no other call is left to overwrite, and
+        // each part is valid for its length.
+        unsafe {
+            let cause = CStr::from_ptr(libc::strerror(errno));
+            for part in [self.opening.as_bytes(), cause.to_bytes(), b"\n"] {
+                libc::write(libc::STDERR_FILENO, part.as_ptr().cast(), part.len());
+            }
+            libc::_exit(status as c_int)
+        }
+    }
+}
+
+/// Polls, because waking it would take a system call.
+extern "C" fn watch(reporter: *mut c_void) -> c_int {
+    // SAFETY: `start_thread` passes a reporter that is never freed.
+    let reporter = unsafe { &*reporter.cast::<Reporter>() };
+    let pause = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 1_000_000,
+    };
+    loop {
+        match reporter.errno.load(Ordering::Acquire) {
+            // SAFETY: `pause` is a valid duration, and the remainder is not asked for.
+            0 => unsafe {
+                libc::syscall(
+                    libc::SYS_clock_nanosleep,
+                    libc::CLOCK_MONOTONIC,
+                    0,
+                    &raw const pause,
+                    ptr::null_mut::<c_void>(),
+                )
+            },
+            errno => reporter.print_and_exit(errno),
+        };
+    }
+}

@@ -1,0 +1,64 @@
+//! A filter as annotated assembly, in the syntax of Linux's `bpf_asm`.
+
+mod assembly;
+mod seccomp;
+mod socket;
+
+use surety_core::{Abi, Filter, Kind, Record};
+
+/// One instruction of a listing.
+pub struct Line {
+    pub record: Record,
+    pub assembly: String,
+    /// What its numbers stand for.
+    pub note: Option<String>,
+}
+
+/// Lists any filter, even one that Linux rejects. Calls have `presumed`'s names if the filter never
+/// looks at the architecture.
+pub fn of(filter: &Filter, kind: Kind, presumed: Abi) -> Vec<Line> {
+    let instructions = filter.instructions();
+    let notes = match kind {
+        Kind::Seccomp => seccomp::notes(&instructions, presumed),
+        Kind::Socket => instructions
+            .iter()
+            .map(|&known| socket::note(known?))
+            .collect(),
+    };
+    let line = |(position, note): (usize, Option<String>)| {
+        let record = filter.records()[position];
+        match instructions[position] {
+            Some(instruction) => Line {
+                record,
+                assembly: assembly::of(instruction, position),
+                note,
+            },
+            None => Line {
+                record,
+                assembly: assembly::raw(record),
+                note: Some("unknown opcode".into()),
+            },
+        }
+    };
+    notes.into_iter().enumerate().map(line).collect()
+}
+
+/// The listing as text, with a label on each line.
+pub fn text(lines: &[Line]) -> String {
+    let row = |(position, line): (usize, &Line)| {
+        let label = format!("l{position}:");
+        match &line.note {
+            Some(note) => format!("{label:7}{:31} ; {note}\n", line.assembly),
+            None => format!("{label:7}{}\n", line.assembly),
+        }
+    };
+    lines.iter().enumerate().map(row).collect()
+}
+
+/// "1 instruction", "2 instructions".
+pub fn count(instructions: usize) -> String {
+    format!(
+        "{instructions} instruction{}",
+        if instructions == 1 { "" } else { "s" }
+    )
+}

@@ -1,0 +1,55 @@
+//! The `surety` command.
+
+// Rust's own start-up ignores SIGPIPE and opens /dev/null on closed standard descriptors. `run`
+// would hand both on to its command.
+#![no_main]
+
+mod commands;
+mod emit;
+mod flags;
+mod input;
+mod launch;
+mod listing;
+mod messages;
+mod output;
+mod verdict;
+
+use std::env;
+use std::ffi::c_int;
+
+use clap::Parser;
+
+use commands::{Command, Status};
+
+/// Compile system call policies into proved seccomp filters, and enforce them
+#[derive(Parser)]
+#[command(version, after_help = "Exit status: 0 yes, 1 no, 2 trouble.")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn main() -> c_int {
+    // `run` leaves the low statuses to its command.
+    let trouble = match env::args_os().nth(1) {
+        Some(name) if name == "run" => Status::NotLaunched,
+        _ => Status::Trouble,
+    };
+    let status = match Arguments::try_parse() {
+        Ok(arguments) => arguments.command.execute().unwrap_or_else(|error| {
+            messages::error(error.as_ref());
+            trouble
+        }),
+        Err(usage) => {
+            // Nowhere is left to report a failure to print.
+            let _ = usage.print();
+            if usage.use_stderr() {
+                trouble
+            } else {
+                Status::Yes
+            }
+        }
+    };
+    status as c_int
+}

@@ -1,0 +1,127 @@
+//! What an input does with a call, and what in it decides that.
+
+use std::fmt;
+
+use miette::{Result, miette};
+use serde_json::{Value, json};
+use surety_core::{Action, Call, Filter, Reason};
+use surety_policy::{Origin, Resolved, tables};
+
+use crate::input::{Content, Input};
+use crate::listing;
+
+pub struct Verdict<'a> {
+    pub action: Action,
+    pub cause: Cause<'a>,
+}
+
+pub enum Cause<'a> {
+    Rule(&'a Origin),
+    Default(&'a Origin),
+    /// The policy does not cover the call's ABI, and may say what happens then.
+    Foreign(Option<&'a Origin>),
+    /// A compiled filter returned `result` after executing the instructions in `path`.
+    Return {
+        result: u32,
+        path: Vec<usize>,
+    },
+}
+
+impl Input {
+    /// Asks the specification of policies, or that of BPF for a compiled filter.
+    pub fn verdict(&self, call: Call) -> Result<Verdict<'_>> {
+        match &self.content {
+            Content::Policy(resolved) => self.ask_policy(resolved, call),
+            Content::Filter(filter) => self.ask_filter(filter, call),
+        }
+    }
+
+    fn ask_policy<'a>(&self, resolved: &'a Resolved, call: Call) -> Result<Verdict<'a>> {
+        let policy = &resolved.policy;
+        let decision = policy
+            .decide(call)
+            .map_err(|error| miette!("{}: {error}", self.name))?;
+        let cause = match decision.reason {
+            Reason::Rule { abi, position } => {
+                let section = policy
+                    .sections
+                    .iter()
+                    .position(|section| section.abi == abi);
+                Cause::Rule(&resolved.origins[section.expect("a rule lies in a section")][position])
+            }
+            Reason::Default => Cause::Default(&resolved.default_origin),
+            Reason::Foreign => Cause::Foreign(resolved.foreign_origin.as_ref()),
+        };
+        Ok(Verdict {
+            action: decision.action,
+            cause,
+        })
+    }
+
+    fn ask_filter(&self, filter: &Filter, call: Call) -> Result<Verdict<'static>> {
+        let outcomes = filter.run_on_calls(&[call]);
+        let outcome = outcomes
+            .map_err(|rejection| self.rejected(rejection))?
+            .remove(0);
+        // What Linux makes of results that no policy can ask for.
+        let action = match Action::from_code(outcome.result) {
+            None => Action::KillProcess,
+            Some(Action::Errno(number)) => Action::Errno(number.min(tables::MAX_ERRNO)),
+            Some(action) => action,
+        };
+        let cause = Cause::Return {
+            result: outcome.result,
+            path: outcome.path,
+        };
+        Ok(Verdict { action, cause })
+    }
+}
+
+impl Cause<'_> {
+    pub fn to_json(&self) -> Value {
+        let (kind, origin) = match *self {
+            Cause::Rule(origin) => ("rule", Some(origin)),
+            Cause::Default(origin) => ("default", Some(origin)),
+            Cause::Foreign(origin) => ("foreign", origin),
+            Cause::Return { result, ref path } => {
+                return json!({ "kind": "return", "result": result, "path": path });
+            }
+        };
+        match origin {
+            None => json!({ "kind": kind }),
+            Some(Origin { location, text }) => json!({
+                "kind": kind,
+                "file": *location.file,
+                "line": location.line,
+                "column": location.column,
+                "text": **text,
+            }),
+        }
+    }
+}
+
+impl fmt::Display for Cause<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const FOREIGN: &str = "the policy does not cover this ABI";
+        let (origin, remark) = match *self {
+            Cause::Rule(origin) => (origin, None),
+            Cause::Default(origin) => (origin, Some("no rule matches")),
+            Cause::Foreign(Some(origin)) => (origin, Some(FOREIGN)),
+            Cause::Foreign(None) => return f.write_str(FOREIGN),
+            Cause::Return { result, ref path } => {
+                let last = path.last().expect("a filter executes an instruction");
+                let count = listing::count(path.len());
+                return write!(
+                    f,
+                    "instruction {last} returns {result:#010x}, on a path of {count}"
+                );
+            }
+        };
+        write!(
+            f,
+            "{}:{}: {}",
+            origin.location.file, origin.location.line, origin.text
+        )?;
+        remark.map_or(Ok(()), |remark| write!(f, " ({remark})"))
+    }
+}
