@@ -1,0 +1,211 @@
+module
+
+public import Surety.Jit.Contract
+public import Surety.Jit.MemoryProof
+
+/-! What every back end needs: chaining runs, and what the stack, context and packet hold. -/
+
+@[expose] public section
+
+namespace Surety.Jit
+
+open Native Memory
+
+variable {machine : Machine}
+
+namespace Reaches
+
+variable {host : Host machine} {bound rest : Nat} {state next : machine.State}
+  {goal middle : machine.State → Prop}
+
+theorem done (reached : goal state) : Reaches host bound state goal :=
+  ⟨0, state, Nat.zero_le _, .done state, reached⟩
+
+theorem step (steps : machine.step state = some next) (orderly : machine.Orderly state next)
+    (after : Reaches host rest next goal) (le : rest < bound) : Reaches host bound state goal :=
+  let ⟨count, final, _, runs, reached⟩ := after
+  ⟨count + 1, final, by omega, .instruction steps orderly runs, reached⟩
+
+theorem mono (reaches : Reaches host rest state middle) (le : rest ≤ bound)
+    (implies : ∀ final, middle final → goal final) : Reaches host bound state goal :=
+  let ⟨count, final, _, runs, reached⟩ := reaches
+  ⟨count, final, by omega, runs, implies final reached⟩
+
+theorem trans {first : Nat} (reaches : Reaches host first state middle)
+    (after : ∀ next, middle next → Reaches host rest next goal) (le : first + rest ≤ bound) :
+    Reaches host bound state goal := by
+  obtain ⟨count, next, short, runs, reached⟩ := reaches
+  obtain ⟨more, final, _, continues, ends⟩ := after next reached
+  refine ⟨more + count, final, by omega, ?_, ends⟩
+  clear short reached
+  induction runs with
+  | done => exact continues
+  | instruction steps orderly _ ih => exact .instruction steps orderly (ih continues)
+  | call pc outside _ ih => exact .call pc outside (ih continues)
+
+end Reaches
+
+/-- `raw`, loaded little-endian, is `value` read big-endian. -/
+def Swapped (raw : UInt64) (value : UInt32) : Bpf.Size → Prop
+  | .byte => ∃ b₀ : UInt8, raw = b₀.toUInt64 ∧ value = b₀.toUInt32
+  | .half => ∃ b₀ b₁, raw = (littleEndian b₀ b₁ 0 0).toUInt64 ∧ value = littleEndian b₁ b₀ 0 0
+  | .word => ∃ b₀ b₁ b₂ b₃,
+    raw = (littleEndian b₀ b₁ b₂ b₃).toUInt64 ∧ value = littleEndian b₃ b₂ b₁ b₀
+
+theorem toNat_littleEndian (b₀ b₁ b₂ b₃ : UInt8) : (littleEndian b₀ b₁ b₂ b₃).toNat =
+    b₀.toNat + 0x100 * b₁.toNat + 0x10000 * b₂.toNat + 0x1000000 * b₃.toNat := by
+  have := b₀.toNat_lt; have := b₁.toNat_lt; have := b₂.toNat_lt; have := b₃.toNat_lt
+  simp [littleEndian]
+  omega
+
+theorem valueOf_word (b₀ b₁ b₂ b₃ : UInt8) :
+    valueOf [b₀, b₁, b₂, b₃] = (littleEndian b₀ b₁ b₂ b₃).toUInt64 := by
+  have := b₀.toNat_lt; have := b₁.toNat_lt; have := b₂.toNat_lt; have := b₃.toNat_lt
+  apply UInt64.toNat_inj.mp
+  simp [valueOf, toNat_littleEndian]
+  omega
+
+theorem swapped_of_read {bytes : ByteArray} {size offset value}
+    (reads : Bpf.readBigEndian bytes size offset = some value) :
+    Swapped (valueOf ((bytes.data.toList.drop offset).take size.bytes)) value size := by
+  simp only [Bpf.readBigEndian, Option.ite_none_right_eq_some, Option.some.injEq] at reads
+  obtain ⟨inside, rfl⟩ := reads
+  have slice : (bytes.data.toList.drop offset).take size.bytes =
+      (List.range size.bytes).map fun n => bytes[offset + n]! := by
+    refine List.ext_getElem (by simp; omega) fun n _ h => ?_
+    have : offset + n < bytes.size := by simp at h; omega
+    simp [this, ByteArray.getElem_eq_getElem_data]
+  rw [slice]
+  cases size
+  · exact ⟨_, _, _, _, valueOf_word .., by simp only [littleEndian]; ac_rfl⟩
+  · refine ⟨bytes[offset + 0]!, bytes[offset + 1]!, ?_, by simp [littleEndian, UInt32.add_comm]⟩
+    rw [← valueOf_word]
+    simp [valueOf, Bpf.Size.bytes, List.range_succ]
+  · exact ⟨bytes[offset + 0]!, by simp [valueOf, Bpf.Size.bytes], rfl⟩
+
+namespace Env
+
+variable {env : Env machine} {memory new : Memory} {cells : UInt32 → Option UInt32}
+
+/-- The numbers that place the frame within the granted stack. -/
+theorem frame_bounds (env : Env machine) :
+    env.frame.toNat + frameSize env.world.cells = (machine.sp env.entry).toNat ∧
+      frameSize env.world.cells ≤ env.stack ∧ env.stack ≤ (machine.sp env.entry).toNat ∧
+      4 * env.world.cells ≤ frameSize env.world.cells ∧ frameSize env.world.cells ≤ 64 ∧
+      frameSize env.world.cells % 16 = 0 ∧ (machine.sp env.entry).toNat < 2 ^ 64 := by
+  have := env.cells_le; have := env.stack_le; have := env.stack_eq
+  have := (machine.sp env.entry).toNat_lt
+  simp only [frame, frameSize, UInt64.toNat_sub, UInt64.toNat_ofNat'] at *
+  omega
+
+/-- A socket filter has room below its frame for a call. -/
+theorem stack_of_packet {packet} (has : env.world.packet = some packet) :
+    env.stack = frameSize env.world.cells + 32 := by
+  simp [env.stack_eq, has, callStack]
+
+/-- A store into the granted stack. -/
+theorem Intact.store (intact : env.Intact memory) (address value : UInt64) (count : Nat)
+    (above : (machine.sp env.entry).toNat ≤ address.toNat + env.stack)
+    (below : address.toNat + count ≤ (machine.sp env.entry).toNat) :
+    ∃ new, memory.store address value count = some new ∧ memory.Changes new address count ∧
+      env.Intact new ∧ new.load address count = some (.ofNat (value.toNat % 0x100 ^ count)) := by
+  have := (machine.sp env.entry).toNat_lt
+  obtain ⟨new, stores, changes, loads⟩ := store_spec memory address value count (by omega)
+    fun other _ _ => by
+      have := (env.writable other).mpr ⟨by omega, UInt64.lt_iff_toNat_lt.mpr (by omega)⟩
+      rw [intact.writable, intact.readable]
+      exact ⟨this, env.readable _ this⟩
+  exact ⟨new, stores, changes, intact.trans (changes.keeps below) (UInt64.le_refl _),
+    valueOf_bytesOf .. ▸ loads⟩
+
+/-- What the caller left at the stack pointer is still there. -/
+theorem Intact.load_sp {value} (intact : env.Intact memory)
+    (loads : (machine.memory env.entry).load (machine.sp env.entry) 8 = some value) :
+    memory.load (machine.sp env.entry) 8 = some value := by
+  refine load_congr loads intact.readable fun i _ r => intact.byte _ (.inl r) fun w => ?_
+  have := env.frame_bounds
+  have : env.stack ≤ 96 := by rw [env.stack_eq, callStack]; split <;> omega
+  simp only [env.writable, UInt64.lt_iff_toNat_lt, UInt64.toNat_add, UInt64.toNat_ofNat'] at w
+  omega
+
+/-- The load for `Op.loadField`. -/
+theorem Intact.field {offset value} (intact : env.Intact memory)
+    (has : env.world.field offset = some value) :
+    memory.load (env.context + offset.toUInt64) 4 = some value.toUInt64 := by
+  simpa [context] using (intact.hasData (env.field _ _ has)).load_bytesOf value.toNat_lt
+
+/-- The loads of the first two members of `struct packet_context`. -/
+theorem Intact.packet {packet} (intact : env.Intact memory) (has : env.world.packet = some packet) :
+    memory.load env.context 8 = some env.data ∧
+      memory.load (env.context + 8) 8 = some (.ofNat env.world.linear) ∧
+      memory.load (env.context + 8) 4 = some (.ofNat env.world.linear) ∧
+      env.world.linear ≤ 0x80000000 := by
+  have passes := env.packet _ has
+  have small := passes.bounded.2
+  have context := intact.hasData passes.context
+  simp only [hasData_append, length_bytesOf] at context
+  obtain ⟨⟨data, linear⟩, -⟩ := context
+  refine ⟨by simpa [Env.context] using data.load_bytesOf env.data.toNat_lt,
+    linear.load_bytesOf (by omega), ?_, small⟩
+  exact HasData.load_bytesOf (count := 4)
+    ((hasData_append (first := bytesOf env.world.linear 4)).mp linear).1 (by omega)
+
+/-- The load for `Op.loadLinear`. -/
+theorem Intact.linear {packet size value} {offset : UInt32} (intact : env.Intact memory)
+    (has : env.world.packet = some packet) (inside : offset.toNat + size.bytes ≤ env.world.linear)
+    (reads : Bpf.readBigEndian packet.bytes size offset.toNat = some value) :
+    ∃ raw, memory.load (env.data + offset.toUInt64) size.bytes = some raw ∧
+      Swapped raw value size := by
+  have passes := env.packet _ has
+  have := passes.bounded.1
+  have loads := ((intact.hasData passes.bytes).slice (offset := offset.toNat) (by simp; omega)
+    size.bytes).load
+  rw [List.drop_take, List.take_take, Nat.min_eq_left (by omega),
+    List.length_take_of_le (by simp; omega)] at loads
+  exact ⟨_, by simpa using loads, swapped_of_read reads⟩
+
+/-- Before the prologue no cell is known. -/
+theorem stores_entry (env : Env machine) :
+    env.Stores (fun _ => none) (machine.memory env.entry) :=
+  ⟨Keeps.refl .., by simp⟩
+
+theorem toNat_cell {cell : UInt32} (inside : cell.toNat < env.world.cells) :
+    (env.frame + 4 * cell.toUInt64).toNat = env.frame.toNat + 4 * cell.toNat := by
+  have := env.frame_bounds
+  simp
+  omega
+
+/-- Changes below the frame do not touch the cells. -/
+theorem Stores.keeps (stores : env.Stores cells memory) (keeps : memory.Keeps new env.frame) :
+    env.Stores cells new := by
+  have := env.frame_bounds
+  refine ⟨stores.intact.trans keeps (UInt64.le_iff_toNat_le.mpr (by omega)), ?_⟩
+  intro cell value inside has
+  have := toNat_cell inside
+  exact keeps.load (stores.cell _ _ inside has) (by omega) (by omega)
+
+/-- The store for `Op.storeCell`. Nothing below the frame changes. -/
+theorem Stores.store {cell : UInt32} (stores : env.Stores cells memory)
+    (inside : cell.toNat < env.world.cells) (value : UInt64) :
+    ∃ new, memory.store (env.frame + 4 * cell.toUInt64) value 4 = some new ∧
+      env.Stores (fun other => if other = cell then some value.toUInt32 else cells other) new ∧
+      ∀ address, address < env.frame → new.byte address = memory.byte address := by
+  have := env.frame_bounds
+  have := toNat_cell inside
+  obtain ⟨new, stored, changes, intact, loads⟩ :=
+    stores.intact.store (env.frame + 4 * cell.toUInt64) value 4 (by omega) (by omega)
+  refine ⟨new, stored, ⟨intact, fun other held small has => ?_⟩, fun address below =>
+    changes.byte _ (by rw [UInt64.lt_iff_toNat_lt] at below; omega)⟩
+  split at has
+  · subst other
+    cases has
+    rw [loads, Option.some.injEq, ← UInt64.toNat_inj]
+    simp
+    omega
+  · have := toNat_cell small
+    have : other.toNat ≠ cell.toNat := by rwa [Ne, UInt32.toNat_inj]
+    exact changes.load (stores.cell _ _ small has) (by omega) (by omega)
+
+end Env
+
+end Surety.Jit

@@ -1,0 +1,197 @@
+module
+
+public import Surety.Jit.Backend
+public import Surety.Jit.Ir
+
+/-!
+Lays blocks out as bytes, in one pass from the last to the first:
+
+```text
+prologue | blocks | exit | jumps to symbols | slow paths
+                   <------ hot positions ---0--- cold positions -->
+```
+
+Both parts grow away from the origin, so whatever a jump goes to is already in place, and the jump
+can take its shortest form at once. A load whose bytes are in the packet's linear part takes no
+jump at all.
+-/
+
+@[expose] public section
+
+namespace Surety.Jit
+
+/-- A piece of code. -/
+inductive Piece
+  /-- These bytes. -/ | bytes (bytes : List UInt8)
+  /-- A hole for the blinded constant with this number. -/ | secret (index : Nat)
+
+/-- A long jump. Earlier jumps with the same guard and target can be short ones to it. -/
+structure Relay where
+  /-- When it is taken. -/
+  guard : Guard
+  /-- Where it goes. -/
+  target : Nat
+  /-- Where it is. -/
+  position : Nat
+
+/-- What stays the same while a filter is laid out. -/
+structure Plan where
+  /-- The emitters. -/
+  backend : Backend
+  /-- The length of a blinded constant. -/
+  secretSize : Nat
+  /-- The hot position of the exit. -/
+  exit : Nat
+  /-- The exit's code, if a copy of it works anywhere. -/
+  inlineExit : Option (List UInt8)
+  /-- The hot position of the jump to the callback. -/
+  callback : Nat
+
+/-- The code so far. -/
+structure Layout where
+  /-- The pieces before the origin, in order. -/
+  hot : List Piece := []
+  /-- The hot position of their start. -/
+  size : Nat
+  /-- The pieces after the origin, last first. -/
+  cold : List (List UInt8) := []
+  /-- Their length. -/
+  coldSize : Nat := 0
+  /-- Where the code laid out last is entered. If that is not at `size`, a jump is owed. -/
+  entry : Nat
+  /-- The latest long jumps. -/
+  relays : List Relay := []
+  /-- The latest returns of constants, and their positions. -/
+  returns : List (UInt32 × Nat) := []
+
+/-- How many relays and returns are remembered. Older ones tend to be out of a short jump's reach. -/
+def remembered : Nat := 8
+
+namespace Layout
+
+variable (plan : Plan)
+
+/-- Puts a piece of this length in front. -/
+@[inline] def pushPiece (piece : Piece) (length : Nat) (layout : Layout) : Layout :=
+  let size := layout.size + length
+  { layout with hot := piece :: layout.hot, size, entry := size }
+
+/-- Puts bytes in front. -/
+def push (bytes : List UInt8) (layout : Layout) : Layout :=
+  layout.pushPiece (.bytes bytes) bytes.length
+
+/-- Puts bytes at the end. -/
+def pushCold (bytes : List UInt8) (layout : Layout) : Layout :=
+  { layout with cold := bytes :: layout.cold, coldSize := layout.coldSize + bytes.length }
+
+/-- Puts a jump to a hot position in front. -/
+def directJump (guard : Guard) (target : Nat) (layout : Layout) : Layout :=
+  layout.push (plan.backend.jump guard (.ahead (layout.size - target)))
+
+/-- Likewise, but through a relay if that makes the jump short. -/
+def jump (guard : Guard) (target : Nat) (layout : Layout) : Layout :=
+  if layout.size - target ≤ plan.backend.near then layout.directJump plan guard target
+  else
+    let size := layout.size
+    match layout.relays.find? fun relay =>
+      relay.target = target ∧ relay.guard = guard ∧ size - relay.position ≤ plan.backend.near with
+    | some relay => layout.directJump plan guard relay.position
+    | none =>
+      let layout := layout.directJump plan guard target
+      { layout with relays := ⟨guard, target, layout.size⟩ :: layout.relays.take remembered }
+
+/-- Makes the front lead to `entry`, so that code can fall into it. -/
+def land (layout : Layout) : Layout :=
+  if layout.entry = layout.size then layout
+  else
+    match (if layout.entry = plan.exit then plan.inlineExit else none) with
+    | some bytes => layout.push bytes
+    | none => layout.jump plan .always layout.entry
+
+/-- Puts an operation in front. -/
+def op (op : Op) (layout : Layout) : Layout := (layout.land plan).push (plan.backend.op op)
+
+/-- Puts a choice between `target` and `entry` in front, falling into whichever comes next. -/
+def branch (condition : Condition) (outcome : Bool) (target : Nat) (layout : Layout) : Layout :=
+  if target = layout.entry then layout
+  else if target = layout.size then layout.jump plan (.when condition !outcome) layout.entry
+  else (layout.land plan).jump plan (.when condition outcome) target
+
+/-- Returns a constant, sharing a nearby return of the same one. -/
+def ret (value : UInt32) (layout : Layout) : Layout :=
+  let size := layout.size
+  -- A quarter of a short jump's reach is left for the code in front that will jump there.
+  match layout.returns.find? fun (other, position) =>
+    other = value ∧ size - position ≤ plan.backend.near / 4 * 3 with
+  | some (_, position) => { layout with entry := position }
+  | none =>
+    let layout := { layout with entry := plan.exit }.op plan (.move .a (.constant value))
+    { layout with returns := (value, layout.entry) :: layout.returns.take remembered }
+
+/-- Adds a slow path, which asks the callback and then goes back to `entry`, or to the exit. -/
+def slowPath (request : Native.Request) (layout : Layout) : Layout :=
+  let layout := layout.pushCold (plan.backend.call request (layout.coldSize + plan.callback))
+  let layout := layout.pushCold <|
+    plan.backend.jump (.when .failed false) (.behind (layout.coldSize + layout.entry))
+  layout.pushCold <|
+    plan.inlineExit.getD (plan.backend.jump .always (.behind (layout.coldSize + plan.exit)))
+
+/-- Puts a jump to a cold position in front. -/
+def jumpCold (guard : Guard) (target : Nat) (layout : Layout) : Layout :=
+  layout.push (plan.backend.jump guard (.ahead (layout.size + target)))
+
+/-- Adds the start of a slow path, which puts a constant offset in T. -/
+def passOffset (offset : Option UInt32) (layout : Layout) : Layout :=
+  match offset with
+  | some offset => layout.pushCold (plan.backend.op (.move .t (.constant offset)))
+  | none => layout
+
+/-- Puts a packet load in front, and its slow path at the end. -/
+def load (size : Bpf.Size) (offset : Option UInt32) (layout : Layout) : Layout :=
+  let slow := layout.coldSize
+  layout.passOffset plan offset |>.slowPath plan (.bytes size)
+    |>.op plan (.loadLinear size offset)
+    |>.jumpCold plan (.when .ge false) slow
+    |>.op plan (.checkBounds size offset)
+
+/-- Puts an ancillary load in front: a jump to its slow path. -/
+def ancillary (layout : Layout) : Layout :=
+  let slow := layout.coldSize
+  (layout.slowPath plan .ancillary).jumpCold plan .always slow
+
+end Layout
+
+/-- The hot position of a label. `entries` are those of the later blocks, from the last. -/
+def Label.position (plan : Plan) (entries : Array Nat) : Label → Nat
+  | .skip blocks =>
+    if h : blocks < entries.size then entries[entries.size - 1 - blocks] else plan.exit
+  | .exit => plan.exit
+
+/-- Puts a block in front. -/
+def Block.layOut (plan : Plan) (entries : Array Nat) (layout : Layout) : Block → Layout
+  | .op operation rest => (rest.layOut plan entries layout).op plan operation
+  | .secret index rest =>
+    ((rest.layOut plan entries layout).land plan).pushPiece (.secret index) plan.secretSize
+  | .load size offset rest => (rest.layOut plan entries layout).load plan size offset
+  | .ancillary rest => (rest.layOut plan entries layout).ancillary plan
+  | .branch condition outcome target rest =>
+    (rest.layOut plan entries layout).branch plan condition outcome (target.position plan entries)
+  | .goto target => { layout with entry := target.position plan entries }
+  | .ret value => layout.ret plan value
+
+/-- Some blocks, laid out. -/
+structure Blocks where
+  /-- Their code. -/
+  layout : Layout
+  /-- Where each is entered, from the last. -/
+  entries : Array Nat := #[]
+  /-- The `size` and `coldSize` reached with each, from the first. -/
+  marks : List (Nat × Nat) := []
+
+/-- Lays out blocks in front of `start`. -/
+def layOut (plan : Plan) (start : Layout) (blocks : List Block) : Blocks :=
+  blocks.foldr (init := { layout := start }) fun block ⟨layout, entries, marks⟩ =>
+    let layout := block.layOut plan entries layout
+    ⟨layout, entries.push layout.entry, (layout.size, layout.coldSize) :: marks⟩
+
+end Surety.Jit

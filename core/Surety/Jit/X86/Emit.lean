@@ -1,0 +1,146 @@
+module
+
+public import Surety.Jit.Assemble
+public import Surety.Jit.X86.Encode
+
+/-!
+The x86-64 back end. A is in `eax`, X in `ecx`, T in `esi` and the context in `rdi`, which is where
+the result and the callback's arguments go. No callee-saved register is used, so a filter without
+scratch cells has no prologue.
+-/
+
+@[expose] public section
+
+namespace Surety.Jit.X86
+
+open Surety.X86 (ShiftOp)
+
+/-- Where each register lives. -/
+def low : Register → Low
+  | .a => .eax
+  | .x => .ecx
+  | .t => .esi
+
+/-- Copies an operand. -/
+def move (target : Low) : Operand → List UInt8
+  | .constant value =>
+    if value = 0 then arithmetic .xor target target else movConstant target value
+  | .register source => mov target (low source)
+
+/-- `op eax, source` -/
+def accumulate (op : Arithmetic) : Operand → List UInt8
+  | .constant value => arithmeticConstant op value
+  | .register source => arithmetic op .eax (low source)
+
+/-- Leaves the quotient in `eax` and the remainder in `edx`. -/
+def divide (source : Operand) : List UInt8 :=
+  let by' (divisor : Low) := arithmetic .xor .edx .edx ++ [0xf7, direct 6 divisor]
+  match source with
+  | .constant value => movConstant .esi value ++ by' .esi
+  | .register divisor => by' (low divisor)
+
+/-- Shifts A. A count in a register must be in `cl`, where X lives. -/
+def shift (op : ShiftOp) : Operand → List UInt8
+  | .constant count => [0xc1, direct (shiftNumber op) .eax, count.toUInt8]
+  | .register .x => [0xd3, direct (shiftNumber op) .eax]
+  | .register count =>
+    mov .edx .ecx ++ (mov .ecx (low count) ++ ([0xd3, direct (shiftNumber op) .eax] ++
+      mov .ecx .edx))
+
+/-- Arithmetic on A. -/
+def alu (source : Operand) : Bpf.AluOp → List UInt8
+  | .add => accumulate .add source
+  | .sub => accumulate .sub source
+  | .and => accumulate .and source
+  | .or => accumulate .or source
+  | .xor => accumulate .xor source
+  | .mul =>
+    match source with
+    | .constant value => imulConstant value
+    | .register factor => [0x0f, 0xaf, direct 0 (low factor)]
+  | .div => divide source
+  | .mod => divide source ++ mov .eax .edx
+  | .lsh => shift .shl source
+  | .rsh => shift .shr source
+
+/-- The place at a constant offset from `base`, or else at T. -/
+def place (base : Base) : Option UInt32 → Place
+  | some offset => .displaced base offset
+  | none => .indexed base .esi
+
+/-- Loads big-endian bytes into A. -/
+def loadBigEndian (source : Place) : Bpf.Size → List UInt8
+  | .byte => 0x0f :: 0xb6 :: source.bytes .eax -- movzx
+  | .half => (0x0f :: 0xb7 :: source.bytes .eax) ++ [0x66, 0xc1, 0xc0, 8] -- movzx; rol ax, 8
+  | .word => (0x8b :: source.bytes .eax) ++ [0x0f, 0xc8] -- mov; bswap
+
+/-- The code of an operation. -/
+def op : Op → List UInt8
+  | .move target source => move (low target) source
+  | .alu op source => alu source op
+  | .neg => [0xf7, 0xd8]
+  | .index (.constant value) => 0x8d :: (Place.displaced .rcx value).bytes .esi -- lea
+  | .index (.register source) => 0x8d :: (Place.indexed .rcx (low source)).bytes .esi
+  | .compare source => if source = .constant 0 then test .eax else accumulate .cmp source
+  | .test (.constant mask) => if mask < 0x100 then [0xa8, mask.toUInt8] else 0xa9 :: imm32 mask
+  | .test (.register source) => test (low source)
+  | .loadField target offset => 0x8b :: (place .rdi offset).bytes (low target)
+  | .loadCell target cell => 0x8b :: (Place.displaced .rsp (4 * cell)).bytes (low target)
+  | .storeCell source cell => 0x89 :: (Place.displaced .rsp (4 * cell)).bytes (low source)
+  | .checkBounds size (some offset) => compareLinear (offset + .ofNat size.bytes)
+  | .checkBounds size none =>
+    -- lea rdx, [rsi + size]; cmp [rdi + 8], rdx. In 64 bits the sum cannot wrap.
+    [0x48, 0x8d, 0x56, .ofNat size.bytes] ++ [0x48, 0x39, 0x57, 8]
+  | .loadLinear size offset =>
+    [0x48, 0x8b, 0x07] ++ loadBigEndian (place .rax offset) size -- mov rax, [rdi]
+
+/-- The processor's condition for each of ours, and whether it is the opposite. -/
+def condition : Condition → Surety.X86.Condition × Bool
+  | .eq => (.e, false)
+  | .gt => (.be, true)
+  | .ge => (.b, true)
+  | .set => (.e, true)
+  | .failed => (.s, false)
+
+/-- The condition of a jump with this guard, if it has one. -/
+def guardCondition : Guard → Option (Surety.X86.Condition × Bool)
+  | .always => none
+  | .when asked outcome => some ((condition asked).1, (condition asked).2 == outcome)
+
+/-- The shortest jump. -/
+def jump (guard : Guard) : Distance → List UInt8
+  | .ahead bytes =>
+    if bytes < 0x80 then shortJump (.ofNat bytes) (guardCondition guard)
+    else longJump (.ofNat bytes) (guardCondition guard)
+  | .behind bytes =>
+    if bytes + 2 ≤ 0x80 then shortJump (-.ofNat (bytes + 2)) (guardCondition guard)
+    else longJump (-.ofNat (bytes + if guard = .always then 5 else 6)) (guardCondition guard)
+
+/-- Sets the arguments that are not in place already. -/
+def arguments : Native.Request → List UInt8
+  | .ancillary => [0x44, 0x8b, 0xc0] ++ [0xb2, 0] -- mov r8d, eax; mov dl, 0
+  | request => [0xb2, request.code] -- mov dl, size
+
+/-- Calls the callback. The third push keeps the stack aligned. -/
+def call (request : Native.Request) (behind : Nat) : List UInt8 :=
+  let back : UInt32 := -.ofNat (behind + (arguments request).length + 8)
+  arguments request ++ ([0x57] ++ ([0x51] ++ ([0x51] ++ -- push rdi; push rcx; push rcx
+    ((0xe8 :: imm32 back) ++ ([0x59] ++ ([0x59] ++ ([0x5f] ++ -- call; pop rcx; pop rcx; pop rdi
+      [0x48, 0x85, 0xc0]))))))) -- test rax, rax
+
+/-- The emitters. -/
+def backend : Backend where
+  prologue frame := if frame = 0 then [] else [0x48, 0x83, 0xec, .ofNat frame] -- sub rsp
+  epilogue frame := if frame = 0 then [] else [0x48, 0x83, 0xc4, .ofNat frame] -- add rsp
+  ret trap := [0xc3] ++ if trap then [0xcc] else []
+  op := op
+  jump := jump
+  call := call
+  loadMasked := movConstant .esi
+  unmask key := 0x81 :: 0xf6 :: imm32 key -- xor esi
+  near := 0x7f
+
+/-- x86-64. -/
+abbrev target : Target := ⟨Surety.X86.machine, backend⟩
+
+end Surety.Jit.X86

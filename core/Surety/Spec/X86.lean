@@ -1,0 +1,185 @@
+module
+
+public import Surety.Spec.Machine
+public import Surety.Spec.X86.Decode
+
+/-!
+How an x86-64 processor runs the instructions that the JIT emits, and the System V calling
+convention. `none` is a fault: an unknown encoding, an access that was not granted, a division
+trap, `int3`, a missing landing pad, or a jump on a flag that is not known.
+-/
+
+@[expose] public section
+
+namespace Surety.X86
+
+/-- The flags that these instructions read. `none` is a value that the manual leaves undefined, or
+that this model does not follow. -/
+structure Flags where
+  /-- CF. -/ carry : Option Bool := none
+  /-- ZF. -/ zero : Option Bool := none
+  /-- SF. -/ sign : Option Bool := none
+
+/-- The machine. -/
+structure State where
+  /-- The general registers. -/
+  registers : Register → UInt64
+  /-- The address of the next instruction. -/
+  pc : UInt64
+  /-- The flags. -/
+  flags : Flags
+  /-- Memory, and the rights to it. -/
+  memory : Memory
+  /-- Whether indirect branch tracking is waiting for `endbr64`. -/
+  expectsLandingPad : Bool := false
+
+/-- The width in bytes. -/
+def Width.bytes : Width → Nat
+  | .dword => 4
+  | .qword => 8
+
+/-- Keeps the bits of this width. -/
+def Width.truncate (value : UInt64) : Width → UInt64
+  | .dword => value.toUInt32.toUInt64
+  | .qword => value
+
+/-- The top bit of this width. -/
+def Width.signBit : Width → UInt64
+  | .dword => 0x80000000
+  | .qword => 0x8000000000000000
+
+namespace State
+
+/-- Writes a whole register. -/
+def set (state : State) (target : Register) (value : UInt64) : State :=
+  { state with registers := fun other => if other = target then value else state.registers other }
+
+/-- Reads the low half of a register. -/
+def get32 (state : State) (source : Register) : UInt32 := (state.registers source).toUInt32
+
+/-- Writes the low half of a register, clears the upper, and leaves the flags unknown. -/
+def compute32 (state : State) (target : Register) (value : UInt32) : State :=
+  { state.set target value.toUInt64 with flags := {} }
+
+/-- The value of an address. -/
+def address (state : State) (address : Address) : UInt64 :=
+  state.registers address.base + (address.index.map state.registers).getD 0 + address.displacement
+
+/-- Reads an operand. -/
+def read (state : State) (width : Width) : Operand → Option UInt64
+  | .register source => some (width.truncate (state.registers source))
+  | .memory address => state.memory.load (state.address address) width.bytes
+  | .immediate value => some (width.truncate value)
+
+/-- Pushes 64 bits. -/
+def push (state : State) (value : UInt64) : Option State :=
+  let sp := state.registers .rsp - 8
+  (state.memory.store sp value 8).map fun memory => { state.set .rsp sp with memory }
+
+/-- Pops 64 bits. -/
+def pop (state : State) : Option (UInt64 × State) :=
+  let sp := state.registers .rsp
+  (state.memory.load sp 8).map (·, state.set .rsp (sp + 8))
+
+end State
+
+/-- The result and the carry, for operands that fit the width. -/
+def BinaryOp.apply (width : Width) (a b : UInt64) : BinaryOp → UInt64 × Bool
+  | .add => (width.truncate (a + b), width.truncate (a + b) < a)
+  | .sub | .cmp => (width.truncate (a - b), a < b)
+  | .and | .test => (a &&& b, false)
+  | .or => (a ||| b, false)
+  | .xor => (a ^^^ b, false)
+
+/-- Whether the condition holds. -/
+def Condition.holds (flags : Flags) : Condition → Option Bool
+  | .b => flags.carry
+  | .e => flags.zero
+  | .be => flags.carry.bind fun carry => flags.zero.map (carry || ·)
+  | .s => flags.sign
+
+/-- Byte `index` of a value, from the least significant. -/
+def byteOf (value : UInt64) (index : Nat) : UInt8 := .ofNat (value.toNat / 0x100 ^ index)
+
+/-- Runs an instruction, in a state whose `pc` has already passed it. -/
+def execute (state : State) : Instruction → Option State
+  | .mov width target source => (state.read width source).map (state.set target)
+  | .store target source =>
+    (state.memory.store (state.address target) (state.registers source) 4).map
+      ({ state with memory := · })
+  | .movDl value => state.set .rdx (state.registers .rdx / 0x100 * 0x100 + value.toUInt64)
+  | .movzx count target source =>
+    (state.memory.load (state.address source) count).map (state.set target)
+  | .lea width target source => state.set target (width.truncate (state.address source))
+  | .binary op width target source => do
+    let (value, carry) := op.apply width (← state.read width target) (← state.read width source)
+    let flags : Flags := ⟨carry, value == 0, decide (value ≥ width.signBit)⟩
+    match op, target with
+    | .cmp, _ | .test, _ => some { state with flags }
+    | _, .register target => some { state.set target value with flags }
+    | _, _ => none
+  | .testAl mask =>
+    let value := (state.registers .rax).toUInt8 &&& mask
+    some { state with flags := ⟨false, value == 0, decide (value ≥ 0x80)⟩ }
+  | .imul target left right => do
+    state.compute32 target
+      ((← state.read .dword left).toUInt32 * (← state.read .dword right).toUInt32)
+  | .div source =>
+    let dividend := (state.get32 .rdx).toNat * 2 ^ 32 + (state.get32 .rax).toNat
+    let divisor := (state.get32 source).toNat
+    if divisor = 0 ∨ dividend / divisor ≥ 2 ^ 32 then none
+    else
+      (state.compute32 .rax (.ofNat (dividend / divisor))).compute32 .rdx
+        (.ofNat (dividend % divisor))
+  | .neg target => state.compute32 target (-state.get32 target)
+  | .shift op target count =>
+    -- Lean, like the processor, shifts modulo 32.
+    let count := (count.map (·.toUInt32)).getD (state.get32 .rcx)
+    state.compute32 target <| match op with
+      | .shl => state.get32 target <<< count
+      | .shr => state.get32 target >>> count
+  | .bswapEax =>
+    let byte := byteOf (state.registers .rax)
+    state.set .rax (littleEndian (byte 3) (byte 2) (byte 1) (byte 0)).toUInt64
+  | .swapAx =>
+    let rax := state.registers .rax
+    let swapped := (littleEndian (byteOf rax 1) (byteOf rax 0) 0 0).toUInt64
+    some { state.set .rax (rax / 0x10000 * 0x10000 + swapped) with flags := {} }
+  | .push source => state.push (state.registers source)
+  | .pop target => state.pop.map fun (value, state) => state.set target value
+  | .jmp offset => some { state with pc := state.pc + offset }
+  | .jcc condition negated offset => (condition.holds state.flags).map fun holds =>
+    if holds != negated then { state with pc := state.pc + offset } else state
+  | .call offset => (state.push state.pc).map ({ · with pc := state.pc + offset })
+  | .ret => state.pop.map fun (pc, state) => { state with pc }
+  | .endbr64 => state
+  | .int3 => none
+
+/-- Fetches, decodes and runs one instruction. -/
+def step (state : State) : Option State := do
+  let (instruction, length) ← decode (state.memory.fetch state.pc 15)
+  if state.expectsLandingPad ∧ instruction ≠ .endbr64 then none
+  else execute { state with pc := state.pc + .ofNat length, expectsLandingPad := false } instruction
+
+/-- x86-64 with the System V calling convention, which Linux's kernel shares. -/
+abbrev machine : Machine where
+  State := State
+  step := step
+  pc := State.pc
+  sp state := state.registers .rsp
+  memory := State.memory
+  argument state index := state.registers [Register.rdi, .rsi, .rdx, .rcx, .r8][index]
+  result state := state.registers .rax
+  returnAddress state := state.memory.load (state.registers .rsp) 8
+  popped := 8
+  calleeSaved state := [Register.rbx, .rbp, .r12, .r13, .r14, .r15].map state.registers
+  reserved _ := 0
+  stackAlignment := 1
+  codeAlignment := 1
+  landingPad := [0xf3, 0x0f, 0x1e, 0xfa]
+  expectsLandingPad := State.expectsLandingPad
+  jump displacement := 0xe9 :: [0, 1, 2, 3].map (byteOf (displacement - 5))
+  jumpSize := 5
+  reaches displacement := extend32 (displacement - 5).toUInt32 == displacement - 5
+
+end Surety.X86
