@@ -1,0 +1,163 @@
+//! Chooses the constants that policies may name, and evaluates them for each ABI.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use regex_lite::Regex;
+
+use crate::probe::Probe;
+use crate::{abi, read};
+
+/// Families of values that calls take in registers. Every `ioctl` request is kept besides.
+const WANTED: &str = "^(AF|PF|SOCK|SOL|SO|MSG|SHUT|IPPROTO|IP|IPV6|TCP|UDP|NETLINK|PACKET|ETH_P|MCAST|\
+    O|F|FD|AT|SEEK|LOCK|RENAME|RWF|RESOLVE|FALLOC_FL|POSIX_FADV|SYNC_FILE_RANGE|SPLICE_F|CLOSE_RANGE|STATX|XATTR|\
+    MS|UMOUNT|MOUNT_ATTR|MOVE_MOUNT|OPEN_TREE|FSOPEN|FSPICK|FSMOUNT|FSCONFIG|IN|FAN|EFD|TFD|SFD|EPOLL|MFD|\
+    PROT|MAP|MADV|MREMAP|MCL|MLOCK|MPOL|PKEY|MEMBARRIER|UFFD|SHM|IPC|SEM|\
+    CLONE|SCHED|PRIO|IOPRIO|RLIMIT|RUSAGE|PR|ARCH|PTRACE|PER|P|PIDFD|KCMP|CAP|SECCOMP|LANDLOCK|RSEQ|\
+    FUTEX|FUTEX2|CLOCK|TIMER|ITIMER|GRND|KEYCTL|KEY_SPEC|IORING|PERF_FLAG|LINUX_REBOOT|SYS|SIG|MODULE_INIT)_\
+    |^(SIG[A-Z0-9]+|S_I[A-Z]+|(TC|TIOC|FIO|SIOC|KD|VT_|LOOP_)[A-Z0-9_]+|[RWXF]_OK|W(NOHANG|UNTRACED|STOPPED|EXITED|CONTINUED|NOWAIT))$\
+    |^(CSIGNAL|SEM(OP|GET|CTL|TIMEDOP)|MSG(SND|RCV|GET|CTL)|SHM(AT|DT|GET|CTL)|[GS]ET(PID|VAL|ALL|NCNT|ZCNT))$\
+    |^(MNT_(FORCE|DETACH|EXPIRE)|UNAME26|ADDR_[A-Z0-9_]+|READ_IMPLIES_EXEC|MMAP_PAGE_ZERO)$\
+    |^BPF_(MAP|PROG|OBJ|BTF|LINK|ITER|TOKEN|TASK|ENABLE|RAW_TRACEPOINT)_";
+
+/// Counts and bounds, which move between releases, and members of structures.
+const UNWANTED: &str = "_MAX$|_SIZE_VER|^SIGRT|^SIGSTKSZ|^FAN_EVENT_|^TCP_(NLA|CA|FLAG)_|_LAST(_|$)|^CAP_(OPT|FS)|^BPF_(MAP|PROG|LINK)_TYPE|^IORING_OP_|^PTRACE_SYSCALL_INFO";
+
+/// Headers that the kernel keeps to itself although libc repeats these values from them.
+const INTERNAL: [(&str, &str); 3] = [
+    ("include/linux/socket.h", "(AF|PF|SOL|MSG)_"),
+    (
+        "include/linux/net.h",
+        "SOCK_(STREAM|DGRAM|RAW|RDM|SEQPACKET|DCCP|PACKET|TYPE_MASK|CLOEXEC|NONBLOCK)",
+    ),
+    (
+        "include/linux/fs.h",
+        "(MNT_(FORCE|DETACH|EXPIRE)|UMOUNT_NOFOLLOW)",
+    ),
+];
+
+fn prelude(linux: &Path) -> Result<String> {
+    let mut prelude = include_str!("../constants.h").to_owned();
+    for (header, names) in INTERNAL {
+        let definition = Regex::new(&format!(
+            r"(?m)^(?:#define\s+|\t)({names}\w*)\s+(?:=\s*)?(\w+)"
+        ))?;
+        for captures in definition.captures_iter(&read(&linux.join(header))?) {
+            let (name, value) = (&captures[1], &captures[captures.len() - 1]);
+            prelude += &format!("#ifndef {name}\n#define {name} {value}\n#endif\n");
+        }
+    }
+    Ok(prelude)
+}
+
+/// Exports an architecture's headers, once, and returns their folder.
+fn export_headers(linux: &Path, arch: &str, scratch: &Path) -> Result<PathBuf> {
+    let build = scratch.join(arch);
+    let include = build.join("usr/include");
+    if !include.exists() {
+        let mut make = Command::new("make");
+        make.arg("-C")
+            .arg(linux)
+            .args([format!("ARCH={arch}"), format!("O={}", build.display())])
+            .args(["-j4", "headers"]);
+        ensure!(
+            make.stdout(Stdio::null())
+                .status()
+                .context("cannot run make")?
+                .success(),
+            "cannot export {arch}'s headers"
+        );
+        // The exported headers ask for these of libc's, but no constant depends on them.
+        fs::create_dir(include.join("sys"))?;
+        for stub in [
+            "stddef.h",
+            "stdint.h",
+            "stdlib.h",
+            "string.h",
+            "limits.h",
+            "unistd.h",
+            "sys/socket.h",
+            "sys/types.h",
+            "sys/time.h",
+            "sys/ioctl.h",
+        ] {
+            fs::write(include.join(stub), "")?;
+        }
+    }
+    Ok(include)
+}
+
+/// The lines of the error table and of the constant table.
+pub fn tables(linux: &Path) -> Result<(Vec<String>, Vec<String>)> {
+    let scratch = tempfile::tempdir()?;
+    let (prelude, wanted, unwanted) = (prelude(linux)?, Regex::new(WANTED)?, Regex::new(UNWANTED)?);
+    let (mut errnos, mut columns) = (BTreeSet::new(), Vec::new());
+    for abi in &abi::ALL {
+        let include = export_headers(linux, abi.header_arch, scratch.path())?;
+        let probe = Probe {
+            flags: abi.cc_flags,
+            include,
+            scratch: scratch.path(),
+            prelude: &prelude,
+        };
+        let names = probe.names()?;
+        let is_wanted = |name: &str, text: &str| {
+            text.trim_start_matches('(').starts_with("_IO")
+                || (wanted.is_match(name) && !unwanted.is_match(name))
+        };
+        columns.push(
+            probe.values(
+                names
+                    .iter()
+                    .filter(|(name, text)| is_wanted(name, text))
+                    .map(|(name, _)| name.as_str())
+                    .collect(),
+            )?,
+        );
+        errnos.insert(errno_lines(&Probe {
+            prelude: "#include <linux/errno.h>\n#define ENOTSUP EOPNOTSUPP",
+            ..probe
+        })?);
+    }
+    ensure!(errnos.len() == 1, "error numbers differ between ABIs");
+    let names: BTreeSet<_> = columns.iter().flat_map(BTreeMap::keys).collect();
+    let line = |name: &String| {
+        let mut values: Vec<_> = columns
+            .iter()
+            .map(|column| column.get(name).map_or("-".to_owned(), spell))
+            .collect();
+        if values.iter().all(|value| *value == values[0]) {
+            values.truncate(1);
+        }
+        format!("{name} {}", values.join(" "))
+    };
+    Ok((
+        errnos.into_iter().flatten().collect(),
+        names.into_iter().map(line).collect(),
+    ))
+}
+
+fn spell(&value: &i128) -> String {
+    if value < 256 {
+        value.to_string()
+    } else {
+        format!("{value:#x}")
+    }
+}
+
+fn errno_lines(probe: &Probe) -> Result<Vec<String>> {
+    let names = probe.names()?;
+    let mut errnos: Vec<_> = probe
+        .values(names.keys().map(String::as_str).collect())?
+        .into_iter()
+        .collect();
+    // An alias is defined as another name rather than as a number.
+    errnos.sort_by_key(|(name, number)| (*number, names[name].starts_with('E')));
+    Ok(errnos
+        .into_iter()
+        .map(|(name, number)| format!("{name} {number}"))
+        .collect())
+}
