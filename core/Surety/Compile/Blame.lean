@@ -1,7 +1,7 @@
 module
 
-public import Surety.Compile.Diagram
 public import Surety.Compile.Lower
+public import Surety.Compile.Schedule
 
 /-! Finds the calls that make a filter long. This only words an error, and is not proved. -/
 
@@ -15,7 +15,7 @@ structure CallCost where
   abi : Abi
   /-- Its number. -/
   number : UInt32
-  /-- The instructions that it would take alone. -/
+  /-- Its instructions, those shared with other calls included. -/
   instructions : Nat
 
 /-- How many tests name each call, counting a range as its first call. -/
@@ -27,19 +27,27 @@ def testsPerCall (abi : Abi) (rules : List Rule) : Std.HashMap UInt32 Nat :=
       rule.calls.foldl (init := counts) fun counts range =>
         counts.insert range.first (counts.getD range.first 0 + tests)
 
-/-- Compiles one call's rules alone, and measures them. -/
-def callCost (default : Action) (abi : Abi) (rules : List Rule) (number : UInt32) : CallCost :=
-  let decision := (lowerRules abi default rules).restrict true (Test.within .number number number)
-  let (root, builder) := Builder.arguments { budget := 2 ^ 15 } decision
-  ⟨abi, number, builder.graph.length root⟩
+/-- The node at which a call's argument tests start. `depth` bounds the recursion. -/
+def Graph.dispatch (graph : Graph) (abi : Abi) (number : UInt32) (id : NodeId) :
+    (depth : Nat) → NodeId
+  | 0 => id
+  | depth + 1 =>
+    match graph[id]? with
+    | some (.branch ⟨word, comparison, .constant k⟩ yes no) =>
+      if word.isStatic then
+        let value := if word = .arch then abi.arch else number
+        graph.dispatch abi number (if comparison.holds value k then yes else no) depth
+      else id
+    | _ => id
 
-/-- The five calls with the most argument tests, by falling cost. -/
-def costliestCalls (policy : Policy) : List CallCost :=
+/-- The five calls with the most argument tests, by falling cost in the policy's graph. -/
+def costliestCalls (policy : Policy) (graph : Graph) (root : NodeId) : List CallCost :=
   let calls := policy.sections.flatMap fun part =>
-    ((testsPerCall part.abi part.rules).toList.mergeSort (·.1 ≤ ·.1)).map (part, ·)
+    ((testsPerCall part.abi part.rules).toList.mergeSort (·.1 ≤ ·.1)).map (part.abi, ·)
   let suspects := (calls.mergeSort (·.2.2 ≥ ·.2.2)).take 5
-  let costs := suspects.map fun (part, number, _) =>
-    callCost policy.default part.abi part.rules number
+  let costs := suspects.map fun (abi, number, _) =>
+    CallCost.mk abi number
+      (graph.length (graph.schedule (graph.dispatch abi number root graph.size)))
   costs.mergeSort (·.instructions ≥ ·.instructions)
 
 end Surety.Compile

@@ -63,7 +63,7 @@ def expand : (depth : Nat) → Strategy
 
 /-- The length from a node, with its worst path weighed in. -/
 def cost (builder : Builder) (id : NodeId) : Nat :=
-  builder.graph.length id + pathWeight * builder.height id
+  builder.graph.length (builder.graph.schedule id) + pathWeight * builder.height id
 
 /-- Adds one call's argument tests, expanded or as written, whichever costs less. The call gets a
 share of the budget, so that one that explodes leaves enough for the others. -/
@@ -72,7 +72,8 @@ def arguments : Strategy := fun builder decision =>
   let reserve := builder.budget - share
   let (expanded, builder) := expand 128 { builder with budget := share } decision
   let (written, builder) := { builder with budget := builder.budget + reserve }.literal decision
-  (if builder.cost expanded ≤ builder.cost written then expanded else written, builder)
+  let pays := expanded != written && builder.cost expanded ≤ builder.cost written
+  (if pays then expanded else written, builder)
 
 end Builder
 

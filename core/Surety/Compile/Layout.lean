@@ -43,9 +43,16 @@ structure Group where
   /-- The single values that go elsewhere, tallest first. -/
   exceptions : List Span := []
 
-/-- The longest path from the start of the chain. -/
-def Group.height (group : Group) : Nat :=
-  group.exceptions.foldr (fun span rest => max span.height rest + 1) group.background.height
+/-- The longest path from the start of a chain that ends at a target of height `last`. -/
+def chainHeight (last : Nat) : List Span → Nat
+  | [] => last
+  | span :: rest => max span.height (chainHeight last rest) + 1
+
+/-- Inserts a span among others, tallest first. -/
+def Span.insert (span : Span) : List Span → List Span
+  | other :: rest =>
+    if span.height < other.height then other :: span.insert rest else span :: other :: rest
+  | [] => [span]
 
 /-- The group's chain. -/
 def Group.chain (group : Group) : Search :=
@@ -55,8 +62,7 @@ def Group.chain (group : Group) : Search :=
 def Group.extend (group : Group) (span : Span) : Option Group :=
   if span.target == group.background.target then some group
   else if span.first == span.last && group.exceptions.length < maxChain then
-    let (taller, others) := group.exceptions.span (·.height ≥ span.height)
-    some { group with exceptions := taller ++ span :: others }
+    some { group with exceptions := span.insert group.exceptions }
   else none
 
 /-- One way to group a prefix of the spans. -/
@@ -81,7 +87,7 @@ abbrev Front := List Plan
 
 /-- Adds each of `plans`, continued by `group`. -/
 def Front.continue (front plans : Front) (group : Group) : Front :=
-  let block := 1 <<< group.height
+  let block := 1 <<< chainHeight group.background.height group.exceptions
   let added := group.exceptions.length + 1
   plans.foldl (init := front) fun front plan =>
     let tests := plan.tests + added
@@ -94,7 +100,10 @@ def grow (spans : Array Span) (plans : Front) (group : Group) (next : Nat) (fron
   if h : next < spans.size then
     match group.extend spans[next] with
     | some group =>
-      grow spans plans group (next + 1) (fronts.modify (next + 1) (·.continue plans group))
+      -- More background costs nothing, so no good plan ends a group just before it.
+      let endsEarly := spans[next + 1]?.any (·.target == group.background.target)
+      let fronts := if endsEarly then fronts else fronts.modify (next + 1) (·.continue plans group)
+      grow spans plans group (next + 1) fronts
     | none => fronts
   else fronts
 
@@ -105,6 +114,7 @@ def bestPlan (spans : Array Span) : Plan := Id.run do
   let mut fronts : Array Front := (Array.replicate (spans.size + 1) []).set! 0 [{}]
   for h : start in 0...spans.size do
     let front := fronts[start]!
+    if front.isEmpty then continue
     let plans := front.takeWhile (·.tests ≤ (front.headD {}).tests + spare)
     fronts := fronts.set! start []
     let span := spans[start]
@@ -123,8 +133,13 @@ def separate : (bits : Nat) → List (Group × Nat) → Search
   | bit + 1, groups =>
     match groups.span (!·.2.testBit bit) with
     | ([], _) | (_, []) => separate bit groups
-    | (below, above@((group, _) :: _)) =>
-      .atLeast group.first (separate bit above) (separate bit below)
+    | (below@((lowest, _) :: _), above@((next, _) :: _)) =>
+      match separate bit below with
+      -- `jeq #0` reads better than `jge #1`, and costs the same.
+      | tree@(.leaf target) =>
+        if lowest.first + 1 == next.first then .equal lowest.first target (separate bit above)
+        else .atLeast next.first (separate bit above) tree
+      | tree => .atLeast next.first (separate bit above) tree
 
 /-- Joins neighbours with one target. Heights far below the tallest count as 0, which keeps block
 sizes within a machine word. -/

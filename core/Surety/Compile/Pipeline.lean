@@ -2,8 +2,10 @@ module
 
 public import Surety.Bpf.Encode
 public import Surety.Compile.Blame
+public import Surety.Compile.Diagram
 public import Surety.Compile.Emit
 public import Surety.Spec.Checker
+public import Surety.Spec.Limit
 
 /-!
 The compiler:
@@ -17,13 +19,17 @@ namespace Surety.Compile
 
 open Bpf
 
-/-- The filter from the tuned diagram. -/
-def tuned (decision : Decision) : Option Program :=
-  let (root, graph) := diagram decision
-  emit graph root (graph.schedule root)
+/-- The filter from a graph, or its length if Linux would not take it. -/
+def fit (graph : Graph) (root : NodeId) : Except Nat Program :=
+  let schedule := graph.schedule root
+  let length := graph.length schedule
+  match if length ≤ maxLength then emit graph root schedule else none with
+  | some program => if program.length ≤ maxLength then .ok program else .error program.length
+  | none => .error length
 
 /-- The filter that makes every test as written. It leans on no unproved search, so its length has
-a proved bound. -/
+a proved bound. It can also be the shorter one: where many calls share a long condition and then
+part ways, it has that condition once. -/
 def plain (decision : Decision) : Option Program :=
   let (root, builder) := Builder.literal {} decision
   emit builder.graph root ((List.range builder.graph.size).map (·, .load))
@@ -38,10 +44,13 @@ structure TooLong where
 /-- Compiles a policy to the bytes of a seccomp filter. -/
 def compile (policy : Policy) : Except TooLong ByteArray :=
   let decision := lower policy
-  let fitting (program : Option Program) := program.filter (·.length ≤ maxLength)
-  let best := tuned decision
-  match fitting best <|> fitting (plain decision) with
-  | some program => .ok (encode program)
-  | none => .error ⟨(best.getD []).length, costliestCalls policy⟩
+  let (root, graph) := diagram decision
+  match fit graph root with
+  | .ok program => .ok (encode program)
+  | .error length =>
+    let worthTrying := policy.weight ≤ maxLength || decision.size ≤ 4 * maxLength
+    match (if worthTrying then plain decision else none).filter (·.length ≤ maxLength) with
+    | some program => .ok (encode program)
+    | none => .error ⟨length, costliestCalls policy graph root⟩
 
 end Surety.Compile

@@ -43,9 +43,9 @@ def Graph.schedule (graph : Graph) (root : NodeId) : List Label :=
   let walk := Walk.visit graph {} root .load graph.size
   walk.order.toList.map fun id => (id, walk.entries.getD id .load)
 
-/-- How many instructions the code from `root` takes, far jumps aside. -/
-def Graph.length (graph : Graph) (root : NodeId) : Nat :=
-  (graph.schedule root).foldl (init := 0) fun total (id, entry) =>
+/-- How many instructions a schedule takes, far jumps aside. -/
+def Graph.length (graph : Graph) (schedule : List Label) : Nat :=
+  schedule.foldl (init := 0) fun total (id, entry) =>
     total + (graph[id]?.map (·.length entry)).getD 0
 
 end Surety.Compile
