@@ -1,0 +1,40 @@
+//! Prints the tables of `docs/benchmarks.md`, and whether each target holds.
+//!
+//! Arguments choose among the parts `profiles`, `scaling` and `stress`; without any, all run.
+
+mod measure;
+mod profiles;
+mod scaling;
+mod stress;
+mod targets;
+
+use std::env;
+use std::process::ExitCode;
+
+use targets::Targets;
+
+type Part = fn(&mut Targets);
+
+const PARTS: [(&str, Part); 3] = [
+    ("profiles", profiles::run),
+    ("scaling", scaling::run),
+    ("stress", stress::run),
+];
+
+fn main() -> ExitCode {
+    let chosen: Vec<String> = env::args().skip(1).collect();
+    if let Some(unknown) = chosen
+        .iter()
+        .find(|name| PARTS.iter().all(|(part, _)| part != name))
+    {
+        eprintln!("no part is called {unknown}; there are profiles, scaling and stress");
+        return ExitCode::from(2);
+    }
+    let mut targets = Targets::default();
+    for (name, run) in PARTS {
+        if chosen.is_empty() || chosen.iter().any(|choice| choice == name) {
+            run(&mut targets);
+        }
+    }
+    targets.conclude()
+}

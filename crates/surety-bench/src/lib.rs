@@ -1,0 +1,56 @@
+//! What the benchmarks and the tests against libseccomp share.
+
+pub mod paths;
+pub mod peer;
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use surety_core::{Abi, Policy};
+use surety_policy::{Options, Source};
+
+/// The capabilities that Docker gives a container unless told otherwise.
+pub const DOCKER_CAPABILITIES: &[&str] = &[
+    "CAP_AUDIT_WRITE",
+    "CAP_CHOWN",
+    "CAP_DAC_OVERRIDE",
+    "CAP_FOWNER",
+    "CAP_FSETID",
+    "CAP_KILL",
+    "CAP_MKNOD",
+    "CAP_NET_BIND_SERVICE",
+    "CAP_NET_RAW",
+    "CAP_SETFCAP",
+    "CAP_SETGID",
+    "CAP_SETPCAP",
+    "CAP_SETUID",
+    "CAP_SYS_CHROOT",
+];
+
+/// The ABIs of an x86-64 kernel.
+pub const THREE_ABIS: &[Abi] = &[Abi::X86_64, Abi::X86, Abi::X32];
+
+/// The kernel that profiles are read for, so that results do not depend on the running one.
+pub const KERNEL: &str = "6.12";
+
+/// The folder of OCI profiles under `SURETY_CORPUS`, if that names a corpus.
+pub fn oci_corpus() -> Option<PathBuf> {
+    let folder = PathBuf::from(env::var_os("SURETY_CORPUS")?).join("policies/oci");
+    folder.is_dir().then_some(folder)
+}
+
+/// Reads a policy with Surety's readers, and panics if that fails.
+pub fn read_policy(path: &Path, abis: &[Abi], capabilities: &[&str]) -> Policy {
+    let options = Options {
+        abis: abis.to_vec(),
+        capabilities: capabilities
+            .iter()
+            .map(|name| name.parse().unwrap())
+            .collect(),
+        kernel: KERNEL.parse().unwrap(),
+        ..Options::default()
+    };
+    surety_policy::read(&Source::from_path(path).unwrap(), &options)
+        .unwrap()
+        .policy
+}
