@@ -1,0 +1,42 @@
+# Where rustup installs, in case scripts/setup has only just run it.
+export PATH := $(PATH):$(HOME)/.cargo/bin
+
+SURETY := target/release/surety
+
+.PHONY: build setup setup-dev demo test proofs lint bench clean
+# Cargo and lake both write core/.lake, and each is parallel by itself.
+.NOTPARALLEL:
+
+build:
+	cargo build --locked --release --package surety
+
+# Installs what building needs.
+setup:
+	@scripts/setup
+
+# Installs what the tests and benchmarks need as well.
+setup-dev:
+	@scripts/setup --dev
+
+demo: setup build
+	@scripts/demo $(SURETY)
+
+test: setup-dev proofs lint
+	cargo test --locked --workspace
+
+# Checks every theorem, and the axioms that the headline ones rest on.
+proofs:
+	scripts/scan-lean
+	scripts/lake build
+
+lint:
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- --deny warnings
+	shellcheck .ci/run scripts/*
+
+# PARTS chooses among profiles, scaling and stress.
+bench: setup-dev build
+	cargo run --locked --release --package surety-bench -- $(PARTS)
+
+clean:
+	rm -rf target core/.lake
