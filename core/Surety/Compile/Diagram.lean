@@ -66,11 +66,14 @@ def cost (builder : Builder) (id : NodeId) : Nat :=
   builder.graph.length (builder.graph.schedule id) + pathWeight * builder.height id
 
 /-- Adds one call's argument tests, expanded or as written, whichever costs less. The call gets a
-share of the budget, so that one that explodes leaves enough for the others. -/
+share of the budget, so that one that explodes leaves enough for the others, and none once the
+graph is far past what could fit. -/
 def arguments : Strategy := fun builder decision =>
-  let share := min builder.budget (2048 + 32 * decision.size)
+  let share :=
+    if builder.graph.size < 2 ^ 15 then min builder.budget (2048 + 32 * decision.size) else 0
   let reserve := builder.budget - share
-  let (expanded, builder) := expand 128 { builder with budget := share } decision
+  let depth := if share == 0 then 0 else 128
+  let (expanded, builder) := expand depth { builder with budget := share } decision
   let (written, builder) := { builder with budget := builder.budget + reserve }.literal decision
   let pays := expanded != written && builder.cost expanded ≤ builder.cost written
   (if pays then expanded else written, builder)
@@ -80,7 +83,7 @@ end Builder
 /-- The root and the graph of the tuned diagram. -/
 def diagram (decision : Decision) : NodeId × Graph :=
   let (root, builder) :=
-    Builder.switch .arch (Builder.switch .number Builder.arguments) { budget := 2 ^ 19 } decision
+    Builder.switch .arch (Builder.switch .number Builder.arguments) { budget := 2 ^ 18 } decision
   (root, builder.graph)
 
 end Surety.Compile

@@ -106,9 +106,10 @@ private theorem expand_faithful (depth : Nat) : Faithful view code (expand depth
 private theorem arguments_faithful : Faithful view code arguments := by
   intro builder decision
   simp only [arguments]
-  generalize min builder.budget _ = share
-  have expanded := @expand_faithful view code 128 { builder with budget := share } decision
-  generalize expand 128 _ decision = result at *
+  generalize (if builder.graph.size < _ then _ else 0) = share
+  generalize (if share == 0 then 0 else 128) = depth
+  have expanded := @expand_faithful view code depth { builder with budget := share } decision
+  generalize expand depth _ decision = result at *
   have written := @literal_adds view code
     { result.2 with budget := result.2.budget + (builder.budget - share) } decision
   refine ⟨expanded.keeps.trans written.keeps, fun verdict => ?_⟩

@@ -87,7 +87,7 @@ abbrev Front := List Plan
 
 /-- Adds each of `plans`, continued by `group`. -/
 def Front.continue (front plans : Front) (group : Group) : Front :=
-  let block := 1 <<< chainHeight group.background.height group.exceptions
+  let block := (1 <<< (chainHeight group.background.height group.exceptions).toUInt64).toNat
   let added := group.exceptions.length + 1
   plans.foldl (init := front) fun front plan =>
     let tests := plan.tests + added
@@ -110,7 +110,7 @@ def grow (spans : Array Span) (plans : Front) (group : Group) (next : Nat) (fron
 /-- The plan with the best balance of tests and height. -/
 def bestPlan (spans : Array Span) : Plan := Id.run do
   -- Spending more than this many tests on height never pays, and a huge tree must above all fit.
-  let spare := if spans.size ≤ 1024 then 3 * pathWeight else 0
+  let spare := if spans.size ≤ 512 then 3 * pathWeight else 0
   let mut fronts : Array Front := (Array.replicate (spans.size + 1) []).set! 0 [{}]
   for h : start in 0...spans.size do
     let front := fronts[start]!

@@ -27,12 +27,19 @@ def fit (graph : Graph) (root : NodeId) : Except Nat Program :=
   | some program => if program.length ≤ maxLength then .ok program else .error program.length
   | none => .error length
 
-/-- The filter that makes every test as written. It leans on no unproved search, so its length has
-a proved bound. It can also be the shorter one: where many calls share a long condition and then
-part ways, it has that condition once. -/
+/-- The filter that makes every test as written and loads every word anew. It leans on no unproved
+search, so its length has a proved bound. -/
 def plain (decision : Decision) : Option Program :=
   let (root, builder) := Builder.literal {} decision
   emit builder.graph root ((List.range builder.graph.size).map (·, .load))
+
+/-- A filter for when the diagram's is too long. The decision as written can be shorter: where many
+calls share a long condition and then part ways, it has that condition once. -/
+def fallback (decision : Decision) : Option Program :=
+  let (root, builder) := Builder.literal {} decision
+  match fit builder.graph root with
+  | .ok program => some program
+  | .error _ => (plain decision).filter (·.length ≤ maxLength)
 
 /-- A policy needs more instructions than Linux takes. -/
 structure TooLong where
@@ -49,7 +56,7 @@ def compile (policy : Policy) : Except TooLong ByteArray :=
   | .ok program => .ok (encode program)
   | .error length =>
     let worthTrying := policy.weight ≤ maxLength || decision.size ≤ 4 * maxLength
-    match (if worthTrying then plain decision else none).filter (·.length ≤ maxLength) with
+    match if worthTrying then fallback decision else none with
     | some program => .ok (encode program)
     | none => .error ⟨length, costliestCalls policy graph root⟩
 

@@ -18,39 +18,50 @@ open Bpf
   check .seccomp program = .ok () ∧
     ∀ view code, decision.eval view = some code → Returns view code program 0 0
 
-private theorem fit_sound {decision : Decision} {program : Program}
-    (fits : fit (diagram decision).2 (diagram decision).1 = .ok program) :
-    Realises decision program := by
-  obtain ⟨schedule, emitted, short⟩ : ∃ schedule,
-      emit (diagram decision).2 (diagram decision).1 schedule = some program ∧
-        program.length ≤ maxLength := by
-    grind [fit]
-  obtain ⟨nonempty, acceptable, returns⟩ := emit_sound emitted
-  exact ⟨acceptable.check nonempty short, fun _ _ h => returns _ _ (diagram_reaches h)⟩
+/-- The graph gives the decision's verdict in every view. -/
+private def Follows (decision : Decision) (graph : Graph) (root : NodeId) : Prop :=
+  ∀ view code, decision.eval view = some code → Reaches view code graph root
 
-private theorem plain_sound {decision : Decision} {program : Program}
-    (emitted : plain decision = some program) (short : program.length ≤ maxLength) :
+variable {decision : Decision} {graph : Graph} {root : NodeId} {program : Program}
+
+private theorem Follows.emit (follows : Follows decision graph root) {schedule : List Label}
+    (emitted : emit graph root schedule = some program) (short : program.length ≤ maxLength) :
+    Realises decision program :=
+  have ⟨nonempty, acceptable, returns⟩ := emit_sound emitted
+  ⟨acceptable.check nonempty short, fun _ _ h => returns _ _ (follows _ _ h)⟩
+
+private theorem Follows.fit (follows : Follows decision graph root)
+    (fits : fit graph root = .ok program) : Realises decision program :=
+  follows.emit (schedule := graph.schedule root) (by grind [Compile.fit]) (by grind [Compile.fit])
+
+private theorem fallback_sound (found : fallback decision = some program) :
     Realises decision program := by
-  simp only [plain] at emitted
-  obtain ⟨nonempty, acceptable, returns⟩ := emit_sound emitted
-  exact ⟨acceptable.check nonempty short, fun _ _ h =>
-    returns _ _ ((Builder.literal_adds ..).reaches h)⟩
+  have follows : Follows decision _ _ := fun _ _ => (Builder.literal_adds {} decision).reaches
+  simp only [fallback, plain] at found
+  split at found
+  next fits => cases found; exact follows.fit fits
+  · rw [Option.filter_eq_some_iff, decide_eq_true_eq] at found
+    exact follows.emit found.1 found.2
 
 theorem compile_sound {policy : Policy} {bytes : ByteArray}
     (compiled : compile policy = .ok bytes) :
     ∃ program, bytes = encode program ∧ Realises (lower policy) program := by
   simp only [compile] at compiled
   split at compiled
-  next program fits => cases compiled; exact ⟨program, rfl, fit_sound fits⟩
+  next program fits =>
+    cases compiled
+    exact ⟨program, rfl, Follows.fit (fun _ _ => diagram_reaches) fits⟩
   split at compiled <;> cases compiled
   next program chosen =>
-  simp only [Option.filter_eq_some_iff, Option.ite_none_right_eq_some, decide_eq_true_eq] at chosen
-  exact ⟨program, rfl, plain_sound chosen.1.2 chosen.2⟩
+  exact ⟨program, rfl, fallback_sound (Option.ite_none_right_eq_some.1 chosen).2⟩
 
 theorem compile_ok_of_light {policy : Policy} (light : policy.weight ≤ maxLength) :
     ∃ bytes, compile policy = .ok bytes := by
-  obtain ⟨program, emitted, short⟩ := plain_fits (Nat.lt_of_lt_of_le (weight_lower policy) light)
+  obtain ⟨program, found⟩ : ∃ program, fallback (lower policy) = some program := by
+    obtain ⟨program, emitted, short⟩ := plain_fits (Nat.lt_of_lt_of_le (weight_lower policy) light)
+    simp only [fallback]
+    split <;> simp [emitted, Option.filter_some, short]
   simp only [compile]
-  split <;> simp [light, emitted, Option.filter_some, short]
+  split <;> simp [light, found]
 
 end Surety.Compile

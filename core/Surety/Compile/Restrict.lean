@@ -107,8 +107,9 @@ def Decision.split (word : Word) (cuts : Array UInt32) (start stop : Nat) (first
     (decision.split word cuts (middle + 1) stop cut last later budget).bind fun (later, budget) =>
       decision.split word cuts start middle first (cut - 1) later budget
   else
-    let size := decision.size
-    if size ≤ budget then some (⟨first, last, decision⟩ :: later, budget - size) else none
+    -- The 2 pays for laying the piece out.
+    let cost := decision.size + 2
+    if cost ≤ budget then some (⟨first, last, decision⟩ :: later, budget - cost) else none
 termination_by stop - start
 
 end Surety.Compile
