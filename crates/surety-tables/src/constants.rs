@@ -24,7 +24,7 @@ const WANTED: &str = "^(AF|PF|SOCK|SOL|SO|MSG|SHUT|IPPROTO|IP|IPV6|TCP|UDP|NETLI
     |^BPF_(MAP|PROG|OBJ|BTF|LINK|ITER|TOKEN|TASK|ENABLE|RAW_TRACEPOINT)_";
 
 /// Counts and bounds, which move between releases, and members of structures.
-const UNWANTED: &str = "_MAX$|_SIZE_VER|^SIGRT|^SIGSTKSZ|^FAN_EVENT_|^TCP_(NLA|CA|FLAG)_|_LAST(_|$)|^CAP_(OPT|FS)|^BPF_(MAP|PROG|LINK)_TYPE|^IORING_OP_|^PTRACE_SYSCALL_INFO";
+const UNWANTED: &str = "_MAX$|_SIZE_VER|^SIGRT|^SIGSTKSZ|^FAN_EVENT_|^TCP_(NLA|CA|FLAG)_|_LAST(_|$)|^BPF_(MAP|PROG|LINK)_TYPE|^IORING_OP_|^PTRACE_SYSCALL_INFO";
 
 /// Headers that the kernel keeps to itself although libc repeats these values from them.
 const INTERNAL: [(&str, &str); 3] = [

@@ -125,18 +125,23 @@ pub(crate) struct Fields<'a> {
 }
 
 impl<'a> Fields<'a> {
-    /// A key's value. Null and the empty string count as absent.
+    /// A key's value. Null counts as absent.
     pub fn get(self, name: &'static str) -> Option<Field<'a>> {
         let (_, node) = self
             .entries
             .iter()
             .find(|(key, _)| key.text().is_some_and(|key| key.eq_ignore_ascii_case(name)))?;
-        let absent = matches!(node.value, Value::Null) || node.text() == Some("");
+        let absent = matches!(node.value, Value::Null);
         (!absent).then_some(Field {
             text: self.whole.text,
             node,
             name,
         })
+    }
+
+    /// The value of a key that takes a string, where an empty one counts as absent too.
+    pub fn filled(self, name: &'static str) -> Option<Field<'a>> {
+        self.get(name).filter(|field| field.node.text() != Some(""))
     }
 
     pub fn require(self, name: &'static str) -> Result<Field<'a>, Diagnostic> {

@@ -82,11 +82,16 @@ pub(super) fn parse(text: &Text) -> Result<Vec<Node>, Diagnostic> {
                     values_before,
                     members,
                 } = open.pop().expect("the parser pairs starts with ends");
+                let written = members.len() / 2;
                 let value = if event == Event::SequenceEnd {
                     Value::List(members.into())
                 } else {
                     map(text, &members)?
                 };
+                if let Value::Map(entries) = &value {
+                    // Merged entries are copied anew by each map that they pass through.
+                    values += entries.len().saturating_sub(written);
+                }
                 (Node { span, value }, anchor, values_before)
             }
             Event::Scalar(scalar, style, anchor, _) => {
@@ -132,9 +137,15 @@ fn check_flow_size(text: &Text) -> Result<(), Diagnostic> {
     match text
         .content
         .match_indices([',', ':', '?', '[', ']', '{', '}', '&', '*', '!', '"', '\''])
-        .nth(2 * limits::ITEMS)
+        .nth(limits::ITEMS)
     {
-        Some((offset, _)) => check_limits(text, Span::at(offset), 0, usize::MAX),
+        Some((offset, _)) => Err(text.error(
+            Span::at(offset),
+            format!(
+                "the file passes the limit of {} brackets, quotes and other punctuation marks",
+                limits::ITEMS
+            ),
+        )),
         None => Ok(()),
     }
 }

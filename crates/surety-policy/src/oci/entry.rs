@@ -42,7 +42,7 @@ pub(super) fn action(
     builder: &mut Builder,
 ) -> Result<Action, Diagnostic> {
     let action = fields.require(action)?.one_of("action", ACTIONS)?;
-    let (number, name) = (fields.get(number), fields.get(name));
+    let (number, name) = (fields.get(number), fields.filled(name));
     let by_number = number
         .map(|field| field.number(u16::MAX.into()))
         .transpose()?
@@ -249,7 +249,7 @@ impl<'a> Entry<'a> {
 /// The entry's calls, without repeats and without the names that Linux does not have.
 fn names<'a>(fields: Fields<'a>, builder: &mut Builder) -> Result<Vec<&'a str>, Diagnostic> {
     let mut listed = fields.list("names")?;
-    match fields.get("name") {
+    match fields.filled("name") {
         Some(name) if !listed.is_empty() => {
             return Err(name.error("an entry has `name` or `names`, not both"));
         }

@@ -132,7 +132,7 @@ impl<'a> Selector<'a> {
             }
             selector.capabilities.push(name);
         }
-        if let Some(field) = fields.get("minKernel") {
+        if let Some(field) = fields.filled("minKernel") {
             selector.min_kernel = Some(
                 field
                     .string()?

@@ -84,7 +84,7 @@ pub(crate) fn read(text: &Text, options: &Options) -> Result<Resolved, Diagnosti
         flags = flags | field.one_of("flag", &InstallFlags::NAMED)?;
     }
     let listener_path = profile
-        .get("listenerPath")
+        .filled("listenerPath")
         .map(Field::string)
         .transpose()?
         .map(String::from);
@@ -98,7 +98,16 @@ pub(crate) fn read(text: &Text, options: &Options) -> Result<Resolved, Diagnosti
 /// Runtimes pass over unknown keys here, but a misspelt `syscalls` would drop every rule.
 fn check_keys(profile: Fields, builder: &mut Builder) -> Result<(), Diagnostic> {
     let text = profile.whole.text;
-    for (key, span) in profile.unknown_keys(&[&KEYS[..], &OTHER_KEYS].concat()) {
+    for (count, (key, span)) in profile
+        .unknown_keys(&[&KEYS[..], &OTHER_KEYS].concat())
+        .enumerate()
+    {
+        if count == crate::limits::WARNINGS {
+            return Err(text.error(
+                span,
+                format!("more than {count} unknown keys; is this a seccomp profile?"),
+            ));
+        }
         if suggest::nearest(key, KEYS).is_some() {
             return Err(text.error(span, suggest::unknown("key", key, KEYS)));
         }
@@ -106,7 +115,7 @@ fn check_keys(profile: Fields, builder: &mut Builder) -> Result<(), Diagnostic> 
             format!("ignoring the unknown key {}", suggest::quoted(key))
         });
     }
-    if let Some(base) = profile.get("baseProfileName") {
+    if let Some(base) = profile.filled("baseProfileName") {
         let cause = format!(
             "the base profile {} lives in a cluster or a registry, which Surety does not read",
             suggest::quoted(base.string()?)

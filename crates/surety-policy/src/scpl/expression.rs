@@ -282,12 +282,15 @@ impl<'p, 'a> Expressions<'p, 'a> {
     }
 
     fn unary(&mut self) -> Parsed {
+        match self.tokens.next.text {
+            "-" => self.prefixed(false),
+            "~" => self.prefixed(true),
+            _ => self.primary(),
+        }
+    }
+
+    fn prefixed(&mut self, complement: bool) -> Parsed {
         let start = self.tokens.next.span;
-        let complement = match self.tokens.next.text {
-            "-" => false,
-            "~" => true,
-            _ => return self.primary(),
-        };
         self.tokens.advance()?;
         let inner = self.nested(Self::unary)?;
         let span = start.to(inner.1);
@@ -305,15 +308,21 @@ impl<'p, 'a> Expressions<'p, 'a> {
         ))
     }
 
+    // Kept apart from `atom`, whose large frame would otherwise be on the stack at every level.
     fn primary(&mut self) -> Parsed {
+        let start = self.tokens.next.span;
+        if !self.tokens.eat("(")? {
+            return self.atom();
+        }
+        let (inner, _) = self.nested(Self::disjunction)?;
+        self.tokens.expect(")")?;
+        Ok((inner, start.to(self.tokens.previous)))
+    }
+
+    fn atom(&mut self) -> Parsed {
         let Token {
             kind, text, span, ..
         } = self.tokens.next;
-        if self.tokens.eat("(")? {
-            let (inner, _) = self.nested(Self::disjunction)?;
-            self.tokens.expect(")")?;
-            return Ok((inner, span.to(self.tokens.previous)));
-        }
         self.program.spend(1, self.tokens.text, span)?;
         let constant = |values| {
             Term::Constant(Box::new(Constant {

@@ -1,0 +1,100 @@
+//! Real profiles, from the folder that `SURETY_CORPUS` names.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use surety_core::Abi::{self, Aarch64, Arm, X86, X86_64};
+use surety_core::Action::{Allow, Errno, Log};
+use surety_policy::{Options, Resolved, Source, read};
+
+use crate::support::*;
+
+fn corpus() -> Option<PathBuf> {
+    let folder = std::env::var_os("SURETY_CORPUS").filter(|folder| !folder.is_empty());
+    if folder.is_none() {
+        // Unlike `eprintln!`, this gets past the harness's capture.
+        std::io::stderr()
+            .write_all(b"skipping a corpus test: SURETY_CORPUS is not set\n")
+            .unwrap();
+    }
+    Some(PathBuf::from(folder?).join("policies"))
+}
+
+fn load(path: PathBuf, options: &Options) -> Resolved {
+    let resolved =
+        read(&Source::from_path(path).unwrap(), options).unwrap_or_else(|error| panic!("{error}"));
+    assert_eq!(warnings(&resolved), [""; 0]);
+    resolved
+}
+
+#[test]
+fn dockers_profile() {
+    let Some(corpus) = corpus() else { return };
+    let path = corpus.join("oci/moby-default.json");
+    let plain = load(path.clone(), &on(&Abi::ALL));
+    assert_eq!(verdict(&plain, X86_64, "unshare", &[]), EPERM);
+    assert_eq!(verdict(&plain, X86_64, "clone3", &[]), Errno(38));
+    assert_eq!(
+        [17, 0x1000_0000].map(|flags| verdict(&plain, Aarch64, "clone", &[flags])),
+        [Allow, EPERM]
+    );
+    assert_eq!(
+        [2, 40, (1 << 32) + 40].map(|family| verdict(&plain, X86_64, "socket", &[family])),
+        [Allow, EPERM, Allow]
+    );
+    assert_eq!(verdict(&plain, X86, "arch_prctl", &[]), Allow);
+    assert_eq!(verdict(&plain, Arm, "set_tls", &[]), Allow);
+
+    let admin = load(
+        path,
+        &Options {
+            capabilities: vec!["sys_admin".parse().unwrap()],
+            ..on(&[X86_64])
+        },
+    );
+    assert_eq!(
+        ["unshare", "clone3"].map(|call| verdict(&admin, X86_64, call, &[])),
+        [Allow, Allow]
+    );
+}
+
+#[test]
+fn podmans_profiles() {
+    let Some(corpus) = corpus() else { return };
+    let [old, new] = ["podman-common-2025", "podman"]
+        .map(|name| load(corpus.join(format!("oci/{name}.json")), &on(&Abi::ALL)));
+    assert_eq!(new.policy.default, Errno(38));
+    assert_eq!(verdict(&new, X86_64, "setns", &[]), Allow);
+    assert_eq!(verdict(&new, X86_64, "socket", &[16, 0, 9]), Errno(22));
+    assert_eq!(
+        [&old, &new].map(|profile| verdict(profile, X86_64, "socket", &[40])),
+        [Allow, EPERM]
+    );
+}
+
+#[test]
+fn the_operators_profiles() {
+    let Some(corpus) = corpus() else { return };
+    for file in [
+        "oci/spo-bpf-recorder.json",
+        "oci/spo-security-profiles-operator.json",
+        "k8s-spo/baseprofile-crun.yaml",
+        "k8s-spo/baseprofile-runc.yaml",
+    ] {
+        let resolved = load(corpus.join(file), &on(&[X86_64]));
+        assert_eq!(
+            ["execve", "reboot"].map(|call| verdict(&resolved, X86_64, call, &[])),
+            [Allow, EPERM],
+            "{file}"
+        );
+    }
+    let options = Options {
+        name: Some("profile-complain-block-high-risk".to_owned()),
+        ..on(&[X86_64])
+    };
+    let resolved = load(corpus.join("k8s-spo/seccompprofile.yaml"), &options);
+    assert_eq!(
+        ["getpid", "mount"].map(|call| verdict(&resolved, X86_64, call, &[])),
+        [Log, EPERM]
+    );
+}

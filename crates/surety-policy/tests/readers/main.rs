@@ -1,0 +1,10 @@
+//! What the readers make of good and bad policies.
+
+mod corpus;
+mod limits;
+mod oci;
+mod oci_input;
+mod scpl;
+mod scpl_input;
+mod support;
+mod tables;
