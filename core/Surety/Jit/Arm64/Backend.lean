@@ -1,0 +1,204 @@
+module
+
+public import Surety.Jit.Arm64.Constant
+public import Surety.Jit.Arm64.Encode
+public import Surety.Jit.Backend
+
+/-!
+The arm64 back end. It uses `x0` to `x5` and no other general register, so there is nothing to save
+except around a call of the callback. A sits where the result goes; T and X sit where the callback
+takes them.
+-/
+
+@[expose] public section
+
+namespace Surety.Arm64
+
+open Jit (Operand Op Guard Distance)
+
+/-- Holds A. -/ abbrev regA : Register := 0
+/-- Holds T. -/ abbrev regT : Register := 1
+/-- Free within one operation. -/ abbrev spare : Register := 2
+/-- Holds X. -/ abbrev regX : Register := 3
+/-- Free within one operation. -/ abbrev spare' : Register := 4
+/-- Holds the address of the context. -/ abbrev regContext : Register := 5
+/-- Holds the return address. -/ abbrev lr : Register := 30
+/-- Register 31, where it is the stack pointer. -/ abbrev sp : Register := 31
+
+/-- Where each of the filter's registers is kept. -/
+def allocate : Jit.Register → Register
+  | .a => regA
+  | .x => regX
+  | .t => regT
+
+/-- Copies a register. -/
+abbrev mov (width : Width) (d m : Register) : Instruction := .logicRegister width .orr d zr m
+
+/-- Gets an operand into a register, for the instructions that `use` makes. -/
+@[inline] def withRegister (source : Operand) (use : Register → List Instruction) :
+    List Instruction :=
+  match source with
+  | .register register => use (allocate register)
+  | .constant value => loadConstant spare value ++ use spare
+
+/-- `d := n op source`, where `opposite` does the same with the negated source. -/
+def addOperand (op opposite : AddOp) (d n : Register) (source : Operand) : List Instruction :=
+  let general (_ : Unit) := withRegister source fun m => [.addRegister .w op d n m]
+  match source with
+  | .register _ => general ()
+  | .constant value =>
+    match asAddend value, asAddend (-value) with
+    | some (imm, shifted), _ => [.addImmediate .w op d n imm shifted]
+    | none, some (imm, shifted) => [.addImmediate .w opposite d n imm shifted]
+    | none, none => general ()
+
+/-- `d := A op source` -/
+def logicOperand (op : LogicOp) (d : Register) (source : Operand) : List Instruction :=
+  let general (_ : Unit) := withRegister source fun m => [.logicRegister .w op d regA m]
+  match source with
+  | .register _ => general ()
+  | .constant value =>
+    match asBitmask value with
+    | some (immr, imms) => [.logicImmediate op d regA immr imms]
+    | none => general ()
+
+/-- `A := A op source` -/
+def arithmetic : Bpf.AluOp → Operand → List Instruction
+  | .add, source => addOperand .add .sub regA regA source
+  | .sub, source => addOperand .sub .add regA regA source
+  | .and, source => logicOperand .and regA source
+  | .or, source => logicOperand .orr regA source
+  | .xor, source => logicOperand .eor regA source
+  | .mul, source => withRegister source fun m => [.madd regA regA m zr]
+  | .div, source => withRegister source fun m => [.binary .udiv regA regA m]
+  | .mod, source =>
+    withRegister source fun m => [.binary .udiv spare' regA m, .msub regA spare' m regA]
+  | .lsh, .constant count => [.ubfm regA regA ((32 - count.toNat) % 32) (31 - count.toNat)]
+  | .rsh, .constant count => [.ubfm regA regA count.toNat 31]
+  | .lsh, .register count => [.binary .lslv regA regA (allocate count)]
+  | .rsh, .register count => [.binary .lsrv regA regA (allocate count)]
+
+/-- The logarithm of a size. -/
+def scaleOf : Bpf.Size → Fin 4
+  | .byte => 0
+  | .half => 1
+  | .word => 2
+
+/-- `d :=` the bytes at `n` plus the offset, which is T if it is no constant. -/
+def loadAt (size : Bpf.Size) (d n : Register) : Option UInt32 → List Instruction
+  | none => [.loadIndexed (scaleOf size) d n regT]
+  | some offset =>
+    let offset := offset.toNat
+    if offset % size.bytes = 0 then [.access .load (scaleOf size) d n (offset / size.bytes)]
+    else if offset < 0x100 then [.loadUnscaled (scaleOf size) d n offset]
+    else [.addImmediate .x .add spare n offset false, .access .load (scaleOf size) d spare 0]
+
+/-- Turns the bytes just loaded into A from network order. -/
+def swapBytes : Bpf.Size → List Instruction
+  | .byte => []
+  | .half => [.rev16 regA regA]
+  | .word => [.rev regA regA]
+
+/-- The instructions for an operation. -/
+def operation : Op → List Instruction
+  | .move target (.constant value) => loadConstant (allocate target) value
+  | .move target (.register source) => [mov .w (allocate target) (allocate source)]
+  | .alu op source => arithmetic op source
+  | .neg => [.addRegister .w .sub regA zr regA]
+  | .index source => addOperand .add .sub regT regX source
+  | .compare source => addOperand .subs .adds zr regA source
+  | .test source => logicOperand .ands zr source
+  | .loadField target offset => loadAt .word (allocate target) regContext offset
+  | .loadCell target cell => [.access .load 2 (allocate target) sp cell.toNat]
+  | .storeCell source cell => [.access .store 2 (allocate source) sp cell.toNat]
+  | .checkBounds size (some offset) =>
+    [.access .load 3 spare regContext 1,
+      .addImmediate .x .subs zr spare (offset.toNat + size.bytes) false]
+  | .checkBounds size none =>
+    [.access .load 3 spare regContext 1, .addImmediate .x .add spare' regT size.bytes false,
+      .addRegister .x .subs zr spare spare']
+  | .loadLinear size offset =>
+    .access .load 3 spare regContext 0 :: (loadAt size regA spare offset ++ swapBytes size)
+
+/-- Branches if the condition has this outcome. -/
+def branchIf (condition : Jit.Condition) (outcome : Bool) (offset : Int) : Instruction :=
+  match condition with
+  | .eq => .bCond (if outcome then .eq else .ne) offset
+  | .gt => .bCond (if outcome then .hi else .ls) offset
+  | .ge => .bCond (if outcome then .hs else .lo) offset
+  | .set => .bCond (if outcome then .ne else .eq) offset
+  | .failed => .testSign outcome regA offset
+
+/-- How many instructions `branchIf` reaches, either way. -/
+def branchRange : Jit.Condition → Int
+  | .failed => 0x2000
+  | _ => 0x40000
+
+/-- The offset for a branch that ends a jump, after `before` other instructions of it. -/
+def branchOffset (before : Nat) : Distance → Int
+  | .ahead bytes => (bytes / 4 + 1 : Nat)
+  | .behind bytes => -(bytes / 4 + before : Nat)
+
+/-- A jump. Beyond a conditional branch's range, the opposite one skips a plain branch. -/
+def jump : Guard → Distance → List Instruction
+  | .always, distance => [.b (branchOffset 0 distance)]
+  | .when condition outcome, distance =>
+    let offset := branchOffset 0 distance
+    if -branchRange condition ≤ offset ∧ offset < branchRange condition then
+      [branchIf condition outcome offset]
+    else [branchIf condition (!outcome) 2, .b (branchOffset 1 distance)]
+
+/-- Keeps the context, and makes a frame if there are cells. -/
+def prologue (frame : Nat) : List Instruction :=
+  mov .x regContext 0 :: if frame = 0 then [] else [.addImmediate .x .sub sp sp frame false]
+
+/-- Drops the frame. -/
+def epilogue (frame : Nat) : List Instruction :=
+  if frame = 0 then [] else [.addImmediate .x .add sp sp frame false]
+
+/-- Saves what the callback may overwrite. -/
+def save : List Instruction := [.stp lr regX (-4), .access .store 3 regContext sp 2]
+
+/-- Sets the arguments that are not in place already. -/
+def passArguments (request : Native.Request) : List Instruction :=
+  (match request with | .ancillary => [mov .w 4 regA] | .bytes _ => []) ++
+    [mov .x 0 regContext, .moveWide .movz 2 request.code.toNat false]
+
+/-- Only around a call does the return address pass through memory, so only there is it signed. -/
+def beforeCall (signs : Bool) (request : Native.Request) : List Instruction :=
+  (if signs then [.paciasp] else []) ++ (save ++ passArguments request)
+
+/-- Restores what was saved. -/
+def afterCall (signs : Bool) : List Instruction :=
+  .access .load 3 regContext sp 2 :: .ldp lr regX 4 :: if signs then [.autiasp] else []
+
+/-- Calls the callback. -/
+def call (signs : Bool) (request : Native.Request) (behind : Nat) : List Instruction :=
+  let before := beforeCall signs request
+  before ++ .bl (branchOffset before.length (.behind behind)) :: afterCall signs
+
+/-- `T := T xor key` -/
+def unmask (key : UInt32) : List Instruction :=
+  loadHalves spare key ++ [.logicRegister .w .eor regT regT spare]
+
+/-- `dsb sy` and `isb`. They follow a return, where only speculation gets. -/
+def speculationBarrier : List UInt8 := [0x9f, 0x3f, 0x03, 0xd5, 0xdf, 0x3f, 0x03, 0xd5]
+
+/-- The bytes of some instructions. -/
+def assemble : List Instruction → List UInt8
+  | [] => []
+  | instruction :: rest => instruction.bytes ++ assemble rest
+
+/-- The back end. With `signs`, a return address is signed while it is on the stack. -/
+def backend (signs : Bool) : Jit.Backend where
+  prologue frame := assemble (prologue frame)
+  epilogue frame := assemble (epilogue frame)
+  ret trap := Instruction.ret.bytes ++ if trap then speculationBarrier else []
+  op op := assemble (operation op)
+  jump guard distance := assemble (jump guard distance)
+  call request behind := assemble (call signs request behind)
+  loadMasked masked := assemble (loadHalves regT masked)
+  unmask key := assemble (unmask key)
+  near := 0xffff8
+
+end Surety.Arm64
