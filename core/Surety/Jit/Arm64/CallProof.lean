@@ -1,0 +1,232 @@
+module
+
+public import Surety.Jit.Arm64.JumpProof
+
+/-! Calling the callback: save, pass the arguments, call, restore. -/
+
+public section
+
+namespace Surety.Arm64
+
+open Jit (Reaches Next)
+open Native (Request)
+
+variable {env : Jit.Env machine} {state : Jit.State} {s now : State} {packet : Bpf.Packet}
+  {signs : Bool} {request : Request} {link : UInt64} {post : State → Prop}
+
+/-- In state `now`, the 32 bytes below the frame hold `link`, and the X and context of state `s`. -/
+structure Saved (env : Jit.Env machine) (s : State) (link : UInt64) (now : State) : Prop where
+  /-- The stack pointer is at those bytes. -/
+  sp : now.registers 31 = env.frame - 32
+  /-- The caller's registers are untouched. -/
+  calleeSaved : machine.calleeSaved now = machine.calleeSaved s
+  /-- So is memory from the frame up. -/
+  keeps : s.memory.Keeps now.memory env.frame
+  /-- The return address, perhaps signed. -/
+  link : now.memory.load (env.frame - 32) 8 = some link
+  /-- X. -/
+  x : now.memory.load (env.frame - 32 + 8) 8 = some (s.registers regX)
+  /-- The context. -/
+  context : now.memory.load (env.frame - 32 + 16) 8 = some (s.registers regContext)
+
+/-- Where the three saved words lie. -/
+theorem slots (given : env.world.packet = some packet) :
+    (env.frame - 32).toNat + 32 = env.frame.toNat ∧
+      (env.frame - 32 + 8).toNat + 24 = env.frame.toNat ∧
+      (env.frame - 32 + 16).toNat + 16 = env.frame.toNat ∧ (env.frame - 32) % 16 = 0 := by
+  have := env.frame_bounds; have := env.stack_of_packet given; have := frame_aligned env
+  simp only [← UInt64.toNat_inj, UInt64.toNat_mod, UInt64.toNat_add, UInt64.toNat_sub,
+    UInt64.reduceToNat] at this ⊢
+  omega
+
+theorem computes_save (given : env.world.packet = some packet) (intact : env.Intact s.memory)
+    (frame : s.registers 31 = env.frame) : Computes save s fun now =>
+      Saved env s (s.registers lr) now ∧ ∀ r, r ≠ 31 → now.registers r = s.registers r := by
+  have := env.frame_bounds; have := env.stack_of_packet given
+  have ⟨_, _, _, aligned⟩ := slots given
+  have whole (word : UInt64) : UInt64.ofNat (word.toNat % 0x100 ^ 8) = word := by
+    rw [Nat.mod_eq_of_lt word.toNat_lt, UInt64.ofNat_toNat]
+  obtain ⟨m₁, store₁, changes₁, intact, link⟩ :=
+    intact.store (env.frame - 32) (s.registers lr) 8 (by omega) (by omega)
+  obtain ⟨m₂, store₂, changes₂, intact, x⟩ :=
+    intact.store (env.frame - 32 + 8) (s.registers regX) 8 (by omega) (by omega)
+  obtain ⟨m₃, store₃, changes₃, -, context⟩ :=
+    intact.store (env.frame - 32 + 16) (s.registers regContext) 8 (by omega) (by omega)
+  rw [whole] at link x context
+  have keeps₂ : s.memory.Keeps m₂ env.frame :=
+    (changes₁.keeps (by omega)).trans (changes₂.keeps (by omega)) (UInt64.le_refl _)
+  have keeps₃ : m₂.Keeps m₃ env.frame := changes₃.keeps (by omega)
+  let lowered := s.setOrSp 31 (env.frame - 32)
+  refine ⟨by simp [Instruction.Encodable], rfl, { lowered with memory := m₂ }, ?_,
+    ⟨rfl, .inr ⟨⟨_, keeps₂⟩, fun address (below : address.toNat < (env.frame - 32).toNat) => ?_⟩⟩,
+    by simp [Instruction.Encodable], rfl, { lowered with memory := m₃ }, ?_,
+    ⟨rfl, .inr ⟨⟨_, keeps₃⟩, fun address (below : address.toNat < (env.frame - 32).toNat) => ?_⟩⟩,
+    ⟨rfl, rfl, keeps₂.trans keeps₃ (UInt64.le_refl _),
+      changes₃.load (changes₂.load link (by omega) (by omega)) (by omega) (by omega),
+      changes₃.load x (by omega) (by omega), context⟩, fun r other => if_neg other⟩
+  · have : env.frame + -.ofInt 32 = env.frame - 32 := (UInt64.sub_eq_add_neg _ 32).symm
+    simp [execute, State.base, State.sp, frame, frame_aligned, State.transfer, State.get, this,
+      store₁, store₂, lowered, State.setOrSp]
+  · exact (changes₂.byte _ (by omega)).trans (changes₁.byte _ (by omega))
+  · rw [execute, State.base, if_neg fun h => h.2 aligned]
+    exact congrArg (Option.map _) store₃
+  · exact changes₃.byte _ (by omega)
+
+/-- Only registers that the callee may overwrite, and the stack below the saved words, change. -/
+theorem Saved.carry {later : State} (saved : Saved env s link now)
+    (given : env.world.packet = some packet) (sp : later.registers 31 = now.registers 31)
+    (calleeSaved : machine.calleeSaved later = machine.calleeSaved now)
+    (keeps : now.memory.Keeps later.memory (now.registers 31)) : Saved env s link later := by
+  have := slots given; have := env.frame.toNat_lt
+  rw [saved.sp] at sp keeps
+  exact ⟨sp, calleeSaved.trans saved.calleeSaved,
+    saved.keeps.trans keeps (UInt64.le_iff_toNat_le.2 (by omega)),
+    keeps.load saved.link (by omega) (by omega), keeps.load saved.x (by omega) (by omega),
+    keeps.load saved.context (by omega) (by omega)⟩
+
+/-- The return address as it goes on the stack. -/
+def storedLink (signs : Bool) (s : State) : UInt64 :=
+  if signs then s.key.sign (s.registers lr) s.sp else s.registers lr
+
+/-- The arguments are those of a request about the T, X and A of state `s`. -/
+structure Passed (s : State) (request : Request) (now : State) : Prop where
+  /-- The context. -/
+  context : now.registers 0 = s.registers regContext
+  /-- The offset. -/
+  offset : now.registers 1 = s.registers regT
+  /-- X. -/
+  x : now.registers 3 = s.registers regX
+  /-- A, where it matters. -/
+  a : request = .ancillary → (now.registers 4).toUInt32 = (s.registers regA).toUInt32
+  /-- The request. -/
+  code : (now.registers 2).toUInt8 = request.code
+
+theorem computes_beforeCall (given : env.world.packet = some packet)
+    (rep : Represents env state s) : Computes (beforeCall signs request) s fun now =>
+      Saved env s (storedLink signs s) now ∧ Passed s request now := by
+  suffices Computes (save ++ passArguments request) (s.set lr (storedLink signs s)) fun now =>
+      Saved env s (storedLink signs s) now ∧ Passed s request now by
+    cases signs
+    · have same : s.set lr (s.registers lr) = s := by
+        show s.setOrSp _ _ = _
+        unfold State.setOrSp; congr; funext r; grind
+      rwa [show s.set lr (storedLink false s) = s from same] at this
+    · exact .set (i := .paciasp) rfl (by decide) this
+  refine .append <| (computes_save given (by simpa using rep.memory.intact)
+    (by simpa using rep.sp)).mono fun now ⟨saved, same⟩ => ?_
+  have saved : Saved env s (storedLink signs s) now := { saved with }
+  cases request with
+  | ancillary =>
+    refine .set (d := 4) rfl (by decide) <| .set (d := 0) rfl (by decide) <|
+      .set (d := 2) rfl (by decide) ⟨saved.carry given rfl rfl (.refl ..), ?_⟩
+      (by simp [Instruction.Encodable, Request.code])
+    constructor <;>
+      simp [State.get, Width.truncate, same, Request.code, -UInt64.toUInt64_toUInt32]
+  | bytes size =>
+    refine .set (d := 0) rfl (by decide) <| .set (d := 2) rfl (by decide)
+      ⟨saved.carry given rfl rfl (.refl ..), ?_⟩ (Nat.lt_trans (UInt8.toNat_lt _) (by decide))
+    constructor <;> simp [State.get, Width.truncate, same]
+
+theorem computes_afterCall {offset} (given : env.world.packet = some packet)
+    (rep : Represents env state s) (saved : Saved env s (storedLink signs s) now)
+    (answer : now.registers 0 = request.answer packet offset state.x state.a) :
+    Computes (afterCall signs) now fun final =>
+      ∀ pc, Represents env (state.answered packet request offset) (final.at pc) := by
+  have ⟨_, _, _, aligned⟩ := slots given
+  let restored (link : UInt64) : State :=
+    (((now.set regContext (s.registers regContext)).set lr link).set regX
+      (s.registers regX)).setOrSp 31 env.frame
+  have finish (pc) :
+      Represents env (state.answered packet request offset) ((restored (s.registers lr)).at pc) := {
+    a := congrArg UInt64.toUInt32 answer
+    x := rep.x
+    t := nofun
+    flags := fun condition outcome known => by
+      obtain ⟨rfl, decided⟩ := Option.ite_none_right_eq_some.1 known
+      rw [← decided, ← answer]; rfl
+    context := rep.context
+    link := rep.link
+    sp := rfl
+    calleeSaved := saved.calleeSaved.trans rep.calleeSaved
+    landed := rfl
+    memory := rep.memory.keeps saved.keeps }
+  refine .set (d := regContext) (value := s.registers regContext) ?_ (by decide)
+    ⟨by simp [Instruction.Encodable], rfl, restored (storedLink signs s), ?_, ⟨rfl, .inl rfl⟩, ?_⟩
+    (by simp [Instruction.Encodable])
+  · rw [execute, State.base, State.sp, saved.sp, if_neg fun h => h.2 aligned]
+    exact congrArg (Option.map _) saved.context
+  · have : UInt64.ofInt 32 = 32 := rfl
+    simp [execute, State.base, State.sp, State.transfer, saved.sp, aligned, saved.link, saved.x,
+      restored, this]
+  cases signs
+  · exact finish
+  have key : now.key = env.entry.key := congrArg Prod.snd (saved.calleeSaved.trans rep.calleeSaved)
+  have key' : s.key = env.entry.key := congrArg Prod.snd rep.calleeSaved
+  have link : s.registers lr = env.entry.registers 30 := rep.link
+  have frame : s.sp = env.frame := rep.sp
+  have strips := env.wellFormed env.frame
+  refine .set (i := .autiasp) (d := lr) (value := s.registers lr) ?_ (by decide) ?_
+  · simp [execute, restored, State.get, State.setOrSp, State.sp, storedLink, key, key', link, frame,
+      strips]
+  · have : (restored (storedLink true s)).set lr (s.registers lr) = restored (s.registers lr) := by
+      simp only [restored, State.set, State.setOrSp, lr, regX, regContext, Fin.reduceEq, ↓reduceIte]
+      congr; funext r; grind
+    exact this ▸ finish
+
+theorem length_beforeCall : (beforeCall signs request).length ≤ 6 := by
+  cases signs <;> cases request <;> simp [beforeCall, save, passArguments]
+
+theorem call_correct {behind offset} (given : env.world.packet = some packet)
+    (has : state.t = some offset) (short : behind < Jit.maxDistance) (aligned : 4 ∣ behind)
+    (serves : env.Serves packet (s.pc - .ofNat behind)) :
+    Jit.Performs allocation env (assemble (call signs request behind)) state
+      (state.answered packet request offset) s := by
+  intro rep here
+  have := @length_beforeCall signs request
+  have start := State.at_self rep.landed
+  rw [call, assemble_append, ← start] at here
+  simp only [length_assemble, call, List.length_append, List.length_cons]
+  refine (start ▸ (computes_beforeCall given rep).reaches_at here).trans
+    (rest := 3 + (afterCall signs).length) ?_ (by omega)
+  rintro _ ⟨now, ⟨saved, passed⟩, rfl, here⟩
+  have arrives := branchOffset_arrives (distance := .behind behind) s.pc
+    (beforeCall signs request).length aligned
+  generalize site : s.pc + .ofNat (4 * (beforeCall signs request).length) = pc at here arrives
+  let called := (now.set lr (pc + 4)).at (s.pc - .ofNat behind)
+  refine reaches_cons (next := called) (bound := 2 + (afterCall signs).length) here
+    (branchOffset_fits (distance := .behind behind) short) nofun ?_ ?_ (by omega) ⟨rfl, rfl⟩
+  · exact congrArg some <| (State.pc_branch (s := now.set lr (pc + 4))).trans (by rw [arrives]; rfl)
+  have asks : Native.Asks env.entry called request := {
+    context := passed.context.trans rep.context
+    request := passed.code
+    aligned := by
+      have : 16 ∣ env.entry.sp.toNat := env.stackAligned
+      refine (congrArg (· % 16) saved.sp).trans ((slots given).2.2.2.trans ?_)
+      simp only [← UInt64.toNat_inj, UInt64.toNat_mod, UInt64.reduceToNat]; omega
+    returnAddress := rfl
+    direct := rfl
+    memory := (rep.memory.keeps saved.keeps).intact }
+  refine (serves called request rfl asks).trans (fun back ⟨returned, result, keeps⟩ => ?_)
+    (Nat.le_refl _)
+  have sp : back.registers 31 = now.registers 31 := returned.sp.trans (UInt64.add_zero _)
+  have resumed : back.at (pc + 4) = back := by
+    rw [show pc + 4 = back.pc from Option.some.inj returned.pc, State.at_self returned.landed]
+  have answer : back.registers 0 = request.answer packet offset state.x state.a := by
+    have t : (now.registers 1).toUInt32 = offset :=
+      passed.offset ▸ Represents.get rep (register := .t) has
+    have x : (now.registers 3).toUInt32 = state.x := passed.x ▸ rep.x
+    refine result.trans ?_
+    show request.answer packet (now.registers 1).toUInt32 (now.registers 3).toUInt32
+      (now.registers 4).toUInt32 = _
+    cases request with
+    | bytes => rw [t]; rfl
+    | ancillary => rw [t, x, passed.a rfl, ← rep.a]; rfl
+  have := (computes_afterCall given rep (saved.carry given sp returned.calleeSaved (sp ▸ keeps))
+    answer).reaches_at (host := env.host) (more := []) (by simpa using next_rest here keeps)
+  refine (resumed ▸ this).mono (Nat.le_refl _) ?_
+  rintro _ ⟨final, finished, rfl, -⟩
+  refine ⟨finished _, ?_⟩
+  simp only [← site, Nat.mul_add, UInt64.ofNat_add, Nat.mul_one, UInt64.reduceOfNat]
+  ac_rfl
+
+end Surety.Arm64
