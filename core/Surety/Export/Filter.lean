@@ -83,7 +83,8 @@ def path (input : Input) (program : Program) (state : State := {}) (position : N
   | [] => visited
   | instruction :: rest =>
     match step input state instruction with
-    | .next state skip => path input (rest.drop skip) state (position + 1 + skip) (visited.push position)
+    | .next state skip =>
+      path input (rest.drop skip) state (position + 1 + skip) (visited.push position)
     | _ => visited.push position
 termination_by program.length
 decreasing_by simp only [List.length_drop, List.length_cons]; omega

@@ -35,7 +35,8 @@ def action : Reader Action := do
 /-- A constant, or an argument's index, type and mask. -/
 def operand : Reader Operand := do
   if ← flag then
-    return .argument (← oneOf (List.finRange 6)) (← oneOf [.u16, .u32, .i32, .ulong, .long]) (← long)
+    let index ← oneOf (List.finRange 6)
+    return .argument index (← oneOf [.u16, .u32, .i32, .ulong, .long]) (← long)
   else
     return .constant (← long)
 
@@ -45,7 +46,8 @@ def condition : (depth : Nat) → Reader Condition
   | depth + 1 => do
     match ← word with
     | 0 => return .always
-    | 1 => return .compare (← oneOf [.eq, .ne, .lt, .le, .gt, .ge]) (← flag) (← operand) (← operand)
+    | 1 =>
+      return .compare (← oneOf [.eq, .ne, .lt, .le, .gt, .ge]) (← flag) (← operand) (← operand)
     | 2 => return .not (← condition depth)
     | 3 => return .and (← condition depth) (← condition depth)
     | 4 => return .or (← condition depth) (← condition depth)

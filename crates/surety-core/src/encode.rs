@@ -13,6 +13,10 @@ pub const MAX_COMPARISONS: usize = 32_768;
 /// How many negations and lists may enclose a comparison.
 pub const MAX_NESTING: usize = 256;
 
+/// Enough stack for one level of a condition, and how much to add when less is left.
+const STACK_RESERVE: usize = 32 << 10;
+const STACK_SEGMENT: usize = 1 << 20;
+
 /// Why the core does not take a policy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -116,6 +120,12 @@ impl Encoder {
         if nesting > MAX_NESTING {
             return Err(InvalidPolicy::NestedTooDeeply);
         }
+        stacker::maybe_grow(STACK_RESERVE, STACK_SEGMENT, || {
+            self.outermost(condition, nesting)
+        })
+    }
+
+    fn outermost(&mut self, condition: &Condition, nesting: usize) -> Result<(), InvalidPolicy> {
         match condition {
             Condition::Compare {
                 relation,

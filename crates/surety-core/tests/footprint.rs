@@ -1,0 +1,49 @@
+//! Using the core from a dependent crate leaves the process as it was.
+
+#![no_main]
+
+use std::ffi::c_int;
+use std::{fs, mem, ptr};
+
+use surety_core::{Abi, Action, Kind, Policy, Section, compile};
+
+fn footprint() -> Vec<String> {
+    let watched = ["Threads", "SigBlk", "SigIgn", "SigCgt"];
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let lines = status
+        .lines()
+        .filter(|line| watched.iter().any(|key| line.starts_with(key)));
+    let mut footprint: Vec<_> = lines.map(String::from).collect();
+    assert_eq!(footprint.len(), watched.len());
+
+    let descriptors = fs::read_dir("/proc/self/fd").unwrap();
+    footprint.extend(descriptors.map(|entry| format!("{:?}", entry.unwrap().file_name())));
+
+    // SAFETY: zeros are a valid `stack_t`, and the call only fills it in.
+    let signal_stack = unsafe {
+        let mut stack: libc::stack_t = mem::zeroed();
+        libc::sigaltstack(ptr::null(), &mut stack);
+        stack
+    };
+    footprint.push(format!("signal stack at {:?}", signal_stack.ss_sp));
+    footprint
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn main() -> c_int {
+    // SAFETY: the default disposition needs no handler.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+    let before = footprint();
+    let policy = Policy {
+        sections: vec![Section {
+            abi: Abi::X86_64,
+            rules: Vec::new(),
+        }],
+        default: Action::Allow,
+        foreign: Action::KillProcess,
+    };
+    assert_eq!(compile(&policy).unwrap().check(Kind::Seccomp), Ok(()));
+    assert_eq!(footprint(), before);
+    println!("test the_runtime_leaves_no_footprint ... ok");
+    0
+}
