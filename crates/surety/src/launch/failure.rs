@@ -48,15 +48,15 @@ impl Reporter {
 
     /// Ends the process, making no system call that the filter could forbid.
     pub fn report(&self, error: io::Error) -> ! {
-        let errno = error.raw_os_error().expect("exec sets errno");
+        // A filter installed earlier can skip the exec and report no error.
+        let errno = error
+            .raw_os_error()
+            .filter(|&errno| errno != 0)
+            .unwrap_or(libc::EPERM);
         if !self.has_thread {
             self.print_and_exit(errno);
         }
-        // A filter stacked earlier can make exec fail with 0.
-        self.errno.store(
-            if errno == 0 { libc::EPERM } else { errno },
-            Ordering::Release,
-        );
+        self.errno.store(errno, Ordering::Release);
         loop {
             hint::spin_loop();
         }
