@@ -61,7 +61,7 @@ def Target.plan (target : Target) (thunk : Bool) (exit : List UInt8) (jumps : Na
   backend := target.backend
   secretSize := (target.backend.loadMasked 0 ++ target.backend.unmask 0).length
   exit := jumps + exit.length
-  inlineExit := if thunk then none else some exit
+  inlineExit := if thunk ∨ exit.length > 16 then none else some exit
   callback := target.machine.jumpSize
 
 /-- Lays out a function. Neither the blinded constants nor the seed are among the arguments. -/

@@ -42,7 +42,7 @@ structure Plan where
   secretSize : Nat
   /-- The hot position of the exit. -/
   exit : Nat
-  /-- The exit's code, if a copy of it works anywhere. -/
+  /-- The exit's code, if it is short and a copy of it works anywhere. -/
   inlineExit : Option (List UInt8)
   /-- The hot position of the jump to the callback. -/
   callback : Nat
@@ -64,7 +64,7 @@ structure Layout where
   /-- The latest returns of constants, and their positions. -/
   returns : List (UInt32 × Nat) := []
 
-/-- How many relays and returns are remembered. Older ones tend to be out of a short jump's reach. -/
+/-- How many relays and returns are remembered. Older ones tend to be out of reach. -/
 def remembered : Nat := 8
 
 namespace Layout
@@ -102,11 +102,13 @@ def jump (guard : Guard) (target : Nat) (layout : Layout) : Layout :=
 
 /-- Makes the front lead to `entry`, so that code can fall into it. -/
 def land (layout : Layout) : Layout :=
-  if layout.entry = layout.size then layout
-  else
-    match (if layout.entry = plan.exit then plan.inlineExit else none) with
-    | some bytes => layout.push bytes
-    | none => layout.jump plan .always layout.entry
+  if layout.entry = layout.size then layout else layout.jump plan .always layout.entry
+
+/-- Makes `entry` the exit, or a copy of it put in front. -/
+def leave (layout : Layout) : Layout :=
+  match (if layout.size = plan.exit then none else plan.inlineExit) with
+  | some bytes => layout.push bytes
+  | none => { layout with entry := plan.exit }
 
 /-- Puts an operation in front. -/
 def op (op : Op) (layout : Layout) : Layout := (layout.land plan).push (plan.backend.op op)
@@ -125,7 +127,7 @@ def ret (value : UInt32) (layout : Layout) : Layout :=
     other = value ∧ size - position ≤ plan.backend.near / 4 * 3 with
   | some (_, position) => { layout with entry := position }
   | none =>
-    let layout := { layout with entry := plan.exit }.op plan (.move .a (.constant value))
+    let layout := (layout.leave plan).op plan (.move .a (.constant value))
     { layout with returns := (value, layout.entry) :: layout.returns.take remembered }
 
 /-- Adds a slow path, which asks the callback and then goes back to `entry`, or to the exit. -/
@@ -176,6 +178,7 @@ def Block.layOut (plan : Plan) (entries : Array Nat) (layout : Layout) : Block �
   | .ancillary rest => (rest.layOut plan entries layout).ancillary plan
   | .branch condition outcome target rest =>
     (rest.layOut plan entries layout).branch plan condition outcome (target.position plan entries)
+  | .goto .exit => layout.leave plan
   | .goto target => { layout with entry := target.position plan entries }
   | .ret value => layout.ret plan value
 

@@ -1,0 +1,49 @@
+module
+
+public import Surety.Jit.Compile
+public import Surety.Jit.X86.Emit
+public import Surety.Spec.Encoding
+
+/-! The JIT's entry point: from a filter's bytes to machine code. -/
+
+@[expose] public section
+
+namespace Surety.Jit
+
+/-- The architectures that have a back end. -/
+inductive Architecture
+  /-- x86-64 -/ | x86_64
+
+/-- The architecture's specification and emitters. -/
+def Architecture.target : Architecture → Target
+  | .x86_64 => X86.target
+
+/-- What a filter is written in. -/
+inductive Language
+  /-- Classic BPF, as `struct sock_filter` records. -/ | bpf (kind : Bpf.Kind)
+  /-- INET_DIAG bytecode. -/ | inetDiag
+
+/-- Why there is no code. -/
+inductive Refusal
+  /-- The bytes are not classic BPF. -/ | undecodable (error : Bpf.DecodeError)
+  /-- Linux's checker rejects the filter. -/ | bpf (rejection : Bpf.Rejection)
+  /-- Linux's audit rejects the bytecode. -/ | inetDiag (rejection : InetDiag.Rejection)
+
+/-- Compiles a filter. For classic BPF, the output's `starts` has an entry for the clearing of
+registers, then one for each instruction. For INET_DIAG it has one for every four bytes, then one
+for accepting and one for rejecting. -/
+def compile (language : Language) (architecture : Architecture) (options : Options)
+    (bytes : ByteArray) : Except Refusal Output :=
+  match language with
+  | .bpf kind => do
+    let program ← (Bpf.decode bytes).mapError .undecodable
+    (compileBpf architecture.target options kind program).mapError .bpf
+  | .inetDiag => (compileInetDiag architecture.target options bytes).mapError .inetDiag
+
+/-- The code's bytes, for a loader to patch: the jump to link `n` starts at
+`code.head.size + n * machine.jumpSize`, and here it goes to the instruction after itself. -/
+def unlinked (machine : Machine) (code : Native.Code) : ByteArray :=
+  code.head ++ (code.links.flatMap fun _ => machine.jump (.ofNat machine.jumpSize)).toByteArray ++
+    code.tail
+
+end Surety.Jit

@@ -1,0 +1,25 @@
+module
+
+public import Surety.Jit.Assemble
+public import Surety.Jit.FromBpf
+public import Surety.Jit.FromInetDiag
+
+/-! The JIT for any target: check, lower, assemble. -/
+
+@[expose] public section
+
+namespace Surety.Jit
+
+/-- Compiles classic BPF, or says why Linux would reject it. -/
+def compileBpf (target : Target) (options : Options) (kind : Bpf.Kind) (program : Bpf.Program) :
+    Except Bpf.Rejection Output :=
+  (Bpf.check kind program).map fun _ =>
+    assemble target options (FromBpf.lower options.blinding.isSome kind program)
+
+/-- Compiles INET_DIAG bytecode, or says why Linux would reject it even from an administrator. -/
+def compileInetDiag (target : Target) (options : Options) (bytes : ByteArray) :
+    Except InetDiag.Rejection Output :=
+  (InetDiag.audit true bytes).map fun _ =>
+    assemble target options (FromInetDiag.lower options.blinding.isSome bytes)
+
+end Surety.Jit

@@ -1,0 +1,207 @@
+module
+
+public import Surety.Jit.Blind
+public import Surety.Jit.Contract
+
+/-! Layout only adds whole instructions at the two ends of the code, and boundedly many. -/
+
+@[expose] public section
+
+namespace Surety.Jit
+
+/-- A plan for laying out code, and what fills the holes. -/
+structure Setting (machine : Machine) where
+  /-- The plan. -/
+  plan : Plan
+  /-- The blinded constants. -/
+  secrets : Nat → UInt32
+  /-- The seed of their keys. -/
+  seed : UInt64
+  /-- The emitters' lengths are in order. -/
+  sizes : Sizes machine plan.backend
+  /-- The plan knows the length of a hole. -/
+  secretSize : plan.secretSize = (plan.backend.loadMasked 0 ++ plan.backend.unmask 0).length
+  /-- A copy of the exit is as short as an operation. -/
+  inlineExit : ∀ bytes, plan.inlineExit = some bytes → Fits machine bytes
+
+namespace Setting
+
+variable {machine : Machine} (setting : Setting machine)
+
+/-- The bytes of a piece. -/
+def fill : Piece → List UInt8 := Piece.fill setting.plan.backend setting.secrets setting.seed
+
+/-- The bytes before the origin. -/
+def hot (layout : Layout) : List UInt8 := layout.hot.flatMap setting.fill
+
+theorem length_secret (index : Nat) :
+    (setting.fill (.secret index)).length = setting.plan.secretSize := by
+  simp only [fill, Piece.fill, setting.secretSize, List.length_append]
+  rw [setting.sizes.loadMasked, setting.sizes.unmask]
+
+end Setting
+
+/-- The bytes after the origin. -/
+def Layout.coldBytes (layout : Layout) : List UInt8 := layout.cold.reverse.flatMap id
+
+variable {machine : Machine}
+
+/-- `new` is `old` with at most `cost` more bytes at its ends. -/
+structure Grows (setting : Setting machine) (cost : Nat) (old new : Layout) : Prop where
+  /-- What is added in front. -/
+  hot : ∃ bytes, setting.hot new = bytes ++ setting.hot old ∧ new.size = old.size + bytes.length ∧
+    machine.codeAlignment ∣ bytes.length
+  /-- What is added at the end. -/
+  cold : ∃ bytes, new.coldBytes = old.coldBytes ++ bytes ∧
+    new.coldSize = old.coldSize + bytes.length ∧ machine.codeAlignment ∣ bytes.length
+  /-- How much that is. -/
+  cost : new.size + new.coldSize ≤ old.size + old.coldSize + cost
+
+/-- A bound on a block's code, in units of 128 bytes. -/
+def Block.weight : Block → Nat
+  | .op _ rest | .secret _ rest | .branch _ _ _ rest => rest.weight + 1
+  | .load _ _ rest => rest.weight + 5
+  | .ancillary rest => rest.weight + 2
+  | .goto (.skip _) => 0
+  | .goto .exit => 1
+  | .ret _ => 2
+
+namespace Grows
+
+variable {setting : Setting machine} {old middle new : Layout} {cost first second : Nat}
+
+theorem size_le (grows : Grows setting cost old new) :
+    old.size ≤ new.size ∧ old.coldSize ≤ new.coldSize := by
+  obtain ⟨⟨_, _, _, _⟩, ⟨_, _, _, _⟩, _⟩ := grows
+  omega
+
+theorem refl (layout : Layout) : Grows setting cost layout layout :=
+  ⟨⟨[], by simp⟩, ⟨[], by simp⟩, by omega⟩
+
+theorem trans (earlier : Grows setting first old middle) (later : Grows setting second middle new)
+    (le : first + second ≤ cost := by omega) : Grows setting cost old new := by
+  obtain ⟨⟨h₁, _, _, a₁⟩, ⟨c₁, _, _, b₁⟩, _⟩ := earlier
+  obtain ⟨⟨h₂, _, _, a₂⟩, ⟨c₂, _, _, b₂⟩, _⟩ := later
+  exact ⟨⟨h₂ ++ h₁, by grind, by grind, List.length_append ▸ Nat.dvd_add a₂ a₁⟩,
+    ⟨c₁ ++ c₂, by grind, by grind, List.length_append ▸ Nat.dvd_add b₁ b₂⟩, by omega⟩
+
+/-- Only the bytes matter, not what is remembered of them. -/
+theorem forget (grows : Grows setting cost old new) {entry relays returns} :
+    Grows setting cost old { new with entry, relays, returns } :=
+  ⟨grows.hot, grows.cold, grows.cost⟩
+
+variable (setting) (layout : Layout)
+
+theorem pushPiece (piece : Piece) (aligned : machine.codeAlignment ∣ (setting.fill piece).length)
+    (short : (setting.fill piece).length ≤ cost) :
+    Grows setting cost layout (layout.pushPiece piece (setting.fill piece).length) :=
+  ⟨⟨setting.fill piece, rfl, rfl, aligned⟩, ⟨[], by simp [Layout.pushPiece, Layout.coldBytes]⟩,
+    by simp only [Layout.pushPiece]; omega⟩
+
+theorem push {bytes} (fits : Fits machine bytes) : Grows setting 64 layout (layout.push bytes) :=
+  pushPiece setting layout (.bytes bytes) fits.1 fits.2
+
+theorem secret (index : Nat) :
+    Grows setting 64 layout (layout.pushPiece (.secret index) setting.plan.secretSize) := by
+  have fits := setting.sizes.secret
+  rw [Fits, ← setting.secretSize, ← setting.length_secret index] at fits
+  exact setting.length_secret index ▸ pushPiece setting layout _ fits.1 fits.2
+
+theorem pushCold {bytes} (fits : Fits machine bytes) :
+    Grows setting 64 layout (layout.pushCold bytes) :=
+  ⟨⟨[], rfl, rfl, by simp⟩, ⟨bytes, by simp [Layout.pushCold, Layout.coldBytes], rfl, fits.1⟩,
+    by have := fits.2; simp only [Layout.pushCold]; omega⟩
+
+theorem jump (guard target) : Grows setting 64 layout (layout.jump setting.plan guard target) := by
+  have direct distance := push setting layout (setting.sizes.jump guard distance)
+  simp only [Layout.jump]
+  split
+  · exact direct _
+  · split
+    · exact direct _
+    · exact (direct _).forget
+
+theorem land : Grows setting 64 layout (layout.land setting.plan) := by
+  unfold Layout.land
+  split
+  · exact refl _
+  · exact jump ..
+
+theorem leave : Grows setting 64 layout (layout.leave setting.plan) := by
+  unfold Layout.leave
+  split
+  · exact push _ _ (setting.inlineExit _ (by grind))
+  · exact (refl layout).forget
+
+theorem op (op) : Grows setting 128 layout (layout.op setting.plan op) :=
+  (land setting layout).trans (push _ _ (setting.sizes.op op))
+
+theorem branch (condition outcome target) :
+    Grows setting 128 layout (layout.branch setting.plan condition outcome target) := by
+  unfold Layout.branch
+  split
+  · exact refl _
+  · split
+    · exact (jump ..).trans (refl (cost := 0) _)
+    · exact (land ..).trans (jump ..)
+
+theorem ret (value) : Grows setting 256 layout (layout.ret setting.plan value) := by
+  simp only [Layout.ret]
+  split
+  · exact (refl layout).forget
+  · exact ((leave setting layout).trans (op ..)).forget
+
+theorem fits_leave (distance) : Fits machine
+    (setting.plan.inlineExit.getD (setting.plan.backend.jump .always distance)) := by
+  cases h : setting.plan.inlineExit
+  · exact setting.sizes.jump ..
+  · exact setting.inlineExit _ h
+
+theorem slowPath (request) : Grows setting 192 layout (layout.slowPath setting.plan request) :=
+  ((pushCold _ _ (setting.sizes.call ..)).trans (cost := 128)
+    (pushCold _ _ (setting.sizes.jump ..))).trans (pushCold _ _ (fits_leave ..))
+
+theorem passOffset (offset) : Grows setting 64 layout (layout.passOffset setting.plan offset) := by
+  cases offset
+  · exact refl _
+  · exact pushCold _ _ (setting.sizes.op _)
+
+theorem jumpCold (guard target) :
+    Grows setting 64 layout (layout.jumpCold setting.plan guard target) :=
+  push _ _ (setting.sizes.jump ..)
+
+theorem load (size offset) : Grows setting 640 layout (layout.load setting.plan size offset) :=
+  (passOffset ..).trans (cost := 256) (slowPath ..) |>.trans (cost := 384) (op ..)
+    |>.trans (cost := 448) (jumpCold ..) |>.trans (op ..)
+
+theorem ancillary : Grows setting 256 layout (layout.ancillary setting.plan) :=
+  (slowPath ..).trans (jumpCold ..)
+
+theorem block (entries) (block : Block) :
+    Grows setting (128 * block.weight) layout (block.layOut setting.plan entries layout) := by
+  induction block
+  case goto target =>
+    cases target
+    · exact (refl layout).forget
+    · exact (leave ..).trans (refl (cost := 0) _) (by simp [Block.weight])
+  all_goals simp only [Block.weight]
+  case op ih => exact ih.trans (op ..)
+  case secret ih => exact ih.trans ((land ..).trans (cost := 128) (secret ..))
+  case load ih => exact ih.trans (load ..)
+  case ancillary ih => exact ih.trans (ancillary ..)
+  case branch ih => exact ih.trans (branch ..)
+  case ret => exact ret ..
+
+theorem blocks {limit : Nat} (blocks : List Block) (light : ∀ block ∈ blocks, block.weight ≤ limit) :
+    Grows setting (128 * limit * blocks.length) layout
+      (layOut setting.plan layout blocks).layout := by
+  induction blocks with
+  | nil => exact refl _
+  | cons first rest ih =>
+    have := light first (by simp)
+    exact (ih fun _ h => light _ (by simp [h])).trans (block ..)
+      (by rw [List.length_cons, Nat.mul_succ]; omega)
+
+end Grows
+
+end Surety.Jit

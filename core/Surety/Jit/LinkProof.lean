@@ -1,0 +1,104 @@
+module
+
+public import Surety.Jit.Assemble
+public import Surety.Jit.YieldsProof
+
+/-! The ways out of a function are correct: its exit, and the jumps that the loader fills in. -/
+
+@[expose] public section
+
+namespace Surety.Jit
+
+open Native
+
+variable {machine : Machine}
+
+/-- The function has returned `value`, or has jumped to the thunk to do so. -/
+def Finished (env : Env machine) (thunk : Bool) (value : UInt32) (final : machine.State) : Prop :=
+  (machine.result final).toUInt32 = value ∧ env.Intact (machine.memory final) ∧
+    if thunk then
+      machine.pc final = env.host.address .returnThunk ∧ machine.AboutToReturn env.entry final
+    else machine.Returned env.entry final
+
+theorem hasCode_jumps {backend memory address displacement} {displacements : List UInt64}
+    {index : Nat} (sizes : Sizes machine backend)
+    (has : Memory.HasCode memory address (displacements.flatMap machine.jump))
+    (found : displacements[index]? = some displacement) :
+    memory.HasCode (address + .ofNat (machine.jumpSize * index)) (machine.jump displacement) := by
+  induction displacements generalizing address index with
+  | nil => cases found
+  | cons first rest ih =>
+    rw [List.flatMap_cons, Memory.hasCode_append, (sizes.link _).2.1] at has
+    cases index with
+    | zero => cases found; simpa using has.1
+    | succ index =>
+      rw [Nat.mul_succ, Nat.add_comm, UInt64.ofNat_add, ← UInt64.add_assoc]
+      exact ih has.2 found
+
+namespace Site
+
+/-- At this offset is a jump to the symbol. -/
+def Linked (site : Site machine) (offset : Int) (symbol : Symbol) : Prop :=
+  ∃ displacement, site.Placed offset (machine.jump displacement) ∧ machine.reaches displacement ∧
+    site.address offset + displacement = site.env.host.address symbol
+
+variable {site : Site machine} {offset : Int}
+
+theorem Linked.reaches {symbol concrete} (linked : site.Linked offset symbol)
+    (intact : site.env.Intact (machine.memory concrete))
+    (landed : machine.expectsLandingPad concrete = false)
+    (pc : machine.pc concrete = site.address offset) :
+    Reaches site.env.host 1 concrete fun final =>
+      Jumped concrete final ∧ machine.pc final = site.env.host.address symbol :=
+  let ⟨_, placed, reaches, target⟩ := linked
+  (site.contract.link _ _ _ reaches landed (placed.next intact pc)).mono (Nat.le_refl _)
+    fun _ ⟨jumped, moved⟩ => ⟨jumped, by rw [moved, pc, target]⟩
+
+theorem Linked.serves {packet} (linked : site.Linked offset .callback)
+    (has : site.env.world.packet = some packet) : site.env.Serves packet (site.address offset) := by
+  intro state request pc asks
+  have passes := site.env.packet _ has
+  refine (linked.reaches asks.memory asks.direct pc).trans (rest := 1) ?_ (Nat.le_refl _)
+  intro next ⟨⟨⟨returnAddress, sp, saved, landed⟩, memory, argument, _⟩, there⟩
+  obtain ⟨returned, result, keeps⟩ := passes.callback next request
+    ⟨argument ▸ asks.context, argument ▸ asks.request, sp ▸ asks.aligned,
+      returnAddress ▸ asks.returnAddress, landed, memory ▸ asks.memory⟩
+  refine ⟨1, _, Nat.le_refl _, .call there ?_ (.done _),
+    ⟨returnAddress ▸ returned.pc, sp ▸ returned.sp, saved ▸ returned.calleeSaved, returned.landed⟩,
+    argument ▸ result, memory ▸ keeps⟩
+  rw [there, memory, asks.memory.executable, passes.outside]
+
+theorem exit_returns {trap bytes} (finished : site.finished = Finished site.env false)
+    (eq : bytes = exitCode site.plan.backend false trap site.env.world.cells)
+    (placed : site.Placed offset bytes) (state : State) :
+    site.Yields offset bytes.length state state.a := by
+  subst eq
+  intro concrete represents pc
+  obtain ⟨epilogue, ret⟩ := placed.split (site.sizes.epilogue _).1
+  refine (site.contract.epilogue _ _ _ _ rfl represents
+    (epilogue.next represents.memory.intact pc)).trans ?_ (Nat.le_of_eq List.length_append.symm)
+  intro next ⟨⟨returnAddress, sp, saved, landed⟩, result, intact, moved⟩
+  refine (site.contract.ret _ trap next (returnAddress ▸ site.env.returnAddress) landed
+    (ret.next intact (by rw [moved, pc, address_add]))).mono (Nat.le_refl _) ?_
+  intro final ⟨returned, same, memory⟩
+  rw [finished]
+  exact ⟨same ▸ result, memory ▸ intact, returnAddress ▸ returned.pc, sp ▸ returned.sp,
+    saved ▸ returned.calleeSaved, returned.landed⟩
+
+theorem exit_jumps {trap bytes} (finished : site.finished = Finished site.env true)
+    (eq : bytes = exitCode site.plan.backend true trap site.env.world.cells)
+    (placed : site.Placed offset bytes) (linked : site.Linked (offset + bytes.length) .returnThunk)
+    (state : State) : site.Yields offset (bytes.length + 1) state state.a := by
+  intro concrete represents pc
+  refine (site.contract.epilogue _ _ _ bytes (by simpa [exitCode] using eq) represents
+    (placed.next represents.memory.intact pc)).trans ?_ (Nat.le_refl _)
+  intro next ⟨⟨returnAddress, sp, saved, landed⟩, result, intact, moved⟩
+  refine (linked.reaches intact landed (by rw [moved, pc, address_add])).mono (Nat.le_refl _) ?_
+  intro final ⟨⟨frame, memory, _, same⟩, there⟩
+  rw [finished]
+  exact ⟨same ▸ result, memory ▸ intact, there, returnAddress ▸ frame.returnAddress, sp ▸ frame.sp,
+    saved ▸ frame.calleeSaved, frame.landed⟩
+
+end Site
+
+end Surety.Jit

@@ -1,0 +1,140 @@
+module
+
+public import Surety.Jit.EnvProof
+public import Surety.Jit.GrowthProof
+
+/-!
+Rules for reasoning backwards about loaded code, from the contract. After these, the proof of the
+layout needs neither machine states nor addresses, only offsets from the origin.
+-/
+
+@[expose] public section
+
+namespace Surety.Jit
+
+/-- Code in memory, during one call. -/
+structure Site (machine : Machine) extends Setting machine where
+  /-- Where the back end keeps things. -/
+  allocation : Allocation machine
+  /-- The back end is correct. -/
+  contract : Contract machine plan.backend allocation
+  /-- The call. -/
+  env : Env machine
+  /-- The address of the layout's origin. -/
+  origin : UInt64
+  /-- It is aligned. -/
+  aligned : machine.codeAlignment ∣ origin.toNat
+  /-- What it is for the function to have returned a value. -/
+  finished : UInt32 → machine.State → Prop
+
+namespace Site
+
+variable {machine : Machine} (site : Site machine)
+
+/-- The address at an offset from the origin. -/
+def address (offset : Int) : UInt64 := site.origin + .ofInt offset
+
+/-- These bytes are code at this offset. -/
+structure Placed (offset : Int) (bytes : List UInt8) : Prop where
+  /-- They are in memory. -/
+  code : (machine.memory site.env.entry).HasCode (site.address offset) bytes
+  /-- They are aligned. -/
+  aligned : (machine.codeAlignment : Int) ∣ offset
+
+/-- From this offset and state, the function returns `value` within `bound` steps. -/
+def Yields (offset : Int) (bound : Nat) (state : State) (value : UInt32) : Prop :=
+  ∀ concrete, Represents site.allocation site.env state concrete →
+    machine.pc concrete = site.address offset →
+    Reaches site.env.host bound concrete (site.finished value)
+
+theorem address_add (offset : Int) (bytes : Nat) :
+    site.address (offset + bytes) = site.address offset + .ofNat bytes := by
+  have : UInt64.ofInt bytes = .ofNat bytes := by
+    rw [← UInt64.toNat_inj]; simp [UInt64.ofInt]; omega
+  rw [address, address, UInt64.ofInt_add, UInt64.add_assoc, this]
+
+theorem address_sub (offset : Int) (bytes : Nat) :
+    site.address (offset - bytes) = site.address offset - .ofNat bytes := by
+  rw [UInt64.eq_sub_iff_add_eq, ← address_add, Int.sub_add_cancel]
+
+variable {site} {offset target : Int} {bound rest : Nat} {state after : State} {value : UInt32}
+  {bytes : List UInt8}
+
+theorem Placed.next {concrete} (placed : site.Placed offset bytes)
+    (intact : site.env.Intact (machine.memory concrete))
+    (pc : machine.pc concrete = site.address offset) : Next concrete bytes := by
+  refine ⟨pc ▸ intact.hasCode placed.code, ?_⟩
+  have wraps := site.sizes.alignment
+  rw [pc, address, UInt64.toNat_add, Nat.dvd_mod_iff wraps]
+  refine Nat.dvd_add site.aligned ?_
+  rw [UInt64.ofInt, UInt64.toNat_ofNat', Nat.dvd_mod_iff wraps, ← Int.natCast_dvd_natCast,
+    Int.toNat_of_nonneg (by omega), Int.emod_def]
+  exact Int.dvd_sub placed.aligned (Int.dvd_trans (Int.natCast_dvd_natCast.mpr wraps) ⟨_, rfl⟩)
+
+theorem Placed.split {second} (placed : site.Placed offset (bytes ++ second))
+    (whole : machine.codeAlignment ∣ bytes.length) :
+    site.Placed offset bytes ∧ site.Placed (offset + bytes.length) second :=
+  have ⟨first, second⟩ := Memory.hasCode_append.mp placed.code
+  ⟨⟨first, placed.aligned⟩,
+    site.address_add .. ▸ second, Int.dvd_add placed.aligned (Int.natCast_dvd_natCast.mpr whole)⟩
+
+namespace Yields
+
+theorem mono (yields : site.Yields target rest state value) (same : offset = target := by omega)
+    (le : rest ≤ bound := by omega) : site.Yields offset bound state value :=
+  fun concrete represents pc => (yields concrete represents (same ▸ pc)).mono le fun _ => id
+
+/-- Knowing the flags does no harm. -/
+theorem forget (yields : site.Yields offset bound { state with flags := fun _ => none } value) :
+    site.Yields offset bound state value :=
+  fun concrete represents => yields concrete { represents with flags := by simp }
+
+theorem performs (placed : site.Placed offset bytes)
+    (performs : ∀ concrete, machine.pc concrete = site.address offset →
+      Performs site.allocation site.env bytes state after concrete)
+    (yields : site.Yields (offset + bytes.length) rest after value) :
+    site.Yields offset (bytes.length + rest) state value := fun concrete represents pc =>
+  (performs concrete pc represents (placed.next represents.memory.intact pc)).trans
+    (fun next ⟨represents, moved⟩ => yields next represents (by rw [moved, pc, address_add]))
+    (Nat.le_refl _)
+
+theorem op {op : Op} (placed : site.Placed offset (site.plan.backend.op op))
+    (runs : op.run site.env.world state = some after)
+    (yields : site.Yields (offset + (site.plan.backend.op op).length) rest after value) :
+    site.Yields offset ((site.plan.backend.op op).length + rest) state value :=
+  performs placed (fun _ _ => site.contract.op _ _ _ _ _ runs) yields
+
+theorem jump {guard distance taken} (placed : site.Placed offset bytes)
+    (emitted : bytes = site.plan.backend.jump guard distance)
+    (decided : guard.taken state = some taken) (short : distance.bytes < maxDistance)
+    (aligned : machine.codeAlignment ∣ distance.bytes)
+    (yields : site.Yields (match (generalizing := false) taken, distance with
+      | false, _ => offset + bytes.length
+      | true, .ahead more => offset + bytes.length + more
+      | true, .behind less => offset - less) rest state value) :
+    site.Yields offset (bytes.length + rest) state value := fun concrete represents pc =>
+  (site.contract.jump _ _ _ _ _ _ _ emitted decided short aligned represents
+    (placed.next represents.memory.intact pc)).trans
+    (fun next ⟨represents, moved⟩ => yields next represents <| by
+      cases taken <;> cases distance <;> simp [moved, pc, address_add, address_sub, Distance.target])
+    (Nat.le_refl _)
+
+end Yields
+
+/-- What the plan says of the exit and the callback is true. -/
+structure Planned (site : Site machine) : Prop where
+  /-- The exit is aligned. -/
+  aligned : machine.codeAlignment ∣ site.plan.exit
+  /-- It returns A. -/
+  exit : ∀ state, site.Yields (-site.plan.exit) site.plan.exit state state.a
+  /-- So does a copy of it. -/
+  inlineExit : ∀ bytes offset state, site.plan.inlineExit = some bytes →
+    site.Placed offset bytes → site.Yields offset bytes.length state state.a
+  /-- The callback can be called. -/
+  callback : ∀ packet, site.env.world.packet = some packet →
+    site.env.Serves packet (site.address (-site.plan.callback)) ∧
+      machine.codeAlignment ∣ site.plan.callback ∧ site.plan.callback ≤ site.plan.exit
+
+end Site
+
+end Surety.Jit
