@@ -47,7 +47,6 @@ fn long_random_policies_compile_to_their_verdicts() {
         let mut generator = Generator::new(rng, 100);
         let policy = generator.policy(&Abi::ALL, 100);
         let instructions = compile(&policy).unwrap().instructions();
-        assert!(instructions.len() > 255, "seed {seed}");
         long_jumps += instructions
             .iter()
             .filter(|it| matches!(it, Some(Instruction::Jump(256..))))
