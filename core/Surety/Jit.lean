@@ -1,5 +1,6 @@
 module
 
+public import Surety.Jit.Arm64.Backend
 public import Surety.Jit.Compile
 public import Surety.Jit.X86.Emit
 public import Surety.Spec.Encoding
@@ -13,10 +14,12 @@ namespace Surety.Jit
 /-- The architectures that have a back end. -/
 inductive Architecture
   /-- x86-64 -/ | x86_64
+  /-- arm64, signing return addresses or not. -/ | aarch64 (signs : Bool)
 
 /-- The architecture's specification and emitters. -/
 def Architecture.target : Architecture → Target
   | .x86_64 => X86.target
+  | .aarch64 signs => Arm64.target signs
 
 /-- What a filter is written in. -/
 inductive Language

@@ -2,7 +2,8 @@ module
 
 public import Surety.Jit.Arm64.Constant
 public import Surety.Jit.Arm64.Encode
-public import Surety.Jit.Backend
+public import Surety.Jit.Assemble
+public import Surety.Spec.Arm64
 
 /-!
 The arm64 back end. It uses `x0` to `x5` and no other general register, so there is nothing to save
@@ -200,5 +201,8 @@ def backend (signs : Bool) : Jit.Backend where
   loadMasked masked := assemble (loadHalves regT masked)
   unmask key := assemble (unmask key)
   near := 0xffff8
+
+/-- arm64, as the JIT takes it. -/
+abbrev target (signs : Bool) : Jit.Target := ⟨machine, backend signs⟩
 
 end Surety.Arm64
