@@ -188,13 +188,13 @@ def speculationBarrier : List UInt8 := [0x9f, 0x3f, 0x03, 0xd5, 0xdf, 0x3f, 0x03
 /-- The bytes of some instructions. -/
 def assemble : List Instruction → List UInt8
   | [] => []
-  | instruction :: rest => instruction.bytes ++ assemble rest
+  | instruction :: rest => instruction.bytes (assemble rest)
 
 /-- The back end. With `signs`, a return address is signed while it is on the stack. -/
 def backend (signs : Bool) : Jit.Backend where
   prologue frame := assemble (prologue frame)
   epilogue frame := assemble (epilogue frame)
-  ret trap := Instruction.ret.bytes ++ if trap then speculationBarrier else []
+  ret trap := Instruction.ret.bytes (if trap then speculationBarrier else [])
   op op := assemble (operation op)
   jump guard distance := assemble (jump guard distance)
   call request behind := assemble (call signs request behind)

@@ -87,8 +87,8 @@ theorem prologue_correct (env : Jit.Env machine) (pad : Bool) (bytes)
     exact (start ▸ computes_prologue env env.entry.pc).reaches (by simpa using padded) here
       fun _ ⟨a, x, rep⟩ => ⟨⟨a, x, rep.at _⟩, rfl⟩
   · rw [if_pos rfl, show machine.landingPad = Instruction.bti.bytes by decide] at here ⊢
-    refine reaches_cons here trivial (fun _ => rfl) rfl <|
-      (computes_prologue env _).reaches rfl (next_rest here (.refl _ 0))
+    refine reaches_cons (i := .bti) here trivial (fun _ => rfl) rfl <|
+      (computes_prologue env _).reaches rfl (next_rest (i := .bti) here (.refl _ 0))
         fun _ ⟨a, x, rep⟩ => ⟨⟨a, x, rep.at _⟩, ?_⟩
     simp [UInt64.add_assoc]
 
@@ -132,7 +132,7 @@ public theorem contract (signs : Bool) : Jit.Contract machine (backend signs) al
       ⟨(done _).1, (done 0).2.1, (done 0).2.2, rfl⟩
   ret _ _ s _ landed here :=
     reaches_cons (i := .ret) (bound := 0) here trivial (by simp_all) rfl
-      (.done ⟨⟨rfl, (UInt64.add_zero _).symm, rfl, rfl⟩, rfl, rfl⟩) (by simp [backend]; omega)
+      (.done ⟨⟨rfl, (UInt64.add_zero _).symm, rfl, rfl⟩, rfl, rfl⟩) (by simp [backend])
   link _ _ _ near landed here := by
     obtain ⟨offset, fits, rfl, bytes⟩ := loader_jump near
     exact reaches_b (more := []) (bytes ▸ here) fits landed

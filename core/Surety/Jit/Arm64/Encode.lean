@@ -114,9 +114,10 @@ def Instruction.encode : Instruction → Nat
   | .paciasp => 0xd503233f
   | .autiasp => 0xd50323bf
 
-/-- The four bytes of an instruction. -/
-def Instruction.bytes (instruction : Instruction) : List UInt8 :=
+/-- The four bytes of an instruction, in front of `rest`. -/
+def Instruction.bytes (instruction : Instruction) (rest : List UInt8 := []) : List UInt8 :=
   let word := UInt32.ofNat instruction.encode
-  [word.toUInt8, (word / 0x100).toUInt8, (word / 0x10000).toUInt8, (word / 0x1000000).toUInt8]
+  word.toUInt8 :: (word / 0x100).toUInt8 :: (word / 0x10000).toUInt8 ::
+    (word / 0x1000000).toUInt8 :: rest
 
 end Surety.Arm64

@@ -24,14 +24,14 @@ theorem encodable_branchIf
     (branchIf condition outcome offset).Encodable := by
   cases condition <;> exact near
 
-theorem reaches_b (here : Next (machine := machine) s ((Instruction.b offset).bytes ++ more))
+theorem reaches_b (here : Next (machine := machine) s ((Instruction.b offset).bytes more))
     (fits : (Instruction.b offset).Encodable) (landed : s.expectsLandingPad = false)
     (arrives : goal (s.at (s.pc + .ofInt (4 * offset)))) : Reaches host (bound + 1) s goal :=
   reaches_cons (bound := 0) here fits (by simp [landed]) (congrArg some State.pc_branch)
     (.done arrives)
 
 theorem reaches_branchIf
-    (here : Next (machine := machine) s ((branchIf condition outcome offset).bytes ++ more))
+    (here : Next (machine := machine) s ((branchIf condition outcome offset).bytes more))
     (near : -branchRange condition ≤ offset ∧ offset < branchRange condition)
     (landed : s.expectsLandingPad = false)
     (taken : flag s condition = outcome → goal (s.at (s.pc + .ofInt (4 * offset))))

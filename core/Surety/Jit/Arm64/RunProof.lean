@@ -80,19 +80,20 @@ theorem execute_at (straight : i.isBranch = false) :
       Option.map_some, Option.bind_eq_bind, Option.map_bind, Option.bind_map, Function.comp_def,
       apply_ite (Option.map _)] <;> rfl
 
-@[simp] theorem length_bytes : i.bytes.length = 4 := rfl
+@[simp] theorem length_bytes : (i.bytes more).length = more.length + 4 := rfl
 
 @[simp] theorem length_assemble : (assemble code).length = 4 * code.length := by
   induction code <;> simp [assemble, *]; omega
 
 theorem assemble_append : assemble (code ++ rest) = assemble code ++ assemble rest := by
-  induction code <;> simp [assemble, *]
+  induction code <;> simp [assemble, Instruction.bytes, *]
 
 /-- The processor runs the instruction whose bytes are next. -/
-theorem step_eq (here : Next (machine := machine) s (i.bytes ++ more)) (fits : i.Encodable)
+theorem step_eq (here : Next (machine := machine) s (i.bytes more)) (fits : i.Encodable)
     (landed : s.expectsLandingPad → i.isLandingPad) : step s = execute (s.at (s.pc + 4)) i := by
   have fetched : s.memory.fetch s.pc 4 = i.bytes := by
-    simpa [Memory.fetch] using (Memory.hasCode_append.1 here.code).1.fetch (Nat.le_refl 4)
+    simpa [Memory.fetch] using
+      ((Memory.hasCode_append (first := i.bytes)).1 here.code).1.fetch (Nat.le_refl 4)
   have aligned : s.pc % 4 = 0 := by
     have : 4 ∣ s.pc.toNat := here.aligned
     simp only [← UInt64.toNat_inj, UInt64.toNat_mod, UInt64.reduceToNat]
@@ -100,16 +101,16 @@ theorem step_eq (here : Next (machine := machine) s (i.bytes ++ more)) (fits : i
   simp +contextual [step, fetched, decode_bytes fits, aligned, landed]
 
 /-- After one instruction comes the rest, in any state that has kept the code. -/
-theorem next_rest {floor} (here : Next (machine := machine) s (i.bytes ++ more))
+theorem next_rest {floor} (here : Next (machine := machine) s (i.bytes more))
     (keeps : s.memory.Keeps next.memory floor) :
     Next (machine := machine) (next.at (s.pc + 4)) more := by
   have : 4 ∣ s.pc.toNat := here.aligned
-  refine ⟨keeps.hasCode (Memory.hasCode_append.1 here.code).2, ?_⟩
+  refine ⟨keeps.hasCode ((Memory.hasCode_append (first := i.bytes)).1 here.code).2, ?_⟩
   simp only [UInt64.toNat_add, UInt64.reduceToNat]
   omega
 
 /-- One instruction that changes neither memory nor `x18`, and then the rest. -/
-theorem reaches_cons {bound total goal} (here : Next (machine := machine) s (i.bytes ++ more))
+theorem reaches_cons {bound total goal} (here : Next (machine := machine) s (i.bytes more))
     (fits : i.Encodable) (landed : s.expectsLandingPad → i.isLandingPad)
     (executes : execute (s.at (s.pc + 4)) i = some next)
     (after : Reaches host bound next goal) (le : bound < total := by simp <;> omega)
@@ -170,7 +171,7 @@ theorem reaches_at (computes : Computes code s post)
   | nil => exact .done ⟨s, computes, by simp, here⟩
   | cons i rest ih =>
     obtain ⟨fits, straight, next, executes, ⟨reserved, memory⟩, after⟩ := computes
-    rw [assemble, List.append_assoc] at here
+    change Next _ (i.bytes (assemble rest ++ more)) at here
     have steps : step (s.at pc) = some (next.at (pc + 4)) := by
       rw [step_eq here fits (by simp), execute_at (s := s) straight, executes]; rfl
     have ⟨⟨_, keeps⟩, above⟩ : (∃ floor, s.memory.Keeps next.memory floor) ∧
