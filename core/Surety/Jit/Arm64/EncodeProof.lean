@@ -60,12 +60,13 @@ theorem encode_lt (instruction : Instruction) : instruction.encode < 2 ^ 32 := b
   cases instruction <;> simp only [Instruction.encode, signed] <;>
     repeat first | with_reducible refine appendField_lt _ ?_ (by decide) | decide
 
-/-- Runs the decoder on a word that is given by its fields. -/
+/-- Runs the decoder on a word that is given by its fields. Spelling out each rewrite spares the
+kernel from unfolding products of large numbers. -/
 local macro "read_fields" : tactic => `(tactic| (
-  simp only [decodeWord, decodeImmediate, decodeRegister, decodeAccess, decodeBranch, registerAt,
-    signedBits, signed, bits_appendField, Nat.reduceAdd, Nat.reduceSub, Nat.reduceLeDiff,
-    Nat.reduceLT, and_true, ↓reduceIte]
-  simp [bits, Nat.mod_eq_of_lt, *]))
+  simp -implicitDefEqProofs only [decodeWord, decodeImmediate, decodeRegister, decodeAccess,
+    decodeBranch, registerAt, signedBits, signed, bits_appendField, Nat.reduceAdd, Nat.reduceSub,
+    Nat.reduceLeDiff, Nat.reduceLT, and_true, ↓reduceIte]
+  simp -implicitDefEqProofs [bits, Nat.mod_eq_of_lt, *]))
 
 theorem decodeWord_encode {instruction : Instruction} (fits : instruction.Encodable) :
     decodeWord instruction.encode = some instruction := by
