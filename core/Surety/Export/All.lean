@@ -2,6 +2,8 @@ module
 
 import Surety.Export.Compile
 import Surety.Export.Filter
+import Surety.Export.InetDiag
+import Surety.Export.Jit
 
 /-!
 The root of what is linked into Rust: this module and all that it imports. They hold definitions

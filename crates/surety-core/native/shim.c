@@ -12,10 +12,13 @@ lean_object *runtime_initialize_surety_Surety_Export_All(uint8_t builtin);
 /* Each takes a ByteArray and returns one. The order is that of `Service` in src/runtime.rs. */
 typedef lean_object *service(lean_object *request);
 service surety_export_compile, surety_export_decide, surety_export_decode, surety_export_check,
-    surety_export_run, surety_export_cache_allows;
+    surety_export_run, surety_export_cache_allows, surety_export_jit, surety_export_link,
+    surety_export_diag_audit, surety_export_diag_decode, surety_export_diag_run;
 static service *const services[] = {
-    surety_export_compile, surety_export_decide, surety_export_decode,
-    surety_export_check,   surety_export_run,    surety_export_cache_allows,
+    surety_export_compile,     surety_export_decide,   surety_export_decode,
+    surety_export_check,       surety_export_run,      surety_export_cache_allows,
+    surety_export_jit,         surety_export_link,     surety_export_diag_audit,
+    surety_export_diag_decode, surety_export_diag_run,
 };
 
 /* Starts the runtime. Call it once. */

@@ -2,7 +2,7 @@
 
 use crate::runtime::Service;
 use crate::wire::Request;
-use crate::{Call, Instruction, Kind, Packet, Rejection};
+use crate::{Call, Instruction, Kind, Packet, Rejection, jit};
 
 /// The most instructions that Linux takes in one filter.
 pub const MAX_INSTRUCTIONS: usize = 4096;
@@ -108,11 +108,24 @@ impl Filter {
 
     /// Accepts the filter if Linux does, limits on memory aside.
     pub fn check(&self, kind: Kind) -> Result<(), Rejection> {
-        // One record past the limit is as good as any number, and bounds the core's work.
-        let records = &self.records[..self.records.len().min(MAX_INSTRUCTIONS + 1)];
         let mut request = Request::default();
-        request.word(kind as u32).bytes(&bytes_of(records));
+        request.word(kind as u32).bytes(&self.bytes_to_check());
         Rejection::read(&mut request.send(Service::Check)).map_or(Ok(()), Err)
+    }
+
+    /// Compiles the filter to machine code, if Linux accepts it.
+    pub fn jit(&self, kind: Kind, options: &jit::Options) -> Result<jit::Code, Rejection> {
+        jit::compile(
+            kind.into(),
+            options,
+            &self.bytes_to_check(),
+            Rejection::read,
+        )
+    }
+
+    /// One record past the limit is as good as any number, and bounds the core's work.
+    fn bytes_to_check(&self) -> Vec<u8> {
+        bytes_of(&self.records[..self.records.len().min(MAX_INSTRUCTIONS + 1)])
     }
 
     /// Runs the filter on each call, if Linux accepts it for seccomp.

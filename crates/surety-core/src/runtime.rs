@@ -13,6 +13,11 @@ pub(crate) enum Service {
     Check,
     Run,
     CacheAllows,
+    Jit,
+    Link,
+    DiagAudit,
+    DiagDecode,
+    DiagRun,
 }
 
 type Receiver = unsafe extern "C" fn(context: *mut c_void, bytes: *const u8, length: usize);

@@ -51,6 +51,10 @@ impl Reply {
         u32::from_le_bytes(self.take(4).try_into().expect("four bytes were taken"))
     }
 
+    pub(crate) fn long(&mut self) -> u64 {
+        u64::from(self.word()) | u64::from(self.word()) << 32
+    }
+
     pub(crate) fn index(&mut self) -> usize {
         self.word() as usize
     }

@@ -16,7 +16,9 @@ impl Tool {
         let Tool { program, package } = self;
         match Command::new(program).arg("--version").output() {
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                panic!("{program} is missing: install the package {package}, or run `make setup-dev`")
+                panic!(
+                    "{program} is missing: install the package {package}, or run `make setup-dev`"
+                )
             }
             _ => Command::new(program),
         }

@@ -1,0 +1,72 @@
+//! The bytecode with which `ss` selects sockets. `core/Surety/Spec/InetDiag.lean` defines it.
+
+mod operation;
+mod rejection;
+mod socket;
+
+pub use operation::{Network, Operation, Relation, Side, Test};
+pub use rejection::{Rejection, Violation};
+pub use socket::Socket;
+
+use crate::jit::{self, Language};
+use crate::runtime::Service;
+use crate::wire::Request;
+
+/// The most bytes that a netlink attribute holds.
+pub const MAX_SIZE: usize = 0xffff - 4;
+
+/// INET_DIAG bytecode, which Linux may or may not accept.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Bytecode {
+    bytes: Vec<u8>,
+}
+
+impl From<Vec<u8>> for Bytecode {
+    fn from(bytes: Vec<u8>) -> Self {
+        Bytecode { bytes }
+    }
+}
+
+impl Bytecode {
+    /// The payload of an `INET_DIAG_REQ_BYTECODE` attribute.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The offsets that `yes` offsets lead through, each with its operation if that decodes.
+    pub fn operations(&self) -> Vec<(usize, Option<Operation>)> {
+        let mut reply = Request::default()
+            .bytes(self.bounded())
+            .send(Service::DiagDecode);
+        reply.list(|reply| (reply.index(), reply.flag().then(|| Operation::read(reply))))
+    }
+
+    /// Accepts the bytecode if Linux does, from a sender with or without `CAP_NET_ADMIN`.
+    pub fn audit(&self, net_admin: bool) -> Result<(), Rejection> {
+        let mut request = Request::default();
+        request.word(net_admin.into()).bytes(self.bounded());
+        Rejection::read(&mut request.send(Service::DiagAudit)).map_or(Ok(()), Err)
+    }
+
+    /// Whether it selects each socket, if Linux accepts it from an administrator.
+    pub fn run(&self, sockets: &[Socket]) -> Result<Vec<bool>, Rejection> {
+        self.audit(true)?;
+        let mut request = Request::default();
+        request.bytes(&self.bytes).length(sockets.len());
+        for word in sockets.iter().flat_map(Socket::words) {
+            request.word(word);
+        }
+        Ok(request.send(Service::DiagRun).list(|reply| reply.flag()))
+    }
+
+    /// Compiles it to machine code, if Linux accepts it from an administrator. The code takes
+    /// [`Socket::to_bytes`], and returns 1 or 0.
+    pub fn jit(&self, options: &jit::Options) -> Result<jit::Code, Rejection> {
+        jit::compile(Language::InetDiag, options, self.bounded(), Rejection::read)
+    }
+
+    /// One byte past the limit is as good as any number, and bounds the core's work.
+    fn bounded(&self) -> &[u8] {
+        &self.bytes[..self.bytes.len().min(MAX_SIZE + 1)]
+    }
+}
