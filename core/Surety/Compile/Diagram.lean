@@ -66,17 +66,19 @@ def cost (builder : Builder) (id : NodeId) : Nat :=
   builder.graph.length (builder.graph.schedule id) + pathWeight * builder.height id
 
 /-- Adds one call's argument tests, expanded or as written, whichever costs less. The call gets a
-share of the budget, so that one that explodes leaves enough for the others, and none once the
-graph is far past what could fit. -/
-def arguments : Strategy := fun builder decision =>
-  let share :=
-    if builder.graph.size < 2 ^ 15 then min builder.budget (2048 + 32 * decision.size) else 0
+share of the budget, so that one that explodes leaves enough for the others. -/
+def cheaper : Strategy := fun builder decision =>
+  let share := min builder.budget (2048 + 32 * decision.size)
   let reserve := builder.budget - share
-  let depth := if share == 0 then 0 else 128
-  let (expanded, builder) := expand depth { builder with budget := share } decision
+  let (expanded, builder) := expand 128 { builder with budget := share } decision
   let (written, builder) := { builder with budget := builder.budget + reserve }.literal decision
   let pays := expanded != written && builder.cost expanded ≤ builder.cost written
   (if pays then expanded else written, builder)
+
+/-- Adds one call's argument tests. Far past what could fit, tuning only delays the refusal. -/
+def arguments : Strategy := fun builder decision =>
+  if builder.graph.size + 2 * decision.size < 2 ^ 15 then cheaper builder decision
+  else builder.literal decision
 
 end Builder
 

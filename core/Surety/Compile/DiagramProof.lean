@@ -103,19 +103,25 @@ private theorem expand_faithful (depth : Nat) : Faithful view code (expand depth
       · exact (fork_adds ih ..).after (.refl _) fun verdict =>
           ⟨Decision.allows_first isFirst verdict, verdict⟩
 
-private theorem arguments_faithful : Faithful view code arguments := by
+private theorem cheaper_faithful : Faithful view code cheaper := by
   intro builder decision
-  simp only [arguments]
-  generalize (if builder.graph.size < _ then _ else 0) = share
-  generalize (if share == 0 then 0 else 128) = depth
-  have expanded := @expand_faithful view code depth { builder with budget := share } decision
-  generalize expand depth _ decision = result at *
+  simp only [cheaper]
+  generalize min builder.budget _ = share
+  have expanded := @expand_faithful view code 128 { builder with budget := share } decision
+  generalize expand 128 _ decision = result at *
   have written := @literal_adds view code
     { result.2 with budget := result.2.budget + (builder.budget - share) } decision
   refine ⟨expanded.keeps.trans written.keeps, fun verdict => ?_⟩
   split
   · exact written.keeps.reaches (expanded.reaches verdict)
   · exact written.reaches verdict
+
+private theorem arguments_faithful : Faithful view code arguments := by
+  intro builder decision
+  simp only [arguments]
+  split
+  · exact cheaper_faithful ..
+  · exact literal_adds ..
 
 private theorem switch_faithful {next : Strategy} {word : Word} (isStatic : word.isStatic)
     (faithful : Faithful view code next) : Faithful view code (switch word next) :=

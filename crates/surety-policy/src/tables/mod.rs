@@ -15,20 +15,9 @@ use surety_core::Abi;
 /// The bit that sets x32's call numbers apart from x86-64's.
 pub const X32_BIT: u32 = 0x4000_0000;
 
-/// The `arch` field of `struct seccomp_data`. x32 shares x86-64's.
-pub const fn audit_arch(abi: Abi) -> u32 {
-    match abi {
-        Abi::X86_64 | Abi::X32 => 0xc000_003e,
-        Abi::X86 => 0x4000_0003,
-        Abi::Aarch64 => 0xc000_00b7,
-        Abi::Arm => 0x4000_0028,
-        Abi::Riscv64 => 0xc000_00f3,
-    }
-}
-
-/// The ABI with this `arch` field; x86-64 for the value that it shares with x32.
+/// The ABI with this `arch` in `struct seccomp_data`; x86-64 for the value that it shares with x32.
 pub fn abi_of_audit_arch(arch: u32) -> Option<Abi> {
-    Abi::ALL.into_iter().find(|&abi| audit_arch(abi) == arch)
+    Abi::ALL.into_iter().find(|abi| abi.audit_arch() == arch)
 }
 
 /// How many bits an argument register has.

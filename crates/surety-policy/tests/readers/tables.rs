@@ -29,7 +29,7 @@ fn names_and_numbers_find_each_other() {
             469
         );
         assert_eq!(
-            abi_of_audit_arch(audit_arch(abi)),
+            abi_of_audit_arch(abi.audit_arch()),
             Some(if abi == X32 { X86_64 } else { abi })
         );
     }
