@@ -279,6 +279,12 @@ theorem assemble_size (sizes : Sizes target.machine target.backend)
       128 * limit * filter.blocks.length + 448 :=
   (Assembly.measures (it := ⟨target, options, filter, sizes⟩) light).2.2.2
 
+/-- The jumps to symbols are aligned. -/
+theorem assemble_aligned (sizes : Sizes target.machine target.backend)
+    (light : ∀ block ∈ filter.blocks, block.weight ≤ limit) :
+    target.machine.codeAlignment ∣ (assemble target options filter).code.head.size :=
+  (Assembly.measures (it := ⟨target, options, filter, sizes⟩) light).2.2.1
+
 /-- The code returns what the blocks do. -/
 theorem assemble_correct {allocation host entry value} {world : World}
     (contract : Contract target.machine target.backend allocation)

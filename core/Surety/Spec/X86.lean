@@ -125,7 +125,7 @@ def execute (state : State) : Instruction → Option State
     state.compute32 target
       ((← state.read .dword left).toUInt32 * (← state.read .dword right).toUInt32)
   | .div source =>
-    let dividend := (state.get32 .rdx).toNat * 2 ^ 32 + (state.get32 .rax).toNat
+    let dividend := 2 ^ 32 * (state.get32 .rdx).toNat + (state.get32 .rax).toNat
     let divisor := (state.get32 source).toNat
     if divisor = 0 ∨ dividend / divisor ≥ 2 ^ 32 then none
     else

@@ -1,0 +1,231 @@
+module
+
+public import Surety.Jit.X86.StepProof
+
+/-! A call of the callback follows the calling convention, and keeps X, the context and the cells. -/
+
+public section
+
+namespace Surety.Jit.X86
+
+open Surety.X86 (machine execute extend32)
+open Native
+
+variable {env : Env machine} {concrete : Processor} {rest : Nat} {goal : Processor → Prop}
+  {bytes : List UInt8}
+
+/-- The stack pointer is `values.length` pushes below the frame, and those are the values. -/
+structure Stacked (env : Env machine) (cells : UInt32 → Option UInt32) (values : List UInt64)
+    (sp : UInt64) (memory : Memory) : Prop where
+  /-- The stack pointer. -/
+  depth : sp.toNat + 8 * values.length = env.frame.toNat
+  /-- The cells are untouched. -/
+  stores : env.Stores cells memory
+  /-- The values, from the latest. -/
+  values : ∀ index value, values[index]? = some value →
+    memory.load (sp + .ofNat (8 * index)) 8 = some value
+
+variable {cells : UInt32 → Option UInt32} {values : List UInt64} {sp value : UInt64}
+  {memory new : Memory}
+
+theorem Stacked.keeps (stacked : Stacked env cells values sp memory) (keeps : memory.Keeps new sp) :
+    Stacked env cells values sp new := by
+  have ⟨depth, stores, held⟩ := stacked
+  have := env.frame.toNat_lt
+  refine ⟨depth, stores.keeps (keeps.mono (UInt64.le_iff_toNat_le.mpr (by omega))), ?_⟩
+  intro index value found
+  have := (List.getElem?_eq_some_iff.mp found).1
+  exact keeps.load (held _ _ found) (by simp; omega) (by simp; omega)
+
+theorem Stacked.push {packet} (stacked : Stacked env cells values sp memory) (value : UInt64)
+    (has : env.world.packet = some packet) (room : values.length < 4) :
+    ∃ new, memory.store (sp - 8) value 8 = some new ∧
+      Stacked env cells (value :: values) (sp - 8) new ∧ memory.Keeps new sp ∧
+      ∀ address, address < sp - 8 → new.byte address = memory.byte address := by
+  have depth := stacked.depth
+  have := env.frame_bounds
+  have := env.stack_of_packet has
+  have lower : (sp - 8).toNat + 8 = sp.toNat := by simp [UInt64.toNat_sub]; omega
+  obtain ⟨new, stores, changes, -, loads⟩ :=
+    stacked.stores.intact.store (sp - 8) value 8 (by omega) (by omega)
+  have keeps := changes.keeps (Nat.le_of_eq lower)
+  have kept := stacked.keeps keeps
+  refine ⟨new, stores, ⟨by rw [List.length_cons]; omega, kept.stores, fun index held found => ?_⟩,
+    keeps, fun address below => changes.byte _ (.inl (UInt64.lt_iff_toNat_lt.mp below))⟩
+  cases index with
+  | zero => cases found; simpa [Nat.mod_eq_of_lt value.toNat_lt] using loads
+  | succ index =>
+    rw [← kept.values index _ found, Nat.mul_succ, UInt64.ofNat_add]
+    congr 1
+    grind
+
+theorem Stacked.pop (stacked : Stacked env cells (value :: values) sp memory) :
+    memory.load sp 8 = some value ∧ Stacked env cells values (sp + 8) memory := by
+  have ⟨depth, stores, held⟩ := stacked
+  have := env.frame.toNat_lt
+  refine ⟨by simpa using held 0 _ rfl, by simp at depth ⊢; omega, stores, fun index _ found => ?_⟩
+  rw [← held (index + 1) _ found, Nat.mul_succ, UInt64.ofNat_add]
+  congr 1
+  grind
+
+/-- In the middle of a call's code, with `bytes` left to run and `values` pushed. -/
+structure Within (env : Env machine) (cells : UInt32 → Option UInt32) (values : List UInt64)
+    (bytes : List UInt8) (concrete : Processor) : Prop where
+  /-- The stack. -/
+  stacked : Stacked env cells values (concrete.registers .rsp) concrete.memory
+  /-- The code. -/
+  code : concrete.memory.HasCode concrete.pc bytes
+  /-- No landing pad is expected. -/
+  landed : concrete.expectsLandingPad = false
+
+theorem Within.push {byte source packet} (within : Within env cells values ([byte] ++ bytes) concrete)
+    (encodes : Encodes [byte] (.push source)) (has : env.world.packet = some packet)
+    (room : values.length < 4)
+    (continues : ∀ next, Within env cells (concrete.registers source :: values) bytes next →
+      next.pc = concrete.pc + 1 → (∀ other ≠ .rsp, next.registers other = concrete.registers other) →
+      Reaches env.host rest next goal) : Reaches env.host (rest + 1) concrete goal := by
+  obtain ⟨new, stores, stacked, keeps, below⟩ :=
+    within.stacked.push (concrete.registers source) has room
+  have code := Memory.hasCode_append.mp within.code
+  exact encodes.reaches code.1 (.inl within.landed)
+    (Option.map_eq_some_iff.mpr ⟨new, stores, rfl⟩)
+    (continues _ ⟨stacked, keeps.hasCode code.2, rfl⟩ rfl fun _ other => if_neg other)
+    (Nat.lt_succ_self _) below
+
+theorem Within.pop {byte target} (within : Within env cells (value :: values) ([byte] ++ bytes) concrete)
+    (encodes : Encodes [byte] (.pop target)) (other : Surety.X86.Register.rsp ≠ target)
+    (continues : ∀ next, Within env cells values bytes next → next.pc = concrete.pc + 1 →
+      (∀ other ≠ .rsp, next.registers other = if other = target then value else concrete.registers other) →
+      Reaches env.host rest next goal) : Reaches env.host (rest + 1) concrete goal := by
+  obtain ⟨loads, stacked⟩ := within.stacked.pop
+  have code := Memory.hasCode_append.mp within.code
+  refine encodes.reaches code.1 (.inl within.landed)
+    (by simp only [execute, Surety.X86.State.pop, loads]; rfl)
+    (continues _ ⟨?_, code.2, rfl⟩ rfl ?_) (Nat.lt_succ_self _)
+  · simpa [Surety.X86.State.set, other]
+  · simp +contextual [Surety.X86.State.set]
+
+theorem Within.call {packet request offset}
+    (within : Within env cells values ((0xe8 :: imm32 offset) ++ bytes) concrete)
+    (has : env.world.packet = some packet) (three : values.length = 3)
+    (serves : env.Serves packet (concrete.pc + 5 + extend32 offset))
+    (context : concrete.registers .rdi = env.context)
+    (asked : (concrete.registers .rdx).toUInt8 = request.code)
+    (continues : ∀ next, Within env cells values bytes next → next.pc = concrete.pc + 5 →
+      machine.calleeSaved next = machine.calleeSaved concrete →
+      next.registers .rax = Request.answer packet (concrete.get32 .rsi) (concrete.get32 .rcx)
+        (concrete.get32 .r8) request →
+      Reaches env.host rest next goal) : Reaches env.host (rest + 3) concrete goal := by
+  obtain ⟨new, stores, stacked, kept, below⟩ := within.stacked.push (concrete.pc + 5) has (by omega)
+  have code := Memory.hasCode_append.mp within.code
+  obtain ⟨returnAddress, popped⟩ := stacked.pop
+  refine (encodes_call offset).reaches (rest := rest + 2)
+    (after := { concrete.set .rsp (concrete.registers .rsp - 8) with
+      pc := concrete.pc + 5 + extend32 offset, memory := new, expectsLandingPad := false })
+    code.1 (.inl within.landed)
+    (Option.map_eq_some_iff.mpr ⟨_, Option.map_eq_some_iff.mpr ⟨new, stores, rfl⟩, rfl⟩) ?_
+    (Nat.lt_succ_self _) below
+  refine Reaches.trans (rest := rest) (serves _ request (by rfl) ⟨by exact context, by exact asked, ?_,
+    Option.isSome_iff_exists.mpr ⟨_, by exact returnAddress⟩, by rfl, by exact stacked.stores.intact⟩)
+    ?_ (Nat.le_of_eq (Nat.add_comm ..))
+  · have depth := stacked.depth
+    have := env.frame_bounds
+    rw [← UInt64.toNat_inj, UInt64.toNat_mod, UInt64.toNat_mod]
+    show (concrete.registers .rsp - 8).toNat % 16 = _ % 16
+    rw [List.length_cons] at depth
+    omega
+  intro final ⟨⟨pc, sp, saved, landed⟩, result, keeps⟩
+  have pc : final.pc = concrete.pc + 5 := Option.some.inj (pc.symm.trans returnAddress)
+  have sp : final.registers .rsp = concrete.registers .rsp - 8 + 8 := sp
+  exact continues final
+    ⟨(sp ▸ popped).keeps keeps, pc ▸ keeps.hasCode (kept.hasCode code.2), landed⟩ pc saved result
+
+theorem arguments_spec (request : Request) :
+    ∃ instructions, Assembles (arguments request) instructions ∧ ∀ concrete : Processor,
+      ∃ final, instructions.foldlM execute concrete = some final ∧
+        (final.registers .rdx).toUInt8 = request.code ∧ final.registers .rsi = concrete.registers .rsi ∧
+        final.registers .rcx = concrete.registers .rcx ∧
+        (request = .ancillary → final.get32 .r8 = concrete.get32 .rax) := by
+  have size (byte) : Assembles [0xb2, byte] [.movDl byte] := Encodes.plain { decodes _ := rfl }
+  have low (old : UInt64) (byte : UInt8) : (old / 0x100 * 0x100 + byte.toUInt64).toUInt8 = byte := by
+    rw [UInt64.toUInt8_add, UInt64.toUInt8_mul, show UInt64.toUInt8 0x100 = 0 from rfl]
+    simp
+  cases request with
+  | bytes => exact ⟨_, size _, fun _ => ⟨_, rfl, low .., rfl, rfl, nofun⟩⟩
+  | ancillary =>
+    have a : Encodes [0x44, 0x8b, 0xc0] (.mov .dword .r8 (.register .rax)) := { decodes _ := rfl }
+    exact ⟨_, a.plain.append (size _), fun _ =>
+      ⟨_, rfl, low .., rfl, rfl, fun _ => UInt32.toUInt32_toUInt64 _⟩⟩
+
+theorem extend32_neg {bytes : Nat} (positive : 0 < bytes) (small : bytes ≤ 2 ^ 31) :
+    extend32 (-.ofNat bytes) = -.ofNat bytes := by
+  rw [← UInt64.toNat_inj, toNat_extend32]
+  simp only [UInt32.toNat_neg, UInt64.toNat_neg, UInt32.toNat_ofNat', UInt64.toNat_ofNat', UInt32.size,
+    UInt64.size]
+  split <;> omega
+
+theorem length_arguments (request) : (arguments request).length ≤ 5 := by
+  cases request <;> simp [arguments]
+
+theorem length_call (request behind) :
+    (call request behind).length = (arguments request).length + 14 := by
+  simp [call, imm32]
+
+theorem call_performs {request behind packet offset} {old : State}
+    (has : env.world.packet = some packet) (t : old.t = some offset) (near : behind < maxDistance)
+    (serves : env.Serves packet (concrete.pc - .ofNat behind)) :
+    Performs allocation env (call request behind) old (old.answered packet request offset)
+      concrete := by
+  intro represents next
+  have short := length_arguments request
+  have memory : env.Stores old.cells concrete.memory := represents.memory
+  have code := (Memory.hasCode_append (memory := concrete.memory)).mp next.code
+  obtain ⟨_, assembles, sets⟩ := arguments_spec request
+  obtain ⟨ready, executes, asked, rsi, rcx, r8⟩ := sets concrete
+  obtain ⟨plainly, reaches⟩ := assembles.reaches (host := env.host) executes _ code.1 represents.landed
+  rw [length_call]
+  refine reaches.trans (rest := 0 + 1 + 1 + 1 + 1 + 3 + 1 + 1 + 1) (fun _ there => there ▸ ?_)
+    (by omega)
+  have sp : ready.registers .rsp = env.frame := (plainly.registers _ rfl).trans represents.sp
+  have context : ready.registers .rdi = env.context :=
+    (plainly.registers _ rfl).trans represents.context
+  refine Within.push (cells := old.cells) (values := []) (byte := 0x57) (source := .rdi)
+    ⟨⟨congrArg UInt64.toNat sp, plainly.memory ▸ memory, nofun⟩, by rw [plainly.memory]; exact code.2,
+      plainly.landed.trans represents.landed⟩ { decodes _ := rfl } has (by decide)
+    fun s₁ within pc₁ same₁ => ?_
+  refine within.push (source := .rcx) { decodes _ := rfl } has (by simp) fun s₂ within pc₂ same₂ => ?_
+  refine within.push (source := .rcx) { decodes _ := rfl } has (by simp) fun s₃ within pc₃ same₃ => ?_
+  have same (other) (kept : other ≠ .rsp) : s₃.registers other = ready.registers other := by
+    rw [same₃ _ kept, same₂ _ kept, same₁ _ kept]
+  refine within.call (request := request) has rfl ?_ (by simp [same, context]) (by simp [same, asked])
+    fun s₄ within pc₄ saved answer => ?_
+  · rw [extend32_neg (by omega) (by simp only [maxDistance] at near; omega), pc₃, pc₂, pc₁]
+    refine cast (congrArg _ ?_) serves
+    simp only [UInt64.ofNat_add]
+    grind
+  refine within.pop (target := .rcx) { decodes _ := rfl } nofun fun s₅ within pc₅ same₅ => ?_
+  refine within.pop (target := .rcx) { decodes _ := rfl } nofun fun s₆ within pc₆ same₆ => ?_
+  refine within.pop (target := .rdi) { decodes _ := rfl } nofun fun s₇ within pc₇ same₇ => ?_
+  have answer : s₇.registers .rax = request.answer packet offset old.x old.a := by
+    have t : concrete.registers .rsi = _ := represents.t _ t
+    have x : (concrete.registers .rcx).toUInt32 = _ := represents.x
+    have a : (concrete.registers .rax).toUInt32 = _ := represents.a
+    simp only [Surety.X86.State.get32] at answer r8
+    cases request <;> simp [same₇, same₆, same₅, answer, same, rsi, rcx, r8, t, x, a, Request.answer]
+  have test : Encodes [0x48, 0x85, 0xc0] (.binary .test .qword (.register .rax) (.register .rax)) :=
+    { decodes _ := rfl }
+  refine test.reaches (rest := 0) within.code (.inl within.landed) rfl (.done ⟨?_, ?_⟩) (by omega)
+  · refine ⟨congrArg UInt64.toUInt32 answer, ?_, nofun, fun asked outcome known => ?_, ?_, rfl,
+      UInt64.toNat_inj.mp within.stacked.depth, ?_, rfl, within.stacked.stores⟩
+    · show _ = old.x
+      simpa [low, same₇, same₆, same₁, rcx] using represents.x
+    · obtain ⟨rfl, ⟨⟩⟩ := Option.ite_none_right_eq_some.mp known
+      simp [flag, condition, Surety.X86.Condition.holds, Surety.X86.Width.truncate,
+        Surety.X86.Width.signBit, answer]
+    · simp [same₇, context]
+    · rw [← represents.calleeSaved, ← plainly.calleeSaved]
+      simpa [same₇, same₆, same₅, same] using saved
+  · simp only [pc₇, pc₆, pc₅, pc₄, pc₃, pc₂, pc₁, UInt64.ofNat_add, List.length]
+    grind
+
+end Surety.Jit.X86
