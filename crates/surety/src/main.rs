@@ -7,6 +7,7 @@
 mod commands;
 mod emit;
 mod flags;
+mod helper;
 mod input;
 mod launch;
 mod listing;

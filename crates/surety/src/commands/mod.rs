@@ -4,6 +4,7 @@ mod check;
 mod compile;
 mod disasm;
 mod eval;
+mod helper;
 mod run;
 
 use clap::{Subcommand, ValueEnum};
@@ -33,6 +34,8 @@ pub enum Command {
     Check(check::Check),
     /// List a filter's instructions, with the names of calls and actions
     Disasm(disasm::Disasm),
+    /// Compile filters for a kernel that has Surety's JIT
+    Helper(helper::Helper),
 }
 
 impl Command {
@@ -43,6 +46,7 @@ impl Command {
             Command::Eval(command) => command.execute(),
             Command::Check(command) => command.execute(),
             Command::Disasm(command) => command.execute(),
+            Command::Helper(command) => command.execute(),
         }
     }
 }

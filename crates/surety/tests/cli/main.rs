@@ -8,6 +8,7 @@ mod compile;
 mod disasm;
 mod embed;
 mod eval;
+mod helper;
 mod run;
 
 use std::fs;
