@@ -4,14 +4,18 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use miette::{Diagnostic, Report, Result, bail, miette};
-use surety_core::{Abi, CallCost, CompileError, Filter, Record, Rejection};
+use miette::{Diagnostic, Report, Result, bail, ensure, miette};
+use surety_core::inet_diag::{self, Bytecode};
+use surety_core::{
+    Abi, CallCost, CompileError, Filter, Kind, MAX_INSTRUCTIONS, Record, Rejection, Violation,
+};
 use surety_policy::{
     Capability, Format, HOST, InstallFlags, KernelVersion, Options, Resolved, Source, parse_abi,
     printable, tables,
 };
 
-use crate::messages;
+use crate::program::{FilterKind, Objection, Program};
+use crate::{messages, numbers};
 
 /// As many records as a `struct sock_fprog` can count.
 const MAX_RECORDS: usize = u16::MAX as usize;
@@ -64,6 +68,16 @@ pub struct Oversized {
 
 impl Diagnostic for Oversized {}
 
+impl Oversized {
+    /// What Linux would say of such a filter.
+    pub fn objection() -> Objection {
+        Objection::from(Rejection {
+            position: MAX_INSTRUCTIONS,
+            violation: Violation::TooLong,
+        })
+    }
+}
+
 /// What a command was given.
 pub struct Input {
     /// Its name, safe to print.
@@ -78,14 +92,44 @@ pub enum Content {
 
 impl ReadOptions {
     /// Reads an input. One that nothing marks as a policy is a filter if it holds a zero byte, as
-    /// every instruction does and no text.
+    /// every instruction does and no text, or if it starts as a filter's text does.
     pub fn read(&self, path: &Path) -> Result<Input> {
-        self.read_with(path, |bytes| bytes.contains(&0))
+        self.read_with(path, |bytes| {
+            bytes.contains(&0) || numbers::recognise(bytes).is_some()
+        })
     }
 
     /// Reads an input that is a filter unless its name or `--from` marks it as a policy.
     pub fn read_expecting_filter(&self, path: &Path) -> Result<Input> {
         self.read_with(path, |_| true)
+    }
+
+    /// Reads a filter of any kind, and gives its name too. A policy is compiled.
+    pub fn read_program(&self, path: &Path, kind: FilterKind) -> Result<(String, Program)> {
+        let kind = match kind {
+            FilterKind::Seccomp => Kind::Seccomp,
+            FilterKind::Socket => Kind::Socket,
+            FilterKind::InetDiag => return self.read_bytecode(path),
+        };
+        let input = self.read_expecting_filter(path)?;
+        let program = Program::Bpf(kind, input.filter()?);
+        Ok((input.name, program))
+    }
+
+    fn read_bytecode(&self, path: &Path) -> Result<(String, Program)> {
+        let source = load(path)?;
+        let name = printable(&source.name);
+        ensure!(
+            self.is_compiled(&source, |_| true),
+            "{name}: a policy compiles to a seccomp filter, not to INET_DIAG bytecode"
+        );
+        let bytes = binary(&name, &source.bytes, true)?;
+        ensure!(
+            bytes.len() % 4 == 0 || bytes.len() > inet_diag::MAX_SIZE,
+            "{name}: the bytecode is truncated: its {} bytes are not a multiple of 4",
+            bytes.len()
+        );
+        Ok((name, Program::InetDiag(Bytecode::from(bytes))))
     }
 
     /// The ABI that a call belongs to unless something else says: this machine's, unless `--arch`
@@ -100,22 +144,22 @@ impl ReadOptions {
     fn read_with(&self, path: &Path, looks_compiled: fn(&[u8]) -> bool) -> Result<Input> {
         let source = load(path)?;
         let name = printable(&source.name);
+        let content = if self.is_compiled(&source, looks_compiled) {
+            Content::Filter(records(&name, &source.bytes)?)
+        } else {
+            Content::Policy(Box::new(self.resolve(&source)?))
+        };
+        Ok(Input { name, content })
+    }
+
+    fn is_compiled(&self, source: &Source, looks_compiled: fn(&[u8]) -> bool) -> bool {
         let extension = PathBuf::from(source.name.to_ascii_lowercase());
-        let compiled = match (self.from, extension.extension().and_then(|it| it.to_str())) {
+        match (self.from, extension.extension().and_then(|it| it.to_str())) {
             (Some(format), _) => format == InputFormat::Filter,
             (None, Some("bpf")) => true,
             (None, Some("scpl" | "json" | "yaml" | "yml")) => false,
             (None, _) => looks_compiled(&source.bytes),
-        };
-        let content = if !compiled {
-            Content::Policy(Box::new(self.resolve(&source)?))
-        } else if source.bytes.len() > MAX_RECORDS * Record::SIZE {
-            bail!(Oversized { name });
-        } else {
-            let filter = Filter::from_bytes(&source.bytes);
-            Content::Filter(filter.map_err(|error| miette!("{name}: {error}"))?)
-        };
-        Ok(Input { name, content })
+        }
     }
 
     fn resolve(&self, source: &Source) -> Result<Resolved> {
@@ -135,6 +179,38 @@ impl ReadOptions {
             messages::warn(warning);
         }
         Ok(resolved)
+    }
+}
+
+/// Reads what can only be a compiled filter, and gives its name too.
+pub fn read_packet_filter(path: &Path) -> Result<(String, Filter)> {
+    let source = load(path)?;
+    let name = printable(&source.name);
+    ensure!(
+        !surety_capture::is_capture(&source.bytes),
+        "{name} is a capture, and the filter comes first"
+    );
+    let filter = records(&name, &source.bytes)?;
+    Ok((name, filter))
+}
+
+fn records(name: &str, content: &[u8]) -> Result<Filter> {
+    let bytes = binary(name, content, false)?;
+    if bytes.len() > MAX_RECORDS * Record::SIZE {
+        bail!(Oversized { name: name.into() });
+    }
+    Filter::from_bytes(&bytes).map_err(|error| miette!("{name}: {error}"))
+}
+
+/// A compiled filter's bytes, from those bytes or from its text.
+fn binary(name: &str, content: &[u8], inet_diag: bool) -> Result<Vec<u8>> {
+    ensure!(
+        !numbers::is_utf16(content),
+        "{name}: this is UTF-16 text; save the file as UTF-8"
+    );
+    match numbers::recognise(content) {
+        Some(text) => numbers::parse(text, inet_diag).map_err(|error| miette!("{name}: {error}")),
+        None => Ok(content.to_vec()),
     }
 }
 

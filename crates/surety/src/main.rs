@@ -4,6 +4,7 @@
 // would hand both on to its command.
 #![no_main]
 
+mod capture;
 mod commands;
 mod emit;
 mod flags;
@@ -12,7 +13,10 @@ mod input;
 mod launch;
 mod listing;
 mod messages;
+mod native;
+mod numbers;
 mod output;
+mod program;
 mod verdict;
 
 use std::env;

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use clap::Args;
 use miette::Result;
 use serde_json::json;
-use surety_core::{Filter, MAX_INSTRUCTIONS, Rejection, Violation};
 
-use super::{FilterKind, Status};
+use super::Status;
 use crate::input::{Oversized, ReadOptions};
+use crate::program::{FilterKind, Objection};
 use crate::{listing, output};
 
 #[derive(Args)]
@@ -19,6 +19,9 @@ pub struct Check {
     /// Where the filter is to be attached
     #[arg(long, value_enum, default_value = "seccomp")]
     kind: FilterKind,
+    /// Judge INET_DIAG bytecode as sent without CAP_NET_ADMIN
+    #[arg(long)]
+    unprivileged: bool,
     /// Report in JSON
     #[arg(long)]
     json: bool,
@@ -28,31 +31,26 @@ pub struct Check {
 
 impl Check {
     pub fn execute(self) -> Result<Status> {
-        let input = match self.reading.read_expecting_filter(&self.filter) {
+        let (name, program) = match self.reading.read_program(&self.filter, self.kind) {
             Ok(input) => input,
             Err(error) => {
                 let Oversized { name } = error.downcast()?;
-                let rejection = Rejection {
-                    position: MAX_INSTRUCTIONS,
-                    violation: Violation::TooLong,
-                };
-                return self.report_rejection(&name, None, rejection);
+                return self.report_rejection(&name, None, &Oversized::objection());
             }
         };
-        let filter = input.filter()?;
-        match filter.check(self.kind.into()) {
-            Ok(()) => self.report_acceptance(&input.name, &filter),
-            Err(rejection) => self.report_rejection(&input.name, Some(&filter), rejection),
+        match program.check(!self.unprivileged) {
+            Ok(()) => self.report_acceptance(&name, program.length()),
+            Err(objection) => self.report_rejection(&name, Some(program.length()), &objection),
         }
     }
 
-    fn report_acceptance(&self, name: &str, filter: &Filter) -> Result<Status> {
-        let (kind, length) = (self.kind.name(), filter.records().len());
+    fn report_acceptance(&self, name: &str, length: usize) -> Result<Status> {
         if self.json {
+            let kind = self.kind.name();
             output::print_json(&json!({ "accepted": true, "kind": kind, "length": length }))?;
         } else {
-            let count = listing::count(length);
-            output::print(&format!("{name}: accepted as a {kind} filter of {count}\n"))?;
+            let (kind, count) = (self.kind.described(), listing::count(length));
+            output::print(&format!("{name}: accepted as {kind} of {count}\n"))?;
         }
         Ok(Status::Yes)
     }
@@ -60,37 +58,21 @@ impl Check {
     fn report_rejection(
         &self,
         name: &str,
-        filter: Option<&Filter>,
-        rejection: Rejection,
+        length: Option<usize>,
+        objection: &Objection,
     ) -> Result<Status> {
-        let Rejection {
-            position,
-            violation,
-        } = rejection;
-        let kind = self.kind.name();
-        let lines =
-            filter.map(|filter| listing::of(filter, self.kind.into(), self.reading.main_abi()));
-        let assembly = lines
-            .as_ref()
-            .and_then(|lines| lines.get(position))
-            .map(|line| &line.assembly);
         if self.json {
             output::print_json(&json!({
                 "accepted": false,
-                "kind": kind,
-                "length": lines.as_ref().map(Vec::len),
-                "position": position,
-                "instruction": assembly,
-                "rule": violation.name(),
-                "message": violation.to_string(),
+                "kind": self.kind.name(),
+                "length": length,
+                "position": objection.position,
+                "instruction": objection.instruction,
+                "rule": objection.rule,
+                "message": objection.message,
             }))?;
         } else {
-            let culprit = assembly.map(|assembly| format!("instruction {position}: {assembly}\n"));
-            output::print(&format!(
-                "{name}: rejected as a {kind} filter\n{}rule {}: {violation}\n",
-                culprit.unwrap_or_default(),
-                violation.name(),
-            ))?;
+            output::print(&objection.report(name, self.kind))?;
         }
         Ok(Status::No)
     }

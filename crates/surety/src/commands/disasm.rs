@@ -4,10 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use miette::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{FilterKind, Status};
+use super::Status;
 use crate::input::ReadOptions;
+use crate::listing::inet_diag;
+use crate::program::{FilterKind, Program};
 use crate::{listing, messages, output};
 
 #[derive(Args)]
@@ -26,33 +28,51 @@ pub struct Disasm {
 
 impl Disasm {
     pub fn execute(self) -> Result<Status> {
-        let input = self.reading.read_expecting_filter(&self.filter)?;
-        let filter = input.filter()?;
-        if let Err(rejection) = filter.check(self.kind.into()) {
-            let (name, kind) = (&input.name, self.kind.name());
+        let (name, program) = self.reading.read_program(&self.filter, self.kind)?;
+        let kind = self.kind.name();
+        if let Err(objection) = program.check(true) {
             messages::warn(format!(
-                "{name}: Linux rejects this {kind} filter: {rejection}"
+                "{name}: Linux rejects this {kind} filter: {objection}"
             ));
         }
 
-        let lines = listing::of(&filter, self.kind.into(), self.reading.main_abi());
+        let (text, instructions): (String, Vec<Value>) = match &program {
+            Program::Bpf(kind, filter) => {
+                let lines = listing::of(filter, *kind, self.reading.main_abi());
+                let described = lines.iter().enumerate().map(describe_instruction);
+                (listing::text(&lines), described.collect())
+            }
+            Program::InetDiag(bytecode) => (inet_diag::of(bytecode).iter())
+                .map(|line| (line.row(), describe_operation(line)))
+                .unzip(),
+        };
         if self.json {
-            let describe = |(position, line): (usize, &listing::Line)| {
-                json!({
-                    "position": position,
-                    "code": line.record.code,
-                    "jt": line.record.jt,
-                    "jf": line.record.jf,
-                    "k": line.record.k,
-                    "assembly": line.assembly,
-                    "note": line.note,
-                })
-            };
-            let instructions: Vec<_> = lines.iter().enumerate().map(describe).collect();
-            output::print_json(&json!({ "kind": self.kind.name(), "instructions": instructions }))?;
+            output::print_json(&json!({ "kind": kind, "instructions": instructions }))?;
         } else {
-            output::print(&listing::text(&lines))?;
+            output::print(&text)?;
         }
         Ok(Status::Yes)
     }
+}
+
+fn describe_instruction((position, line): (usize, &listing::Line)) -> Value {
+    json!({
+        "position": position,
+        "code": line.record.code,
+        "jt": line.record.jt,
+        "jf": line.record.jf,
+        "k": line.record.k,
+        "assembly": line.assembly,
+        "note": line.note,
+    })
+}
+
+fn describe_operation(line: &inet_diag::Line) -> Value {
+    json!({
+        "position": line.offset,
+        "code": line.code,
+        "yes": line.yes,
+        "no": line.no,
+        "assembly": line.assembly,
+    })
 }

@@ -4,12 +4,16 @@ mod check;
 mod compile;
 mod disasm;
 mod eval;
+mod filter;
 mod helper;
+mod jit;
 mod run;
 
-use clap::{Subcommand, ValueEnum};
-use miette::Result;
-use surety_core::Kind;
+use clap::Subcommand;
+use miette::{Result, miette};
+
+use crate::messages;
+use crate::program::{FilterKind, Objection};
 
 /// Exit statuses. The last three are `run`'s, as `env` has them.
 #[derive(Clone, Copy)]
@@ -34,6 +38,10 @@ pub enum Command {
     Check(check::Check),
     /// List a filter's instructions, with the names of calls and actions
     Disasm(disasm::Disasm),
+    /// Compile a policy or filter into x86-64 or arm64 machine code
+    Jit(jit::Jit),
+    /// Copy the packets of a capture that a filter matches
+    Filter(filter::Filter),
     /// Compile filters for a kernel that has Surety's JIT
     Helper(helper::Helper),
 }
@@ -46,34 +54,15 @@ impl Command {
             Command::Eval(command) => command.execute(),
             Command::Check(command) => command.execute(),
             Command::Disasm(command) => command.execute(),
+            Command::Jit(command) => command.execute(),
+            Command::Filter(command) => command.execute(),
             Command::Helper(command) => command.execute(),
         }
     }
 }
 
-/// The values of `--kind`.
-#[derive(Clone, Copy, ValueEnum)]
-enum FilterKind {
-    /// A filter on system calls
-    Seccomp,
-    /// A filter on packets
-    Socket,
-}
-
-impl FilterKind {
-    fn name(self) -> &'static str {
-        match self {
-            FilterKind::Seccomp => "seccomp",
-            FilterKind::Socket => "socket",
-        }
-    }
-}
-
-impl From<FilterKind> for Kind {
-    fn from(kind: FilterKind) -> Kind {
-        match kind {
-            FilterKind::Seccomp => Kind::Seccomp,
-            FilterKind::Socket => Kind::Socket,
-        }
-    }
+/// Ends a command that cannot use a filter which Linux rejects.
+fn refuse(name: &str, kind: FilterKind, objection: &Objection) -> Status {
+    messages::error(miette!("{}", objection.report(name, kind)).as_ref());
+    Status::No
 }

@@ -1,6 +1,7 @@
 //! A filter as annotated assembly, in the syntax of Linux's `bpf_asm`.
 
 mod assembly;
+pub mod inet_diag;
 mod seccomp;
 mod socket;
 

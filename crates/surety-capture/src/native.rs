@@ -1,0 +1,132 @@
+//! Loads a socket filter's code into this process, and is its callback.
+
+use std::ffi::c_int;
+use std::{io, mem};
+
+use memmap2::{Mmap, MmapMut};
+use surety_core::jit::{Options, Target};
+use surety_core::{Filter, Instruction, Kind, Rejection};
+
+use crate::Link;
+
+/// Why a filter cannot run on a capture.
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    /// Linux rejects it.
+    #[error("Linux rejects this filter: {0}")]
+    Rejected(#[from] Rejection),
+    /// The instruction at this position loads what only a live socket knows.
+    #[error("instruction {0} loads an ancillary that captures do not record")]
+    Ancillary(usize),
+    /// The system refuses executable memory.
+    #[error("cannot map the filter's code: {0}")]
+    Map(#[from] io::Error),
+}
+
+/// The ancillaries that mean something here. A capture has its VLAN tags inside the packets, which
+/// Linux reports as three zeros, and the code computes `xor_x` by itself.
+const ANCILLARIES: [c_int; 4] = [
+    libc::SKF_AD_VLAN_TAG,
+    libc::SKF_AD_VLAN_TAG_PRESENT,
+    libc::SKF_AD_VLAN_TPID,
+    libc::SKF_AD_ALU_XOR_X,
+];
+
+/// The callback's answer that ends the filter with 0.
+const FAILED: u64 = 1 << 63;
+
+/// The theorems ask that no offset into the linear part be negative.
+const MAX_LINEAR: usize = 1 << 31;
+
+/// A `struct packet_context`, followed by what only the callback reads.
+#[repr(C)]
+struct Context {
+    data: *const u8,
+    linear: usize,
+    length: u32,
+    link: Link,
+}
+
+type Entry = unsafe extern "C" fn(&Context) -> u32;
+
+/// A socket filter as native code, for packets of one kind.
+pub struct PacketFilter {
+    pages: Mmap,
+    link: Link,
+}
+
+impl PacketFilter {
+    /// Compiles and loads a filter. Its pages are writable first and executable after, never both.
+    pub fn load(filter: &Filter, link: Link) -> Result<Self, LoadError> {
+        let code = filter.jit(Kind::Socket, &Options::new(Target::HOST))?;
+        if let Some(position) = filter.instructions().into_iter().position(needs_socket) {
+            return Err(LoadError::Ancillary(position));
+        }
+
+        let veneer = far_jump(callback as *const () as u64);
+        let veneer_offset = code.bytes().len().next_multiple_of(8);
+        let mut pages = MmapMut::map_anon(veneer_offset + veneer.len())?;
+        let base = pages.as_ptr() as u64;
+        let image = code
+            .link(base, |_| base + veneer_offset as u64)
+            .expect("the veneer is next to the code");
+        pages[..image.len()].copy_from_slice(&image);
+        pages[veneer_offset..].copy_from_slice(&veneer);
+        // Linux brings the instruction cache up to date when a fresh page becomes executable.
+        let pages = pages.make_exec()?;
+        Ok(PacketFilter { pages, link })
+    }
+
+    /// What the filter returns for the captured bytes of a packet that had `length` on the wire.
+    #[inline]
+    pub fn run(&self, bytes: &[u8], length: u32) -> u32 {
+        let context = Context {
+            data: bytes.as_ptr(),
+            linear: bytes.len().min(MAX_LINEAR),
+            length,
+            link: self.link,
+        };
+        // SAFETY: the pages hold the JIT's code, linked to `callback`. It is proved to be a C
+        // function of this type, which reads only the context and the bytes that it describes.
+        unsafe { mem::transmute::<*const u8, Entry>(self.pages.as_ptr())(&context) }
+    }
+}
+
+fn needs_socket(instruction: Option<Instruction>) -> bool {
+    let Some(Instruction::LoadAbsolute(_, offset)) = instruction else {
+        return false;
+    };
+    let offset = offset.cast_signed();
+    (libc::SKF_AD_OFF..0).contains(&offset) && !ANCILLARIES.contains(&(offset - libc::SKF_AD_OFF))
+}
+
+/// Jumps to any address, since mapped pages are out of a direct jump's reach of this program.
+fn far_jump(address: u64) -> Vec<u8> {
+    let instructions: &[u8] = match Target::HOST {
+        Target::X86_64 => &[0xff, 0x25, 0, 0, 0, 0], // jmp *0(%rip)
+        Target::Aarch64 => &[0x50, 0, 0, 0x58, 0, 0x02, 0x1f, 0xd6], // ldr x16, .+8; br x16
+    };
+    [instructions, &address.to_le_bytes()].concat()
+}
+
+/// Serves the loads that miss the captured bytes. Only the low byte of `request` counts.
+extern "C" fn callback(context: &Context, offset: i32, request: u32) -> u64 {
+    let size = usize::from(request as u8);
+    if size == 0 {
+        // `load` lets only the VLAN ancillaries get here.
+        return 0;
+    }
+    let (header, origin) = match offset {
+        0.. => (Some(0), 0),
+        libc::SKF_NET_OFF.. => (context.link.network_header(), libc::SKF_NET_OFF),
+        libc::SKF_LL_OFF.. => (context.link.mac_header(), libc::SKF_LL_OFF),
+        _ => return FAILED,
+    };
+    // SAFETY: `run` made the context from a slice that outlives the call.
+    let packet = unsafe { std::slice::from_raw_parts(context.data, context.linear) };
+    let start = header.map(|header| header + (offset - origin) as usize);
+    match start.and_then(|start| packet.get(start..start + size)) {
+        Some(bytes) => (bytes.iter()).fold(0, |value, &byte| value << 8 | u64::from(byte)),
+        None => FAILED,
+    }
+}

@@ -1,0 +1,163 @@
+//! Streams a capture through filters, whatever its format.
+
+use std::io::{Read, Write};
+
+use crate::pcap::Pcap;
+use crate::pcapng::Pcapng;
+use crate::window::Window;
+use crate::{Damage, Link, PacketFilter, SiftError};
+
+/// The longest record, as in libpcap's reader of pcapng. It bounds the memory used.
+pub const MAX_RECORD: usize = 16 << 20;
+
+/// Each link type costs a filter, so their number is bounded too.
+const MAX_LINKS: usize = 256;
+
+/// How many packets have gone by.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    /// All of them.
+    pub packets: u64,
+    /// Those that matched.
+    pub kept: u64,
+}
+
+/// What a record holds.
+pub enum Content<'a> {
+    /// A packet's captured bytes, and its length on the wire.
+    Packet(Link, &'a [u8], u32),
+    /// News that packets of this kind may follow.
+    Interface(Link),
+    /// The header of a section, as it is to be written.
+    Section(Vec<u8>),
+    /// Something else, to be copied.
+    Other,
+    /// Something that would be wrong once packets are gone.
+    Uncopiable,
+}
+
+/// A format of captures.
+pub trait Format {
+    /// The record at the start of `bytes` and its size, or `None` if it is not all there yet.
+    fn record<'a>(&mut self, bytes: &'a [u8]) -> Result<Option<(usize, Content<'a>)>, Damage>;
+}
+
+/// Whether the bytes start as a pcap or pcapng capture does.
+pub fn is_capture(bytes: &[u8]) -> bool {
+    (bytes.first_chunk())
+        .is_some_and(|&magic| Pcap::starts_with(magic) || Pcapng::starts_with(magic))
+}
+
+/// Copies a pcap or pcapng capture, without the packets for which their filter returns 0.
+///
+/// `filter_for` is called once for each kind of packet. Nothing is written until it has succeeded
+/// once or the capture ends. From then on, matches are written before each wait for input.
+pub fn sift<E>(
+    input: impl Read,
+    output: impl Write,
+    filter_for: impl FnMut(Link) -> Result<PacketFilter, E>,
+    tally: &mut Tally,
+) -> Result<(), SiftError<E>> {
+    let mut window = Window::new(input);
+    while window.bytes().len() < 4 && window.extend().map_err(SiftError::Read)? {}
+    let magic = *window.bytes().first_chunk().ok_or(SiftError::NotACapture)?;
+    let mut sieve = Sieve {
+        output,
+        pending: Vec::new(),
+        filter_for,
+        filters: Vec::new(),
+        tally,
+    };
+    let result = if Pcapng::starts_with(magic) {
+        sieve.drain(window, Pcapng::default())
+    } else if Pcap::starts_with(magic) {
+        sieve.drain(window, Pcap::default())
+    } else {
+        Err(SiftError::NotACapture)
+    };
+    if result.is_ok() || !sieve.filters.is_empty() {
+        sieve.flush()?;
+    }
+    result
+}
+
+struct Sieve<'a, W, F> {
+    output: W,
+    /// What is to be written of the records used since the last read.
+    pending: Vec<u8>,
+    filter_for: F,
+    filters: Vec<(Link, PacketFilter)>,
+    tally: &'a mut Tally,
+}
+
+impl<W: Write, E, F: FnMut(Link) -> Result<PacketFilter, E>> Sieve<'_, W, F> {
+    fn drain(
+        &mut self,
+        mut window: Window<impl Read>,
+        mut format: impl Format,
+    ) -> Result<(), SiftError<E>> {
+        loop {
+            let offset = window.offset();
+            let damaged = |damage| SiftError::Damaged { offset, damage };
+            if let Some((size, content)) = format.record(window.bytes()).map_err(damaged)? {
+                if self.keeps(content, offset)? {
+                    self.pending.extend_from_slice(&window.bytes()[..size]);
+                }
+                window.consume(size);
+                continue;
+            }
+            if window.bytes().len() >= MAX_RECORD {
+                return Err(damaged(Damage::Oversized(MAX_RECORD)));
+            }
+            if !self.filters.is_empty() || self.pending.len() > MAX_RECORD {
+                self.flush()?;
+            }
+            if !window.extend().map_err(SiftError::Read)? {
+                return match window.bytes() {
+                    [] => Ok(()),
+                    _ => Err(damaged(Damage::Truncated)),
+                };
+            }
+        }
+    }
+
+    /// Whether the record is to be written as it is.
+    #[inline]
+    fn keeps(&mut self, content: Content<'_>, offset: u64) -> Result<bool, SiftError<E>> {
+        match content {
+            Content::Packet(link, bytes, length) => {
+                let filter = self.filter(link).expect("the interface came first");
+                let matches = filter.run(bytes, length) != 0;
+                self.tally.packets += 1;
+                self.tally.kept += u64::from(matches);
+                Ok(matches)
+            }
+            Content::Interface(link) if self.filter(link).is_none() => {
+                if self.filters.len() == MAX_LINKS {
+                    let damage = Damage::TooMany(MAX_LINKS, "link types");
+                    return Err(SiftError::Damaged { offset, damage });
+                }
+                let filter = (self.filter_for)(link).map_err(SiftError::Filter)?;
+                self.filters.push((link, filter));
+                Ok(true)
+            }
+            Content::Section(header) => {
+                self.pending.extend(header);
+                Ok(false)
+            }
+            Content::Interface(_) | Content::Other => Ok(true),
+            Content::Uncopiable => Ok(false),
+        }
+    }
+
+    fn filter(&self, link: Link) -> Option<&PacketFilter> {
+        let (_, filter) = self.filters.iter().find(|(known, _)| *known == link)?;
+        Some(filter)
+    }
+
+    fn flush(&mut self) -> Result<(), SiftError<E>> {
+        let written = self.output.write_all(&self.pending);
+        self.pending.clear();
+        (written.and_then(|()| self.output.flush())).map_err(SiftError::Write)
+    }
+}

@@ -1,0 +1,135 @@
+//! `surety filter`.
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use miette::{IntoDiagnostic, Result, bail, ensure, miette};
+use serde_json::json;
+use surety_capture::libpcap::Libpcap;
+use surety_capture::{Link, PacketFilter, SiftError, Tally, sift};
+use surety_core::Kind;
+use surety_policy::printable;
+
+use super::{Status, refuse};
+use crate::capture::{Capture, Destination};
+use crate::program::{FilterKind, Program};
+use crate::{input, output};
+
+#[derive(Args)]
+#[command(
+    override_usage = "surety filter [OPTIONS] <FILTER> <CAPTURE>\n       \
+                      surety filter [OPTIONS] -e <EXPRESSION> <CAPTURE>",
+    after_help = "Exit status: 0 done, 1 the filter is rejected, 2 trouble or a damaged capture."
+)]
+pub struct Filter {
+    /// A socket filter unless -e is given, then a pcap or pcapng capture; - is standard input
+    #[arg(value_name = "FILE", required = true, num_args = 1..=2)]
+    files: Vec<PathBuf>,
+    /// A tcpdump expression. libpcap compiles it to BPF, and that step is outside the proof
+    #[arg(short, long)]
+    expression: Option<String>,
+    /// Write the matches to this file [default: standard output]
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// Print how many packets match, and write them only if -o names a file
+    #[arg(long)]
+    count: bool,
+    /// Like --count, but report in JSON
+    #[arg(long)]
+    json: bool,
+}
+
+/// What selects the packets.
+enum Selector<'a> {
+    File(String, surety_core::Filter),
+    Expression(&'a str, Libpcap),
+}
+
+impl Filter {
+    pub fn execute(self) -> Result<Status> {
+        let is_standard = |path: &Path| path == Path::new("-");
+        let (selector, capture) = match (&self.expression, &self.files[..]) {
+            (Some(expression), [capture]) => {
+                let libpcap = Libpcap::load().map_err(|error| {
+                    miette!(
+                        help = "install libpcap, or give a filter from `tcpdump -ddd`",
+                        "{error}"
+                    )
+                })?;
+                (Selector::Expression(expression, libpcap), capture)
+            }
+            (None, [filter, capture]) => {
+                ensure!(
+                    !(is_standard(filter) && is_standard(capture)),
+                    "the filter and the capture cannot both be standard input"
+                );
+                let (name, filter) = input::read_packet_filter(filter)?;
+                if let Err(objection) = Program::Bpf(Kind::Socket, filter.clone()).check(false) {
+                    return Ok(refuse(&name, FilterKind::Socket, &objection));
+                }
+                (Selector::File(name, filter), capture)
+            }
+            _ => bail!("give a filter and a capture, or -e EXPRESSION and a capture"),
+        };
+
+        let reports = self.count || self.json;
+        let destination = match self.output.as_deref() {
+            Some(path) if !is_standard(path) => Some(Destination::file(path, &self.files)?),
+            Some(_) if reports => bail!("the packets and their count cannot share standard output"),
+            None if reports => None,
+            _ => Some(Destination::standard_output(&self.files)?),
+        };
+        let tally = copy_matches(Capture::open(capture)?, destination, &selector)?;
+        if self.json {
+            output::print_json(&json!({ "packets": tally.packets, "kept": tally.kept }))?;
+        } else if self.count {
+            output::print(&format!("{}\n", tally.kept))?;
+        }
+        Ok(Status::Yes)
+    }
+}
+
+fn copy_matches(
+    mut capture: Capture,
+    mut destination: Option<Destination>,
+    selector: &Selector<'_>,
+) -> Result<Tally> {
+    let mut tally = Tally::default();
+    let load = |link| selector.load(link);
+    let result = match &mut destination {
+        Some(destination) => sift(&mut capture, destination, load, &mut tally),
+        None => sift(&mut capture, io::sink(), load, &mut tally),
+    };
+    let (name, Tally { packets, kept }) = (&capture.name, tally);
+    match result {
+        Ok(()) => Ok(tally),
+        // The reader has all that it wants.
+        Err(SiftError::Write(error)) if error.kind() == ErrorKind::BrokenPipe => Ok(tally),
+        Err(SiftError::Write(error)) => Err(error).into_diagnostic(),
+        Err(SiftError::Filter(error)) => Err(error),
+        Err(error @ SiftError::Damaged { .. }) if packets > 0 => Err(miette!(
+            help = format!("kept {kept} of the {packets} packets before the damage"),
+            "{name}: {error}"
+        )),
+        Err(error) => Err(miette!("{name}: {error}")),
+    }
+}
+
+impl Selector<'_> {
+    fn load(&self, link: Link) -> Result<PacketFilter> {
+        match self {
+            Selector::File(name, filter) => {
+                PacketFilter::load(filter, link).map_err(|error| miette!("{name}: {error}"))
+            }
+            Selector::Expression(expression, libpcap) => {
+                let filter = libpcap.compile(expression, link).map_err(|error| {
+                    let error = printable(&error.to_string());
+                    miette!("libpcap cannot compile the expression for {link}: {error}")
+                })?;
+                PacketFilter::load(&filter, link)
+                    .map_err(|error| miette!("libpcap's filter for the expression: {error}"))
+            }
+        }
+    }
+}
