@@ -4,6 +4,7 @@ mod compiler;
 mod filters;
 mod kernel;
 mod limits;
+mod native;
 mod random;
 
 use surety_core::{

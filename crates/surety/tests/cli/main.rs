@@ -3,13 +3,18 @@
 #![cfg(target_arch = "x86_64")]
 
 mod binary;
+mod captures;
 mod check;
 mod compile;
 mod disasm;
 mod embed;
 mod eval;
+mod filter;
 mod helper;
+mod inet_diag;
+mod jit;
 mod run;
+mod text;
 
 use std::fs;
 use std::os::unix::process::ExitStatusExt;

@@ -2,6 +2,7 @@
 //! socket pairs made here.
 
 mod checker;
+mod diag;
 mod packets;
 #[cfg(target_arch = "x86_64")]
 mod probe;

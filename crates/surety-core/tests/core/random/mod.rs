@@ -1,5 +1,6 @@
 //! Seeded generators. A failing test prints its seed.
 
+pub mod bytecode;
 pub mod filters;
 pub mod policies;
 

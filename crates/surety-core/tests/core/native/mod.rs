@@ -1,0 +1,196 @@
+//! The JIT's code, on real and emulated processors, returns what the specifications return.
+
+mod runner;
+
+use std::collections::HashSet;
+
+use fastrand::Rng;
+use surety_core::inet_diag::Bytecode;
+use surety_core::jit::{Options, OutOfReach, Target};
+use surety_core::{Call, Filter, Kind, Packet, Record};
+
+use crate::random::filters::{ANCILLARY, PACKET_LENGTH, body, doubtful};
+use crate::random::{bytecode, long, pick, seeds, word};
+use crate::{filter, record};
+use runner::{Input, Runner};
+
+const INPUTS: usize = 6;
+
+/// Every 32 seeds go through every combination.
+fn options(target: Target, seed: u64, rng: &mut Rng) -> Options {
+    let bit = |number: u32| seed >> number & 1 == 1;
+    Options {
+        target,
+        landing_pad: bit(0),
+        return_thunk: bit(1),
+        trap_after_return: bit(2),
+        sign_return_address: bit(3),
+        blinding: bit(4).then(|| rng.u64(..)),
+    }
+}
+
+/// A filter that Linux accepts. One in eleven is long, with jumps of every length.
+fn accepted(rng: &mut Rng, kind: Kind, seed: u64) -> Filter {
+    let is_long = seed.is_multiple_of(11);
+    let mut records = Vec::new();
+    for _ in 0..if is_long { rng.usize(2..=20) } else { 1 } {
+        let length = if is_long { 200 } else { rng.u8(..16) };
+        records.extend(body(rng, kind, length));
+    }
+    let length = records.len();
+    for (position, record) in records.iter_mut().enumerate() {
+        vary(rng, kind, record, is_long, length - position - 1);
+    }
+    let uses_cells = records.iter().any(|it| matches!(it.code, 0x60 | 0x61));
+    let prologue = [record(0x02, 0), record(0x03, 15)];
+    let epilogue = [record(pick(rng, &[0x0c, 0xac, 0x84]), 0), record(0x16, 0)];
+    filter(
+        &[
+            &prologue[..2 * usize::from(uses_cells)],
+            &records,
+            &epilogue,
+        ]
+        .concat(),
+    )
+}
+
+/// Adds what the kernel's tests cannot observe: returns, long jumps, far loads, every ancillary.
+fn vary(rng: &mut Rng, kind: Kind, chosen: &mut Record, is_long: bool, following: usize) {
+    let is_branch = chosen.code & 7 == 5 && chosen.code != 0x05;
+    match rng.u8(..if is_long { 250 } else { 40 }) {
+        0 => *chosen = record(pick(rng, &[0x06, 0x16]), word(rng)),
+        1 if kind == Kind::Socket => *chosen = record(0x20, ANCILLARY + 4 * rng.u32(..16)),
+        2 if kind == Kind::Socket => {
+            *chosen = record(pick(rng, &[0x20, 0x28, 0x30, 0xb1]), rng.u32(0x7f8..0x808));
+        }
+        3 => *chosen = record(0x05, rng.usize(..=following) as u32),
+        _ if is_long && is_branch && rng.bool() => {
+            (chosen.jt, chosen.jf) = (rng.usize(..=following.min(255)) as u8, 0);
+        }
+        _ => {}
+    }
+}
+
+fn packet<'a>(rng: &mut Rng, frame: &'a [u8]) -> Packet<'a> {
+    let end = pick(
+        rng,
+        &[0, 20, 63, PACKET_LENGTH as usize, frame.len(), frame.len()],
+    );
+    let bytes = &frame[..end];
+    Packet {
+        length: word(rng),
+        bytes,
+        network: pick(rng, &[&[], &frame[14..], &frame[14..]]),
+        mac: pick(rng, &[&[], &frame[3..40]]),
+        ancillaries: [(); 16].map(|()| (rng.u8(..8) > 0).then(|| word(rng))),
+    }
+}
+
+fn classic_filters_agree(kind: Kind) {
+    let mut runners = Target::ALL.map(Runner::new);
+    let (mut opcodes, mut distinct) = (HashSet::new(), HashSet::new());
+    for (seed, mut rng) in seeds(704) {
+        let filter = accepted(&mut rng, kind, seed);
+        let mut frame = [0; 0x806];
+        rng.fill(&mut frame);
+        let (inputs, outcomes) = if kind == Kind::Seccomp {
+            let calls = [(); INPUTS].map(|()| Call {
+                number: word(&mut rng),
+                arch: word(&mut rng),
+                instruction_pointer: long(&mut rng),
+                arguments: [(); 6].map(|()| long(&mut rng)),
+            });
+            let inputs = calls.map(|call| Input::Context(call.to_bytes()));
+            (inputs, filter.run_on_calls(&calls).unwrap())
+        } else {
+            let packets = [(); INPUTS].map(|()| packet(&mut rng, &frame));
+            let inputs = packets.map(|packet| {
+                let (whole, part) = (packet.bytes.len(), rng.usize(..64));
+                Input::Packet(packet, pick(&mut rng, &[0, part.min(whole), whole, whole]))
+            });
+            (inputs, filter.run_on_packets(&packets).unwrap())
+        };
+        let results = Vec::from_iter(outcomes.iter().map(|outcome| outcome.result));
+        for (runner, target) in runners.iter_mut().zip(Target::ALL) {
+            let code = filter.jit(kind, &options(target, seed, &mut rng)).unwrap();
+            runner.expect(format!("seed {seed}"), &code, &inputs, &results);
+        }
+        let executed = outcomes.iter().flat_map(|outcome| &outcome.path);
+        opcodes.extend(executed.map(|&position| filter.records()[position].code));
+        distinct.extend(results);
+    }
+    runners.into_iter().for_each(Runner::run);
+    assert_eq!(opcodes.len(), if kind == Kind::Seccomp { 41 } else { 49 });
+    assert!(distinct.len() > 400, "{}", distinct.len());
+}
+
+#[test]
+fn seccomp_filters_agree() {
+    classic_filters_agree(Kind::Seccomp);
+}
+
+#[test]
+fn socket_filters_agree() {
+    classic_filters_agree(Kind::Socket);
+}
+
+#[test]
+fn inet_diag_bytecode_agrees() {
+    let mut runners = Target::ALL.map(Runner::new);
+    let mut verdicts = [0; 2];
+    for (seed, mut rng) in seeds(704) {
+        let sockets = [(); INPUTS].map(|()| bytecode::socket(&mut rng));
+        let length = if seed.is_multiple_of(67) {
+            2000
+        } else {
+            rng.usize(1..6)
+        };
+        let codes = Vec::from_iter(0..14);
+        let bytecode = Bytecode::from(bytecode::valid(&mut rng, length, &codes, &sockets));
+        let results = Vec::from_iter(bytecode.run(&sockets).unwrap().into_iter().map(u32::from));
+        let inputs = sockets.map(|socket| Input::Context(socket.to_bytes()));
+        for (runner, target) in runners.iter_mut().zip(Target::ALL) {
+            let code = bytecode.jit(&options(target, seed, &mut rng)).unwrap();
+            runner.expect(format!("seed {seed}"), &code, &inputs, &results);
+        }
+        for result in results {
+            verdicts[result as usize] += 1;
+        }
+    }
+    runners.into_iter().for_each(Runner::run);
+    assert!(verdicts.iter().all(|&count| count > 1000), "{verdicts:?}");
+}
+
+#[test]
+fn the_jit_refuses_what_the_checkers_reject() {
+    let options = Options::new(Target::HOST);
+    for (seed, mut rng) in seeds(500) {
+        let kind = pick(&mut rng, &[Kind::Seccomp, Kind::Socket]);
+        let filter = Filter::from(doubtful(&mut rng, kind));
+        assert_eq!(
+            filter.jit(kind, &options).err(),
+            filter.check(kind).err(),
+            "seed {seed}"
+        );
+
+        let (codes, sockets) = (Vec::from_iter(0..14), [bytecode::socket(&mut rng)]);
+        let bytecode = Bytecode::from(bytecode::doubtful(&mut rng, &codes, &sockets));
+        assert_eq!(
+            bytecode.jit(&options).err(),
+            bytecode.audit(true).err(),
+            "seed {seed}"
+        );
+    }
+}
+
+#[test]
+fn linking_refuses_what_a_jump_cannot_reach() {
+    let accept = filter(&[record(0x06, 1)]);
+    for (target, reach) in [(Target::X86_64, 1 << 31), (Target::Aarch64, 1 << 27)] {
+        let code = accept.jit(Kind::Socket, &Options::new(target)).unwrap();
+        let base = 1 << 40;
+        assert!(code.link(base, |_| base + reach - 64).is_ok());
+        assert_eq!(code.link(base, |_| base + reach + 64), Err(OutOfReach));
+        assert_eq!(code.link(base, |_| base - reach), Err(OutOfReach));
+    }
+}

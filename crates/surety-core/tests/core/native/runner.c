@@ -1,0 +1,126 @@
+/* Runs compiled filters. With an argument, prints the addresses of the code, the thunk and the
+ * callback. Without, reads trials as runner.rs writes them, and prints each result. */
+
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { PAGE = 1 << 16, MOST = 1 << 13 };
+
+static uint8_t code[16 * PAGE] __attribute__((aligned(PAGE)));
+/* Inputs end where the second page starts, so that reading past them faults. */
+static uint8_t fenced[2 * PAGE] __attribute__((aligned(PAGE)));
+
+struct view {
+    uint32_t size;
+    uint8_t bytes[MOST];
+};
+
+static struct packet {
+    const uint8_t *data;
+    uint64_t linear;
+    uint32_t length;
+    struct view whole, network, mac;
+    uint32_t present[16], ancillary[16];
+} packet;
+
+void thunk(void);
+__asm__(".text\n.globl thunk\nthunk: ret");
+
+static uint64_t answer(uint32_t offset, uint8_t size, uint32_t a) {
+    const uint64_t stop = 1ull << 63;
+    if (size == 0) {
+        uint32_t index = (offset - 0xfffff000) / 4;
+        return packet.present[index] ? packet.ancillary[index] : stop | a;
+    }
+    const struct view *view = &packet.whole;
+    if (offset >= 0xfff00000)
+        view = &packet.network, offset -= 0xfff00000;
+    else if (offset >= 0xffe00000)
+        view = &packet.mac, offset -= 0xffe00000;
+    if ((uint64_t)offset + size > view->size)
+        return stop;
+    uint64_t value = 0;
+    while (size--)
+        value = value << 8 | view->bytes[offset++];
+    return value;
+}
+
+static uint64_t callback(const void *context, uint32_t offset, uint32_t request, uint32_t x,
+                         uint32_t a) {
+    (void)x;
+    if (context != &packet || (uintptr_t)__builtin_frame_address(0) % 16)
+        abort();
+    uint64_t value = answer(offset, request, a);
+    /* A callback may overwrite these, so this one does. */
+#ifdef __x86_64__
+    __asm__ volatile(".irp r, rcx, rdx, rsi, rdi, r8\nmov $-1, %%\\r\n.endr"
+                     ::: "rcx", "rdx", "rsi", "rdi", "r8");
+#else
+    __asm__ volatile(".irp r, x1, x2, x3, x4, x5\nmov \\r, -1\n.endr"
+                     ::: "x1", "x2", "x3", "x4", "x5");
+#endif
+    return value;
+}
+
+static void take(void *bytes, size_t size) {
+    if (fread(bytes, 1, size, stdin) != size)
+        abort();
+}
+
+static uint32_t word(void) {
+    uint32_t value;
+    take(&value, sizeof value);
+    return value;
+}
+
+static void take_view(struct view *view) {
+    take(view->bytes, view->size = word());
+}
+
+static const uint8_t *fence(const uint8_t *bytes, size_t size) {
+    return memcpy(fenced + PAGE - size, bytes, size);
+}
+
+static const void *take_input(void) {
+    int is_packet = word();
+    take_view(&packet.whole);
+    if (!is_packet)
+        return fence(packet.whole.bytes, packet.whole.size);
+    take_view(&packet.network);
+    take_view(&packet.mac);
+    packet.length = word();
+    packet.linear = word();
+    packet.data = fence(packet.whole.bytes, packet.linear);
+    for (int index = 0; index < 16; index++) {
+        packet.present[index] = word();
+        packet.ancillary[index] = word();
+    }
+    return &packet;
+}
+
+static void protect(void *pages, size_t size, int access) {
+    if (mprotect(pages, size, access))
+        abort();
+}
+
+int main(int count, char **arguments) {
+    (void)arguments;
+    if (count > 1)
+        return printf("%lu %lu %lu\n", (uintptr_t)code, (uintptr_t)thunk, (uintptr_t)callback) < 0;
+    protect(fenced + PAGE, PAGE, PROT_NONE);
+    for (uint32_t size; (size = word());) {
+        protect(code, size, PROT_READ | PROT_WRITE);
+        take(code, size);
+        protect(code, size, PROT_READ | PROT_EXEC);
+        __builtin___clear_cache((char *)code, (char *)code + size);
+        for (uint32_t inputs = word(); inputs--;)
+            printf("%u ", ((uint32_t(*)(const void *))code)(take_input()));
+        /* After a crash, the lines so far tell which trial it was. */
+        puts("");
+        fflush(stdout);
+    }
+    return 0;
+}

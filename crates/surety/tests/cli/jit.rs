@@ -1,0 +1,254 @@
+//! `surety jit`. Its output is linked into C programs, which run here or under qemu-user.
+
+use std::io::Write;
+use std::path::Path;
+use std::{env, fs, io};
+
+use surety_core::inet_diag::{Bytecode, Socket};
+use surety_core::{Abi, Call, Filter, Outcome, Packet};
+
+use crate::captures::{mixed, pcap};
+use crate::filter::EXPRESSIONS;
+use crate::{ALLOW, Folder, filter_bytes, inet_diag};
+
+/// Each target, with what runs its programs.
+const TARGETS: [(&str, &str); 2] = [("x86_64", ""), ("aarch64", "qemu-aarch64")];
+
+const HARDENED: &str = "--landing-pad --return-thunk --trap-after-return --seed 7";
+
+/// Prints the filter's result for each input, which is a length and that many bytes.
+const MAIN: &str = r#"
+    #include <stdint.h>
+    #include <stdio.h>
+    struct packet_context { const uint8_t *data; uint64_t linear; uint32_t len; };
+    uint32_t surety_filter(const void *context);
+    __asm__(".text\n.globl surety_return_thunk\nsurety_return_thunk: ret");
+
+    uint64_t surety_callback(const struct packet_context *packet, uint32_t offset, uint32_t request) {
+        uint64_t value = 0;
+        uint8_t size = request;
+        if ((uint64_t)offset + size > packet->len) return 1ull << 63;
+        while (size--) value = value << 8 | packet->data[offset++];
+        return value;
+    }
+
+    int main(int is_packet, char **arguments) {
+        _Alignas(8) uint8_t bytes[256];
+        for (int length; (length = getchar()) != EOF;) {
+            struct packet_context packet = {bytes, length / 2, fread(bytes, 1, length, stdin)};
+            printf("%u\n", surety_filter(is_packet > 1 ? (void *)&packet : bytes));
+        }
+    }
+"#;
+
+/// Raw code, wrapped in a symbol.
+const RAW: &str = ".text\n.balign 4\n.globl surety_filter\nsurety_filter: .incbin \"code.raw\"
+.section .note.GNU-stack, \"\", %progbits\n";
+
+/// Compiles an input to each format, and checks that it returns these results on both targets.
+fn agrees(folder: &Folder, input: &str, formats: &[&str], inputs: &[Vec<u8>], results: &[u32]) {
+    let framed = inputs
+        .iter()
+        .map(|bytes| [&[bytes.len() as u8], &bytes[..]].concat());
+    fs::write(folder.path("inputs"), Vec::from_iter(framed).concat()).unwrap();
+    fs::write(folder.path("main.c"), MAIN).unwrap();
+    fs::write(folder.path("raw.s"), RAW).unwrap();
+    let expected = String::from_iter(results.iter().map(|result| format!("{result}\n")));
+    let packets = if input.contains("socket") {
+        "packets"
+    } else {
+        ""
+    };
+    for (target, emulator) in TARGETS {
+        for format in formats {
+            let (written, linked) = match format.split(' ').next().unwrap() {
+                "raw" => ("code.raw", "raw.s"),
+                "elf" => ("code.o", "code.o"),
+                _ => ("code.s", "code.s"),
+            };
+            let script = format!(
+                "surety jit {input} --target {target} -o {written} --format {format} 2>warnings &&
+                 {target}-linux-gnu-gcc -static-pie -Wl,--fatal-warnings main.c {linked} &&
+                 {emulator} ./a.out {packets} <inputs"
+            );
+            assert!(folder.sh(&script).success() == expected, "{script}");
+        }
+    }
+}
+
+fn results(outcomes: Vec<Outcome>) -> Vec<u32> {
+    outcomes.into_iter().map(|outcome| outcome.result).collect()
+}
+
+fn policy_agrees(folder: &Folder, policy: &str) {
+    let input = format!("{policy} --arch x86_64,x86,x32,aarch64 --kernel 6.12");
+    assert_eq!(
+        folder
+            .sh(&format!("surety compile {input} -o f.bpf"))
+            .status,
+        0
+    );
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut calls = Vec::new();
+    for abi in Abi::ALL {
+        for number in (0..480).chain([41, 56, 135, 198, 220, 92].repeat(20)) {
+            let values = [0, 2, 8, 40, 0x2_0000, 0xffff_ffff, 2 << 32, rng.u64(..)];
+            let arguments = [(); 6].map(|()| values[rng.usize(..values.len())]);
+            calls.push(Call::new(
+                abi,
+                number | u32::from(abi == Abi::X32) << 30,
+                arguments,
+            ));
+        }
+    }
+    let filter = Filter::from_bytes(&folder.read("f.bpf")).unwrap();
+    let inputs = Vec::from_iter(calls.iter().map(|call| call.to_bytes().to_vec()));
+    let formats = ["raw", "elf", "asm", &format!("elf {HARDENED}")];
+    agrees(
+        folder,
+        &input,
+        &formats,
+        &inputs,
+        &results(filter.run_on_calls(&calls).unwrap()),
+    );
+}
+
+#[test]
+fn a_policy_runs_as_native_code() {
+    policy_agrees(&Folder::new(), "p.scpl");
+}
+
+#[test]
+fn dockers_profile_runs_as_native_code() {
+    let corpus = env::var_os("SURETY_CORPUS").unwrap_or_default();
+    match fs::read(Path::new(&corpus).join("policies/oci/moby-default.json")) {
+        Ok(profile) => policy_agrees(&Folder::new().with("docker.json", profile), "docker.json"),
+        // This goes past the test harness, which hides what a passing test prints.
+        Err(_) => {
+            (io::stderr().write_all(b"SKIPPED: Docker's profile needs SURETY_CORPUS\n")).unwrap()
+        }
+    }
+}
+
+#[test]
+fn tcpdumps_filters_run_as_native_code() {
+    let frames = mixed(500);
+    let packets = Vec::from_iter(frames.iter().map(|frame| Packet {
+        length: frame.len() as u32,
+        bytes: frame,
+        network: &[],
+        mac: &[],
+        ancillaries: [None; 16],
+    }));
+    let folder = Folder::new().with("in.pcap", pcap(&frames));
+    let hardened = [format!("elf {HARDENED}"), format!("asm {HARDENED}")];
+    let formats = ["elf", "asm", &hardened[0], &hardened[1]];
+    for (expression, format) in EXPRESSIONS.iter().zip(formats.into_iter().cycle()) {
+        let script = format!("tcpdump -r - -ddd '{expression}' <in.pcap 2>/dev/null | tee f.txt");
+        let text = folder.sh(&script).success();
+        let numbers = Vec::from_iter(text.split_whitespace().map(|it| it.parse::<u32>().unwrap()));
+        let fields = |it: &[u32]| (it[0] as u16, it[1] as u8, it[2] as u8, it[3]);
+        let bytes = filter_bytes(&Vec::from_iter(numbers[1..].chunks(4).map(fields)));
+        let outcomes = Filter::from_bytes(&bytes)
+            .unwrap()
+            .run_on_packets(&packets)
+            .unwrap();
+        agrees(
+            &folder,
+            "f.txt --kind socket",
+            &[format],
+            &frames,
+            &results(outcomes),
+        );
+    }
+}
+
+#[test]
+fn inet_diag_runs_as_native_code() {
+    let sockets = [79, 80, 81].map(|source_port| Socket {
+        source_port,
+        destination: [10, 1, 2, 3, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0],
+        family: 2,
+        ..Socket::default()
+    });
+    let selected = Bytecode::from(inet_diag::EXAMPLE.to_vec())
+        .run(&sockets)
+        .unwrap();
+    assert_eq!(selected, [false, true, true]);
+    let folder = Folder::new().with("f", inet_diag::EXAMPLE);
+    let inputs = sockets.map(|socket| socket.to_bytes().to_vec());
+    agrees(
+        &folder,
+        "f --kind inet-diag",
+        &["raw", "elf", "asm"],
+        &inputs,
+        &[0, 1, 1],
+    );
+}
+
+#[test]
+fn assembly_shows_each_instruction_above_its_code() {
+    let folder = Folder::new().with("f", "2\n48 0 0 9\n22 0 0 0\n");
+    let listing = folder
+        .sh("surety jit f --kind socket --target aarch64 --format asm --landing-pad --symbol tos")
+        .success();
+    for part in [
+        "tos:\n\tbti c\n",
+        "// l0:    ldb [9]\n\tldr ",
+        "// l1:    ret a\n",
+        "\tb surety_callback\n// slow path of l0:    ldb [9]\n",
+    ] {
+        assert!(listing.contains(part), "{listing}");
+    }
+}
+
+#[test]
+fn objects_keep_a_programs_protection() {
+    let folder = Folder::new().with("f.bpf", filter_bytes(&[ALLOW]));
+    for (flags, features) in [
+        ("--target x86_64 --landing-pad", "IBT, SHSTK"),
+        (
+            "--target aarch64 --landing-pad --sign-return-address",
+            "BTI, PAC",
+        ),
+    ] {
+        let script = format!("surety jit f.bpf {flags} --format elf -o f.o && readelf -WSn f.o");
+        let report = folder.sh(&script).success();
+        assert!(
+            report.contains(".note.GNU-stack") && report.contains(features),
+            "{report}"
+        );
+    }
+}
+
+#[test]
+fn blinding_hides_constants_and_repeats_only_with_a_seed() {
+    let folder = Folder::new().with("f.bpf", filter_bytes(&[(0x06, 0, 0, 0x3c90_9090)]));
+    let code = |flags: &str| {
+        folder
+            .sh(&format!("surety jit f.bpf --target x86_64 {flags} -o code"))
+            .success();
+        folder.read("code")
+    };
+    let shows = |code: Vec<u8>| {
+        code.windows(4)
+            .any(|bytes| bytes == [0x90, 0x90, 0x90, 0x3c])
+    };
+    assert!(shows(code("")) && !shows(code("--seed 1")));
+    assert_eq!(code("--seed 1"), code("--blind --seed 1"));
+    assert_ne!(code("--blind"), code("--blind"));
+}
+
+#[test]
+fn what_is_amiss_is_said() {
+    let folder = Folder::new().with("f.bpf", filter_bytes(&[(0x28, 0, 0, 12), ALLOW]));
+    let jit = |arguments: &str| folder.sh(&format!("surety jit {arguments} -o code"));
+    jit("f.bpf --target x86_64").fails(1, &["instruction 0: ldh [12]", "rule not-in-seccomp"]);
+    jit("/dev/zero --target x86_64").fails(1, &["rule too-long"]);
+    jit("f.bpf --target x86_64 --sign-return-address").fails(2, &["needs --target aarch64"]);
+    jit("f.bpf --target x86_64 --symbol 'a b'").fails(2, &["C identifier"]);
+    jit("f.bpf --target x86_64 --symbol surety_callback").fails(2, &["different names"]);
+    assert!(!folder.path("code").exists());
+    jit("f.bpf --target x86_64 --kind socket").fails(0, &["the loader must aim the jump at byte"]);
+    jit("p.scpl --target aarch64").fails(0, &["--arch aarch64"]);
+}
