@@ -34,7 +34,7 @@ lint:
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
 	shellcheck .ci/run scripts/*
 
-# PARTS chooses among profiles, scaling and stress.
+# PARTS chooses among profiles, scaling, stress, packets and jit.
 bench: setup-dev build
 	cargo run --locked --release --package surety-bench -- $(PARTS)
 

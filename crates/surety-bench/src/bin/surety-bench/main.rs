@@ -1,12 +1,15 @@
 //! Prints the tables of `docs/benchmarks.md`, and whether each target holds.
 //!
-//! Arguments choose among the parts `profiles`, `scaling` and `stress`; without any, all run.
+//! Arguments choose among the parts; without any, all run.
 
+mod jit;
 mod measure;
+mod packets;
 mod profiles;
 mod scaling;
 mod stress;
 mod targets;
+mod traffic;
 
 use std::env;
 use std::process::ExitCode;
@@ -15,10 +18,12 @@ use targets::Targets;
 
 type Part = fn(&mut Targets);
 
-const PARTS: [(&str, Part); 3] = [
+const PARTS: [(&str, Part); 5] = [
     ("profiles", profiles::run),
     ("scaling", scaling::run),
     ("stress", stress::run),
+    ("packets", packets::run),
+    ("jit", jit::run),
 ];
 
 fn main() -> ExitCode {
@@ -27,7 +32,8 @@ fn main() -> ExitCode {
         .iter()
         .find(|name| PARTS.iter().all(|(part, _)| part != name))
     {
-        eprintln!("no part is called {unknown}; there are profiles, scaling and stress");
+        let known = PARTS.map(|(name, _)| name).join(", ");
+        eprintln!("no part is called {unknown}; there are {known}");
         return ExitCode::from(2);
     }
     let mut targets = Targets::default();

@@ -2,6 +2,7 @@
 
 use std::env;
 use std::ffi::OsStr;
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::Instant;
 
@@ -33,19 +34,24 @@ pub struct Process {
     pub peak_megabytes: f64,
 }
 
-/// Runs the `surety` beside this program. GNU time starts it, because a child of this process
-/// would inherit this one's peak.
-pub fn compile_process(arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Process {
+/// The `surety` beside this program.
+pub fn surety() -> PathBuf {
     let surety = env::current_exe().unwrap().with_file_name("surety");
     assert!(
         surety.exists(),
         "{} is missing: run `make bench`",
         surety.display()
     );
+    surety
+}
+
+/// Runs `surety compile`. GNU time starts it, because a child of this process would inherit this
+/// one's peak.
+pub fn compile_process(arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Process {
     let start = Instant::now();
     let finished = Command::new("time")
         .args(["--format=%M", "timeout", PATIENCE])
-        .arg(surety)
+        .arg(surety())
         .arg("compile")
         .args(arguments)
         .output()
