@@ -19,11 +19,12 @@ pub fn interleaved(rounds: usize, tasks: &[impl Fn()]) -> Vec<f64> {
             samples.push(start.elapsed().as_secs_f64() * 1e3);
         }
     }
-    let median = |mut samples: Vec<f64>| {
-        samples.sort_by(f64::total_cmp);
-        samples[rounds / 2]
-    };
     samples.into_iter().map(median).collect()
+}
+
+pub fn median(mut samples: Vec<f64>) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
 }
 
 /// One whole run of `surety compile`.

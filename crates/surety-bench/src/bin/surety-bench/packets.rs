@@ -2,7 +2,9 @@
 
 use std::ffi::c_uint;
 use std::hint::black_box;
+use std::time::Instant;
 
+use fastrand::Rng;
 use surety_capture::libpcap::Libpcap;
 use surety_capture::{Link, PacketFilter};
 use surety_core::Record;
@@ -19,7 +21,9 @@ pub const EXPRESSIONS: [&str; 5] = [
     "net 10.0.0.0/24 and not port 22",
 ];
 
-const PACKETS: usize = 100_000;
+/// A batch is about what `surety filter` reads at once.
+const BATCH: usize = 1000;
+const BATCHES: usize = 100;
 const ROUNDS: usize = 51;
 const MIN_SPEEDUP: f64 = 3.0;
 
@@ -30,7 +34,8 @@ pub fn run(targets: &mut Targets) {
     let libpcap = Libpcap::load().expect("libpcap is installed");
     // SAFETY: that is the function's type.
     let interpreter: Interpreter = unsafe { *libpcap.library().get("bpf_filter").unwrap() };
-    let capture = Capture::generate(PACKETS);
+    let mut rng = Rng::with_seed(1);
+    let batches = [(); BATCHES].map(|()| Capture::generate(&mut rng, BATCH));
 
     println!("## Packets\n");
     println!(
@@ -49,18 +54,26 @@ pub fn run(targets: &mut Targets) {
             interpreter(records.as_ptr(), bytes.as_ptr(), length, bytes.len() as u32)
         };
 
-        let tasks: [&dyn Fn(); 2] = [&|| _ = black_box(kept(&capture, theirs)), &|| {
-            _ = black_box(kept(&capture, ours))
-        }];
-        let times = measure::interleaved(ROUNDS, &tasks);
-        let [interpreted, compiled] = [times[0], times[1]].map(|ms| PACKETS as f64 / ms / 1e3);
-        let (length, kept, ratio) = (records.len(), kept(&capture, ours), compiled / interpreted);
+        let mut samples = vec![[Vec::new(), Vec::new()]; BATCHES];
+        for _ in 0..ROUNDS {
+            for (batch, [interpreted, compiled]) in batches.iter().zip(&mut samples) {
+                interpreted.push(microseconds(batch, theirs));
+                compiled.push(microseconds(batch, ours));
+            }
+        }
+        let [interpreted, compiled] = [0, 1].map(|side| {
+            let medians = samples.iter().map(|it| measure::median(it[side].clone()));
+            (BATCH * BATCHES) as f64 / medians.sum::<f64>()
+        });
+        let kept: usize = batches.iter().map(|batch| kept(batch, ours)).sum();
+        let (length, ratio) = (records.len(), compiled / interpreted);
         println!(
             "| {expression:31} | {length:6} | {kept:6} | {interpreted:12.1} | {compiled:11.1} | {ratio:5.1} |"
         );
         targets.require(
             "Packets: the same ones are kept as by libpcap",
-            (capture.packets()).all(|(bytes, length)| ours(bytes, length) == theirs(bytes, length)),
+            (batches.iter().flat_map(Capture::packets))
+                .all(|(bytes, length)| ours(bytes, length) == theirs(bytes, length)),
         );
         targets.require(
             format!(
@@ -70,6 +83,14 @@ pub fn run(targets: &mut Targets) {
         );
     }
     println!();
+}
+
+/// Times a filter on a fresh copy, which is in the cache as it would be after a `read`.
+fn microseconds(batch: &Capture, filter: impl Fn(&[u8], u32) -> u32) -> f64 {
+    let batch = black_box(batch.clone());
+    let start = Instant::now();
+    black_box(kept(&batch, filter));
+    start.elapsed().as_secs_f64() * 1e6
 }
 
 fn kept(capture: &Capture, filter: impl Fn(&[u8], u32) -> u32) -> usize {

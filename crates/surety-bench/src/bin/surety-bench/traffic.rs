@@ -13,7 +13,7 @@ const TCP: u8 = 6;
 const UDP: u8 = 17;
 
 /// The captured bytes of all the packets, one after another as in a file.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Capture {
     bytes: Vec<u8>,
     /// Each packet's captured length, and its length on the wire.
@@ -21,14 +21,13 @@ pub struct Capture {
 }
 
 impl Capture {
-    pub fn generate(packets: usize) -> Self {
-        let mut rng = Rng::with_seed(1);
+    pub fn generate(rng: &mut Rng, packets: usize) -> Self {
         let mut capture = Capture::default();
         while capture.lengths.len() < packets {
-            let flow = Flow::draw(&mut rng);
+            let flow = Flow::draw(rng);
             let train = rng.usize(1..=flow.longest_train());
             for index in 0..train.min(packets - capture.lengths.len()) {
-                let packet = flow.packet(&mut rng, index == 0);
+                let packet = flow.packet(rng, index == 0);
                 let captured = &packet[..packet.len().min(SNAPSHOT_LENGTH)];
                 capture.bytes.extend(captured);
                 (capture.lengths).push((captured.len() as u32, packet.len() as u32));
