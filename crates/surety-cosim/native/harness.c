@@ -106,7 +106,8 @@ static void trial(void)
 	__builtin___clear_cache(code, code + PAGE);
 	protect(code, prepare(&start));
 	run();
-	if (outcome.faulted && start.rights && DATA_FROM <= fault_address && fault_address < DATA_TO) {
+	if (outcome.faulted && start.rights &&
+	    DATA_FROM <= fault_address && fault_address < DATA_TO) {
 		start.page = fault_address - fault_address % PAGE;
 		run_with_data();
 	} else {
