@@ -3,7 +3,7 @@ export PATH := $(PATH):$(HOME)/.cargo/bin
 
 SURETY := target/release/surety
 
-.PHONY: build setup setup-dev demo test proofs lint bench clean
+.PHONY: build setup setup-dev setup-kernel demo test proofs lint bench clean
 # Cargo and lake both write core/.lake, and each is parallel by itself.
 .NOTPARALLEL:
 
@@ -17,6 +17,10 @@ setup:
 # Installs what the tests and benchmarks need as well.
 setup-dev:
 	@scripts/setup --dev
+
+# Installs what the kernel lab needs as well.
+setup-kernel:
+	@scripts/setup --kernel
 
 demo: setup build
 	@scripts/demo $(SURETY)
@@ -32,7 +36,7 @@ proofs:
 lint:
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
-	shellcheck .ci/run scripts/*
+	shellcheck .ci/run scripts/* $$(find kernel -name '*.sh')
 
 # PARTS chooses among profiles, scaling, stress, packets and jit.
 bench: setup-dev build

@@ -37,8 +37,9 @@ struct Arguments {
 #[unsafe(no_mangle)]
 extern "C" fn main() -> c_int {
     // `run` leaves the low statuses to its command.
-    let trouble = match env::args_os().nth(1) {
-        Some(name) if name == "run" => Status::NotLaunched,
+    let trouble = match (env::args_os().nth(1), env::args_os().nth(2)) {
+        (Some(name), _) if name == "run" => Status::NotLaunched,
+        (Some(group), Some(name)) if group == "kernel" && name == "run" => Status::NotLaunched,
         _ => Status::Trouble,
     };
     let status = match Arguments::try_parse() {

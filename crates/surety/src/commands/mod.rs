@@ -7,6 +7,7 @@ mod eval;
 mod filter;
 mod helper;
 mod jit;
+mod kernel;
 mod run;
 
 use clap::Subcommand;
@@ -44,6 +45,9 @@ pub enum Command {
     Filter(filter::Filter),
     /// Compile filters for a kernel that has Surety's JIT
     Helper(helper::Helper),
+    /// Build Linux with Surety's features, and run and test it in QEMU
+    #[command(subcommand)]
+    Kernel(kernel::Kernel),
 }
 
 impl Command {
@@ -57,6 +61,7 @@ impl Command {
             Command::Jit(command) => command.execute(),
             Command::Filter(command) => command.execute(),
             Command::Helper(command) => command.execute(),
+            Command::Kernel(command) => command.execute(),
         }
     }
 }

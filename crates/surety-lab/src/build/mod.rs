@@ -1,0 +1,200 @@
+//! Builds kernels.
+//!
+//! Each combination of features has a mirror of the source with its objects, where make rebuilds
+//! what changed. A finished kernel is copied to a folder named by all that went into it.
+
+mod config;
+mod kbuild;
+mod mirror;
+mod source;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use miette::{Result, bail};
+
+use crate::cache::{Cache, Key};
+use crate::files::{self, At};
+use crate::patch::{Changes, require_kernel_tree};
+use crate::progress::{self, Meter};
+use crate::{Arch, Feature, Tool};
+use config::Config;
+use kbuild::{CLANG, Kbuild};
+use mirror::OBJECTS;
+
+const COPY: Tool = Tool::new("cp", "coreutils");
+
+/// What to build.
+#[derive(Clone)]
+pub struct Recipe {
+    /// The architecture.
+    pub arch: Arch,
+    /// With none, the kernel is the stock one.
+    pub features: Vec<Feature>,
+    /// A tree to use in place of Debian's. It is only read.
+    pub source: Option<PathBuf>,
+    /// Config fragments that override the base's and the features'.
+    pub fragments: Vec<PathBuf>,
+}
+
+/// A finished kernel.
+pub struct Kernel {
+    /// Holds `image`, `vmlinux`, `System.map`, `config`, and `lib/modules` if there are modules.
+    pub folder: PathBuf,
+    /// The source, without the features.
+    pub source: PathBuf,
+    pub(crate) arch: Arch,
+    pub(crate) features: Vec<Feature>,
+    pub(crate) cache: Cache,
+}
+
+impl Kernel {
+    /// The file that boots.
+    pub fn image(&self) -> PathBuf {
+        self.folder.join("image")
+    }
+}
+
+impl Recipe {
+    /// Builds the kernel, unless the cache has it.
+    pub fn build(&self, cache: &Cache) -> Result<Kernel> {
+        let config = self.config()?;
+        kbuild::require_tools()?;
+        let source = match &self.source {
+            Some(folder) => clean_tree(folder)?,
+            None => source::debian(cache)?,
+        };
+        let changes = Changes::of(&source, &self.features)?;
+        let key = (Key::default().with(self.arch.name()).with_path(&source))
+            .with(CLANG.run(|it| it.arg("--version"))?)
+            .with(config.text());
+        let config_key = key.clone().name();
+        let mut key = key.with_files(&changes.0);
+        let entry = |key: &Key| format!("kernels/{}-{}", self.name(), key.clone().name());
+
+        let mut folder = cache.path(entry(&key));
+        // Only make knows whether a user's tree has changed.
+        if self.source.is_some() || !folder.exists() {
+            let _turn = cache.lock()?;
+            progress::say(format!("building {}", self.name()));
+            let mut meter = Meter::start();
+            let kbuild = Kbuild {
+                cache,
+                arch: self.arch,
+                mirror: &self.prepare_mirror(cache, &source)?,
+            };
+            mirror::update(kbuild.mirror, &source, &changes.0)?;
+            let has_modules = (kbuild.configure(&config, &config_key, &mut meter)?).has_modules();
+            let targets = [self.arch.image().1, "modules"];
+            kbuild.build(&targets[..=usize::from(has_modules)], &mut meter)?;
+            if self.source.is_some() {
+                key = with_products(key, &kbuild, has_modules)?;
+            }
+            folder = cache.entry(&entry(&key), |folder| {
+                install(&kbuild, has_modules, folder, &mut meter)
+            })?;
+            progress::say(format!("built {} {}", self.name(), meter.summary()));
+        }
+        Ok(Kernel {
+            folder,
+            source,
+            arch: self.arch,
+            features: self.features.clone(),
+            cache: cache.clone(),
+        })
+    }
+
+    fn config(&self) -> Result<Config> {
+        let mut config = Config::default();
+        for feature in [&Feature::base()].into_iter().chain(&self.features) {
+            let origin = format!("{}/config", feature.name());
+            config.merge(&origin, &feature.config(self.arch))?;
+        }
+        for path in &self.fragments {
+            config.merge(&path.to_string_lossy(), &files::read_text(path)?)?;
+        }
+        Ok(config)
+    }
+
+    /// Such as `x86_64-jit+kasan`. Recipes of one name take turns in one mirror.
+    fn name(&self) -> String {
+        let mut parts = Vec::from_iter(self.features.iter().map(|it| it.name().to_owned()));
+        if parts.is_empty() {
+            parts.push("stock".into());
+        }
+        // Make cannot cope with every character in a path.
+        let plain = |it: char| if it.is_ascii_alphanumeric() { it } else { '_' };
+        for stem in self.fragments.iter().filter_map(|path| path.file_stem()) {
+            parts.push(stem.to_string_lossy().chars().map(plain).collect());
+        }
+        format!("{}-{}", self.arch, parts.join("+"))
+    }
+
+    /// The mirror's folder. A new one starts with the objects of the closest kernel built before.
+    fn prepare_mirror(&self, cache: &Cache, source: &Path) -> Result<PathBuf> {
+        let entry = |recipe: &Recipe| {
+            let source = Key::default().with_path(source).name();
+            format!("trees/{source}/{}", recipe.name())
+        };
+        let mut plainer = self.clone();
+        plainer.fragments.clear();
+        let mut stock = plainer.clone();
+        stock.features.clear();
+        let closest = [plainer, stock].map(|recipe| cache.path(entry(&recipe)));
+
+        cache.entry(&entry(self), |folder| {
+            if let Some(closest) = closest.iter().find(|it| it.exists()) {
+                COPY.run(|it| it.arg("-aT").arg(closest.join(".")).arg(folder))?;
+                // These alone are built with absolute paths.
+                let tools = folder.join(OBJECTS).join("tools");
+                if tools.exists() {
+                    fs::remove_dir_all(&tools).at(&tools)?;
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+fn clean_tree(folder: &Path) -> Result<PathBuf> {
+    require_kernel_tree(folder)?;
+    // Make would take that build's objects and headers for this one's.
+    if folder.join(".config").exists() || folder.join("include/config").exists() {
+        bail!(
+            help = "save its .config and run `make mrproper` there, or use a git worktree",
+            "{} holds a build of its own",
+            folder.display()
+        );
+    }
+    folder.canonicalize().at(folder)
+}
+
+fn with_products(mut key: Key, kbuild: &Kbuild, has_modules: bool) -> Result<Key> {
+    if has_modules {
+        for module in files::read_text(&kbuild.object("modules.order"))?.lines() {
+            key = key.with(files::read(&kbuild.object(module).with_extension("ko"))?);
+        }
+    }
+    Ok(key.with(files::read(&image(kbuild))?))
+}
+
+fn image(kbuild: &Kbuild) -> PathBuf {
+    let (folder, name) = kbuild.arch.image();
+    kbuild.object(folder).join(name)
+}
+
+fn install(kbuild: &Kbuild, has_modules: bool, folder: &Path, meter: &mut Meter) -> Result<()> {
+    for (product, name) in [
+        (image(kbuild), "image"),
+        (kbuild.object("vmlinux"), "vmlinux"),
+        (kbuild.object("System.map"), "System.map"),
+        (kbuild.object(".config"), "config"),
+    ] {
+        fs::copy(&product, folder.join(name)).at(&product)?;
+    }
+    if has_modules {
+        let destination = format!("INSTALL_MOD_PATH={}", folder.display());
+        kbuild.build(&["modules_install", &destination], meter)?;
+    }
+    Ok(())
+}

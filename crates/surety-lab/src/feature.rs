@@ -1,0 +1,125 @@
+//! Features: the folders under `kernel/`, or a user's own in the same layout.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use miette::{Result, bail};
+
+use crate::Arch;
+use crate::files::{self, At, Files};
+
+const EMBEDDED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
+
+/// The folder that every kernel gets.
+const BASE: &str = "base";
+
+/// Sources, a patch, config fragments, guest programs and tests, any of which may be absent.
+#[derive(Clone)]
+pub struct Feature {
+    name: String,
+    files: Files,
+}
+
+impl Feature {
+    /// Finds each feature by its name, or by its folder if there is a slash. The order in which
+    /// they are given makes no difference.
+    pub fn find_all(names: &[impl AsRef<str>]) -> Result<Vec<Feature>> {
+        let mut features = (names.iter())
+            .map(|name| Feature::find(name.as_ref()))
+            .collect::<Result<Vec<_>>>()?;
+        features.sort_by(|left, right| left.name.cmp(&right.name));
+        if let Some(pair) = features.windows(2).find(|it| it[0].name == it[1].name) {
+            bail!("the feature `{}` is given twice", pair[0].name);
+        }
+        Ok(features)
+    }
+
+    fn find(name: &str) -> Result<Feature> {
+        if name.contains('/') {
+            return Feature::read(Path::new(name));
+        }
+        let known: BTreeSet<_> = (EMBEDDED.iter())
+            .filter_map(|(path, _)| path.split('/').next().filter(|it| *it != BASE))
+            .collect();
+        if !known.contains(name) {
+            let choices = Vec::from_iter(known.into_iter().chain(["a folder such as ./mine"]));
+            bail!(
+                help = format!("choose from: {}", choices.join(", ")),
+                "there is no feature `{name}`"
+            );
+        }
+        Ok(Feature::embedded(name))
+    }
+
+    fn read(folder: &Path) -> Result<Feature> {
+        let path = folder.canonicalize().at(folder)?;
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let is_plain = |it: char| it.is_ascii_alphanumeric() || "-_.".contains(it);
+        if !path.is_dir() || name.is_empty() || !name.chars().all(is_plain) {
+            bail!(
+                "{}: a feature is a folder named with letters, digits, `-`, `_` and `.`",
+                folder.display()
+            );
+        }
+        Ok(Feature {
+            name: name.into(),
+            files: files::read_all(&path)?,
+        })
+    }
+
+    pub(crate) fn base() -> Feature {
+        Feature::embedded(BASE)
+    }
+
+    fn embedded(name: &str) -> Feature {
+        let files = EMBEDDED.iter().filter_map(|(path, content)| {
+            let inner = Path::new(path).strip_prefix(name).ok()?;
+            Some((inner.into(), content.to_vec()))
+        });
+        Feature {
+            name: name.into(),
+            files: files.collect(),
+        }
+    }
+
+    /// The name of its folder.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn file(&self, name: &str) -> Option<&[u8]> {
+        self.files.get(Path::new(name)).map(Vec::as_slice)
+    }
+
+    pub(crate) fn folder(&self, name: &str) -> Files {
+        let inner = self.files.iter().filter_map(|(path, content)| {
+            Some((path.strip_prefix(name).ok()?.into(), content.clone()))
+        });
+        inner.collect()
+    }
+
+    /// A folder as one architecture sees it: `start.aarch64.sh` is `start.sh` there, in place of
+    /// any other, and is absent elsewhere.
+    pub(crate) fn folder_for(&self, name: &str, arch: Arch) -> Files {
+        let (mut common, mut specific) = (Files::new(), Files::new());
+        for (path, content) in self.folder(name) {
+            let text = path.to_string_lossy();
+            let mark = |arch| format!(".{arch}.");
+            if text.contains(&mark(arch)) {
+                specific.insert(text.replace(&mark(arch), ".").into(), content);
+            } else if !Arch::ALL.into_iter().any(|it| text.contains(&mark(it))) {
+                common.insert(path, content);
+            }
+        }
+        common.extend(specific);
+        common
+    }
+
+    /// The config fragments for an architecture.
+    pub fn config(&self, arch: Arch) -> String {
+        let fragments = [self.file("config"), self.file(&format!("config.{arch}"))];
+        (fragments.into_iter().flatten())
+            .map(|fragment| String::from_utf8_lossy(fragment).into_owned() + "\n")
+            .collect()
+    }
+}

@@ -1,0 +1,25 @@
+//! The kernel lab: builds Linux with Surety's features, and runs and tests it in QEMU.
+//!
+//! A [`Recipe`] builds a [`Kernel`], a [`Guest`] boots it, and a [`Suite`] runs its features'
+//! tests there. Progress goes to standard error.
+
+mod arch;
+mod build;
+mod cache;
+mod feature;
+mod files;
+mod guest;
+mod patch;
+mod programs;
+mod progress;
+mod suite;
+mod tool;
+
+pub use arch::Arch;
+pub use build::{Kernel, Recipe};
+pub use cache::Cache;
+pub use feature::Feature;
+pub use guest::{Fault, Guest, Input, Outcome};
+pub use patch::Changes;
+pub use suite::{Case, Report, Suite, Verdict};
+pub use tool::Tool;

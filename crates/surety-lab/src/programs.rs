@@ -1,0 +1,99 @@
+//! Programs for a guest: built from C, or taken from Debian's packages.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use miette::{Context, Result};
+
+use crate::cache::{Cache, Key};
+use crate::files::{self, At, Files};
+use crate::{Arch, Feature, Tool, progress};
+
+const APT: Tool = Tool::new("apt-get", "apt");
+const DPKG: Tool = Tool::new("dpkg-deb", "dpkg");
+
+const FLAGS: [&str; 6] = ["-O2", "-Wall", "-Wextra", "-Werror", "-static", "-pthread"];
+
+/// The names of the files at the top that have an extension, without it.
+pub(crate) fn stems<'a>(files: &'a Files, extension: &str) -> Vec<&'a str> {
+    let names = files.keys().filter_map(|path| path.to_str());
+    (names.filter(|name| !name.contains('/')))
+        .filter_map(|name| name.strip_suffix(extension))
+        .collect()
+}
+
+impl Cache {
+    /// A folder with a static program for each `NAME.c` at the top of one of a feature's folders.
+    /// The C files under its `lib/` are linked into each, and the headers of `../src` are in reach.
+    pub(crate) fn programs(&self, arch: Arch, feature: &Feature, name: &str) -> Result<PathBuf> {
+        let has_extension = |path: &Path, wanted: &str| path.extension() == Some(wanted.as_ref());
+        let (mut sources, mut headers) = (feature.folder_for(name, arch), feature.folder("src"));
+        sources.retain(|path, _| has_extension(path, "c") || has_extension(path, "h"));
+        headers.retain(|path, _| has_extension(path, "h"));
+        let key = Key::default().with(FLAGS.concat()).with(name);
+        let key = key.with_files(&sources).with_files(&headers).name();
+
+        let entry = self.entry(&format!("programs/{arch}-{key}"), |root| {
+            let folder = root.join(name);
+            files::write_all(&folder, &sources)?;
+            files::write_all(&root.join("src"), &headers)?;
+            let compile = |source: &Path, output: &Path, rest: &[PathBuf]| {
+                (arch.compiler())
+                    .run(|it| {
+                        it.args(FLAGS).arg(source).arg("-o").arg(output);
+                        it.args(rest).current_dir(&folder)
+                    })
+                    .wrap_err_with(|| format!("cannot build {} for {arch}", source.display()))
+            };
+            let mut objects = Vec::new();
+            for source in sources.keys() {
+                if source.starts_with("lib") && has_extension(source, "c") {
+                    objects.push(source.with_extension("o"));
+                    compile(source, &source.with_extension("o"), &["-c".into()])?;
+                }
+            }
+            for stem in stems(&sources, ".c") {
+                compile(format!("{stem}.c").as_ref(), stem.as_ref(), &objects)?;
+            }
+            Ok(())
+        })?;
+        Ok(entry.join(name))
+    }
+
+    /// A folder that holds the files of a Debian package for any architecture.
+    ///
+    /// Apt fetches and verifies it as usual, but keeps its state here, so this needs no privilege
+    /// and adds no architecture to the system.
+    pub fn package(&self, arch: Arch, package: &str) -> Result<PathBuf> {
+        self.entry(&format!("packages/{arch}/{package}"), |folder| {
+            let debian = arch.debian_name();
+            progress::say(format!("fetching {package}:{debian}"));
+            let state = tempfile::tempdir_in(folder).at(folder)?;
+            let state = state.path();
+            fs::create_dir_all(state.join("lists/partial")).at(state)?;
+            files::write(&state.join("status"), "")?;
+            let options = [
+                format!("-oAPT::Architecture={debian}"),
+                format!("-oAPT::Architectures={debian}"),
+                format!("-oDir::State::Lists={}/lists", state.display()),
+                format!("-oDir::State::status={}/status", state.display()),
+                format!("-oDir::Cache={}", state.display()),
+            ];
+            for action in [&["update"][..], &["download", package]] {
+                APT.run(|it| it.arg("-qq").args(&options).args(action).current_dir(state))
+                    .wrap_err_with(|| format!("cannot fetch {package}:{debian}"))?;
+            }
+            unpack_archives(state, folder)
+        })
+    }
+}
+
+fn unpack_archives(downloads: &Path, destination: &Path) -> Result<()> {
+    for entry in fs::read_dir(downloads).at(downloads)? {
+        let path = entry.at(downloads)?.path();
+        if path.extension() == Some("deb".as_ref()) {
+            DPKG.run(|it| it.arg("--extract").arg(&path).arg(destination))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,76 @@
+//! The programs that the lab runs.
+
+use std::env;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+
+use miette::{Result, bail, miette};
+use rustix::process::{Signal, set_parent_process_death_signal};
+
+/// A program, and the Debian package that provides it.
+#[derive(Clone, Copy)]
+pub struct Tool {
+    program: &'static str,
+    package: &'static str,
+}
+
+pub(crate) const SHELL: Tool = Tool::new("sh", "dash");
+
+impl Tool {
+    /// Names a program on `PATH` and its package.
+    pub const fn new(program: &'static str, package: &'static str) -> Tool {
+        Tool { program, package }
+    }
+
+    /// Its name.
+    pub fn program(self) -> &'static str {
+        self.program
+    }
+
+    fn is_installed(self) -> bool {
+        env::split_paths(&env::var_os("PATH").unwrap_or_default())
+            .any(|folder| folder.join(self.program).is_file())
+    }
+
+    /// Names all that are missing, so that one installation is enough.
+    pub(crate) fn require(tools: &[Tool]) -> Result<()> {
+        let (programs, packages): (Vec<_>, Vec<_>) = (tools.iter())
+            .filter(|tool| !tool.is_installed())
+            .map(|tool| (tool.program, tool.package))
+            .unzip();
+        if !programs.is_empty() {
+            bail!(
+                help = format!("apt-get install {}", packages.join(" ")),
+                "cannot find {}",
+                programs.join(", ")
+            );
+        }
+        Ok(())
+    }
+
+    /// A command that reads nothing, and ends if the calling thread does.
+    pub fn command(self) -> Result<Command> {
+        Tool::require(&[self])?;
+        let mut command = Command::new(self.program);
+        command.stdin(Stdio::null());
+        // SAFETY: The closure makes one system call.
+        unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::TERM))?)) };
+        Ok(command)
+    }
+
+    /// Runs it with the arguments that `prepare` adds, and returns its standard output.
+    pub fn run(self, prepare: impl FnOnce(&mut Command) -> &mut Command) -> Result<String> {
+        let output = (prepare(&mut self.command()?).output()).map_err(|it| self.failure(it))?;
+        let text = String::from_utf8_lossy(&output.stdout).into_owned();
+        if !output.status.success() {
+            let errors = String::from_utf8_lossy(&output.stderr);
+            bail!("{} failed\n{}", self.program, (text + &errors).trim());
+        }
+        Ok(text)
+    }
+
+    pub(crate) fn failure(self, error: io::Error) -> miette::Report {
+        miette!("cannot run {}: {error}", self.program)
+    }
+}

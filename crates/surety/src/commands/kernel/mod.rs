@@ -1,0 +1,42 @@
+//! `surety kernel`.
+
+mod options;
+mod patch;
+mod run;
+mod test;
+
+use clap::Subcommand;
+use miette::Result;
+
+use super::Status;
+use crate::output;
+use options::KernelOptions;
+
+#[derive(Subcommand)]
+pub enum Kernel {
+    /// Build Linux, and print the path of its image
+    Build(KernelOptions),
+    /// Run a command, or a shell, in a guest
+    Run(run::Run),
+    /// Run the features' tests in guests
+    Test(test::Test),
+    /// Apply features to your own kernel tree, all or nothing
+    Patch(patch::Patch),
+}
+
+impl Kernel {
+    pub fn execute(self) -> Result<Status> {
+        // A guest can go at any moment, and a write to it must then fail rather than kill.
+        // SAFETY: No handler is installed.
+        unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
+        match self {
+            Kernel::Build(options) => {
+                output::print(&format!("{}\n", options.build()?.image().display()))?;
+                Ok(Status::Yes)
+            }
+            Kernel::Run(command) => command.execute(),
+            Kernel::Test(command) => command.execute(),
+            Kernel::Patch(command) => command.execute(),
+        }
+    }
+}

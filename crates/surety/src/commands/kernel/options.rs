@@ -1,0 +1,96 @@
+//! The options that choose a kernel and the machine that it runs on.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, value_parser};
+use miette::{IntoDiagnostic, Result};
+use surety_lab::{Arch, Cache, Feature, Guest, Kernel, Recipe};
+
+#[derive(Args)]
+#[command(next_help_heading = "Kernel")]
+pub struct KernelOptions {
+    /// x86_64 or aarch64
+    #[arg(long, default_value_t = Arch::HOST)]
+    arch: Arch,
+    /// Features, by name or as ./FOLDER [default: none, the stock kernel]
+    #[arg(long, value_name = "FEATURE", value_delimiter = ',')]
+    with: Vec<String>,
+    /// A kernel tree, which is only read [default: Debian's linux-source-6.12]
+    #[arg(long, value_name = "DIR")]
+    source: Option<PathBuf>,
+    /// A config fragment to add; repeatable
+    #[arg(long, value_name = "FILE")]
+    config: Vec<PathBuf>,
+}
+
+impl KernelOptions {
+    pub fn build(self) -> Result<Kernel> {
+        let recipe = Recipe {
+            arch: self.arch,
+            features: Feature::find_all(&self.with)?,
+            source: self.source,
+            fragments: self.config,
+        };
+        recipe.build(&Cache::open()?)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Guest")]
+pub struct GuestOptions {
+    /// Processors [default: 2]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=8))]
+    cpus: Option<u8>,
+    /// Memory in MiB [default: 1024]
+    #[arg(long, value_name = "MIB", value_parser = value_parser!(u32).range(64..))]
+    memory: Option<u32>,
+    /// When the guest counts as hung; 0 for never [default: 600, or never on a terminal or under gdb]
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<u64>,
+    /// Make each nanosecond of the guest's clock one instruction, on one processor
+    #[arg(long, conflicts_with = "cpus")]
+    count_instructions: bool,
+    /// Add to the kernel's command line; repeatable
+    #[arg(long, value_name = "TEXT")]
+    append: Vec<String>,
+    /// Set a variable in the guest; repeatable
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_variable)]
+    env: Vec<OsString>,
+    /// Write the kernel's log to a file
+    #[arg(long, value_name = "FILE")]
+    log: Option<PathBuf>,
+}
+
+fn parse_variable(text: &str) -> Result<OsString, &'static str> {
+    match text.find('=') {
+        Some(1..) => Ok(text.into()),
+        _ => Err("expected NAME=VALUE"),
+    }
+}
+
+impl GuestOptions {
+    /// A guest that someone attends has no timeout unless one is given.
+    pub fn guest(self, is_attended: bool) -> Result<Guest> {
+        let default = Guest::new(env::current_exe().into_diagnostic()?);
+        Ok(Guest {
+            cpus: match self.count_instructions {
+                true => 1,
+                false => self.cpus.unwrap_or(default.cpus),
+            },
+            memory: self.memory.unwrap_or(default.memory),
+            timeout: match self.timeout {
+                Some(0) => None,
+                Some(seconds) => Some(Duration::from_secs(seconds)),
+                None => default.timeout.filter(|_| !is_attended),
+            },
+            count_instructions: self.count_instructions,
+            kernel_arguments: self.append,
+            environment: self.env,
+            log: self.log,
+            ..default
+        })
+    }
+}

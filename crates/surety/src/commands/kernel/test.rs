@@ -1,0 +1,100 @@
+//! `surety kernel test`.
+
+use clap::Args;
+use miette::Result;
+use serde_json::{Value, json};
+use surety_lab::{Report, Suite, Verdict};
+
+use super::Status;
+use super::options::{GuestOptions, KernelOptions};
+use crate::output;
+
+#[derive(Args)]
+pub struct Test {
+    /// Run only the tests whose names, such as base/network, hold one of these
+    #[arg(value_name = "PATTERN")]
+    patterns: Vec<String>,
+    /// Show the output of tests that pass as well
+    #[arg(long, short)]
+    verbose: bool,
+    /// Report in JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    kernel: KernelOptions,
+    #[command(flatten)]
+    guest: GuestOptions,
+}
+
+impl Test {
+    pub fn execute(self) -> Result<Status> {
+        let suite = Suite {
+            kernel: &self.kernel.build()?,
+            guest: self.guest.guest(false)?,
+            patterns: &self.patterns,
+        };
+        let mut reports = Vec::new();
+        suite.run(|report| {
+            if !self.json {
+                output::print(&describe(&report, self.verbose))?;
+            }
+            reports.push(report);
+            Ok(())
+        })?;
+
+        let count = |verdict| reports.iter().filter(|it| it.verdict == verdict).count();
+        let [passed, skipped, failed] =
+            [Verdict::Passed, Verdict::Skipped, Verdict::Failed].map(count);
+        if self.json {
+            let tests = Vec::from_iter(reports.iter().map(to_json));
+            output::print_json(
+                &json!({ "passed": passed, "skipped": skipped, "failed": failed, "tests": tests }),
+            )?;
+        } else {
+            output::print(&format!(
+                "{passed} passed, {skipped} skipped, {failed} failed\n"
+            ))?;
+        }
+        Ok(match (passed, failed) {
+            (1.., 0) => Status::Yes,
+            _ => Status::No,
+        })
+    }
+}
+
+fn word(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Passed => "pass",
+        Verdict::Skipped => "skip",
+        Verdict::Failed => "fail",
+    }
+}
+
+fn describe(report: &Report, verbose: bool) -> String {
+    let cases = match report.cases.len() {
+        0 => String::new(),
+        1 => "1 case, ".into(),
+        count => format!("{count} cases, "),
+    };
+    let (word, seconds) = (word(report.verdict), report.duration.as_secs_f32());
+    let mut text = format!("{word} {} ({cases}{seconds:.1} s)\n", report.name);
+    if verbose || report.verdict != Verdict::Passed {
+        text.extend(report.output.lines().map(|line| format!("     {line}\n")));
+    } else {
+        let skipped = (report.cases.iter()).filter(|it| it.verdict == Verdict::Skipped);
+        text.extend(skipped.map(|case| format!("     {}\n", case.name)));
+    }
+    text
+}
+
+fn to_json(report: &Report) -> Value {
+    let cases =
+        (report.cases.iter()).map(|it| json!({ "name": it.name, "verdict": word(it.verdict) }));
+    json!({
+        "name": report.name,
+        "verdict": word(report.verdict),
+        "seconds": report.duration.as_secs_f64(),
+        "cases": Vec::from_iter(cases),
+        "output": report.output,
+    })
+}
