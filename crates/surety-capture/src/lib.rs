@@ -19,6 +19,7 @@ mod error;
 pub mod libpcap;
 mod link;
 mod native;
+mod pages;
 mod pcap;
 mod pcapng;
 mod sieve;

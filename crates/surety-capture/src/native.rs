@@ -3,11 +3,11 @@
 use std::ffi::c_int;
 use std::{io, mem};
 
-use memmap2::{Mmap, MmapMut};
 use surety_core::jit::{Options, Target};
 use surety_core::{Filter, Instruction, Kind, Rejection};
 
 use crate::Link;
+use crate::pages::Pages;
 
 /// Why a filter cannot run on a capture.
 #[derive(Debug, thiserror::Error)]
@@ -40,18 +40,18 @@ const MAX_LINEAR: usize = 1 << 31;
 
 /// A `struct packet_context`, followed by what only the callback reads.
 #[repr(C)]
-struct Context {
+struct Context<'a> {
     data: *const u8,
     linear: usize,
     length: u32,
-    link: Link,
+    link: &'a Link,
 }
 
-type Entry = unsafe extern "C" fn(&Context) -> u32;
+type Entry = unsafe extern "C" fn(&Context<'_>) -> u32;
 
 /// A socket filter as native code, for packets of one kind.
 pub struct PacketFilter {
-    pages: Mmap,
+    pages: Pages,
     link: Link,
 }
 
@@ -65,15 +65,14 @@ impl PacketFilter {
 
         let veneer = far_jump(callback as *const () as u64);
         let veneer_offset = code.bytes().len().next_multiple_of(8);
-        let mut pages = MmapMut::map_anon(veneer_offset + veneer.len())?;
-        let base = pages.as_ptr() as u64;
-        let image = code
-            .link(base, |_| base + veneer_offset as u64)
-            .expect("the veneer is next to the code");
-        pages[..image.len()].copy_from_slice(&image);
-        pages[veneer_offset..].copy_from_slice(&veneer);
-        // Linux brings the instruction cache up to date when a fresh page becomes executable.
-        let pages = pages.make_exec()?;
+        let pages = Pages::new(veneer_offset + veneer.len(), |bytes| {
+            let base = bytes.as_ptr() as u64;
+            let image = code
+                .link(base, |_| base + veneer_offset as u64)
+                .expect("the veneer is next to the code");
+            bytes[..image.len()].copy_from_slice(&image);
+            bytes[veneer_offset..].copy_from_slice(&veneer);
+        })?;
         Ok(PacketFilter { pages, link })
     }
 
@@ -84,11 +83,11 @@ impl PacketFilter {
             data: bytes.as_ptr(),
             linear: bytes.len().min(MAX_LINEAR),
             length,
-            link: self.link,
+            link: &self.link,
         };
         // SAFETY: the pages hold the JIT's code, linked to `callback`. It is proved to be a C
         // function of this type, which reads only the context and the bytes that it describes.
-        unsafe { mem::transmute::<*const u8, Entry>(self.pages.as_ptr())(&context) }
+        unsafe { mem::transmute::<*const u8, Entry>(self.pages.start())(&context) }
     }
 }
 
@@ -100,7 +99,7 @@ fn needs_socket(instruction: Option<Instruction>) -> bool {
     (libc::SKF_AD_OFF..0).contains(&offset) && !ANCILLARIES.contains(&(offset - libc::SKF_AD_OFF))
 }
 
-/// Jumps to any address, since mapped pages are out of a direct jump's reach of this program.
+/// Jumps to any address, since the pages may land out of a direct jump's reach of this program.
 fn far_jump(address: u64) -> Vec<u8> {
     let instructions: &[u8] = match Target::HOST {
         Target::X86_64 => &[0xff, 0x25, 0, 0, 0, 0], // jmp *0(%rip)
@@ -110,7 +109,7 @@ fn far_jump(address: u64) -> Vec<u8> {
 }
 
 /// Serves the loads that miss the captured bytes. Only the low byte of `request` counts.
-extern "C" fn callback(context: &Context, offset: i32, request: u32) -> u64 {
+extern "C" fn callback(context: &Context<'_>, offset: i32, request: u32) -> u64 {
     let size = usize::from(request as u8);
     if size == 0 {
         // `load` lets only the VLAN ancillaries get here.

@@ -65,7 +65,10 @@ pub fn run(targets: &mut Targets) {
             let medians = samples.iter().map(|it| measure::median(it[side].clone()));
             (BATCH * BATCHES) as f64 / medians.sum::<f64>()
         });
-        let kept: usize = batches.iter().map(|batch| kept(batch, ours)).sum();
+        let kept: usize = batches
+            .iter()
+            .map(|batch| kept(batch.packets(), ours))
+            .sum();
         let (length, ratio) = (records.len(), compiled / interpreted);
         println!(
             "| {expression:31} | {length:6} | {kept:6} | {interpreted:12.1} | {compiled:11.1} | {ratio:5.1} |"
@@ -87,13 +90,17 @@ pub fn run(targets: &mut Targets) {
 
 /// Times a filter on a fresh copy, which is in the cache as it would be after a `read`.
 fn microseconds(batch: &Capture, filter: impl Fn(&[u8], u32) -> u32) -> f64 {
-    let batch = black_box(batch.clone());
+    let batch = batch.clone();
+    let packets = black_box(Vec::from_iter(batch.packets()));
     let start = Instant::now();
-    black_box(kept(&batch, filter));
+    black_box(kept(packets.iter().copied(), filter));
     start.elapsed().as_secs_f64() * 1e6
 }
 
-fn kept(capture: &Capture, filter: impl Fn(&[u8], u32) -> u32) -> usize {
+fn kept<'a>(
+    packets: impl Iterator<Item = (&'a [u8], u32)>,
+    filter: impl Fn(&[u8], u32) -> u32,
+) -> usize {
     let matches = |(bytes, length)| usize::from(filter(bytes, length) != 0);
-    capture.packets().map(matches).sum()
+    packets.map(matches).sum()
 }
