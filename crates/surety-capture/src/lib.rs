@@ -4,18 +4,20 @@
 //! through such filters, and [`libpcap`] makes filters from tcpdump's expressions.
 //!
 //! ```
-//! use surety_capture::{Link, PacketFilter};
+//! use surety_capture::{Frame, Link, PacketFilter};
 //! use surety_core::{Filter, Record};
 //!
 //! let record = |code, k| Record { code, jt: 0, jf: 0, k };
 //! let ethertype = Filter::from(vec![record(0x28, 12), record(0x16, 0)]);
-//! let filter = PacketFilter::load(&ethertype, Link::ETHERNET)?;
-//! assert_eq!(filter.run(b"destinsource\x86\xdd", 14), 0x86dd);
-//! assert_eq!(filter.run(b"short", 14), 0);
+//! let filter = PacketFilter::load(&ethertype)?;
+//! let frame = |bytes| Frame::new(Link::ETHERNET, bytes, 14);
+//! assert_eq!(filter.run(&frame(b"destinsource\x86\xdd")), 0x86dd);
+//! assert_eq!(filter.run(&frame(b"short")), 0);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod error;
+mod frame;
 pub mod libpcap;
 mod link;
 mod native;
@@ -26,6 +28,7 @@ mod sieve;
 mod window;
 
 pub use error::{Damage, SiftError};
+pub use frame::Frame;
 pub use link::Link;
 pub use native::{LoadError, PacketFilter};
 pub use sieve::{Tally, is_capture, sift};

@@ -6,7 +6,7 @@ use std::{io, mem};
 use surety_core::jit::{Options, Target};
 use surety_core::{Filter, Instruction, Kind, Rejection};
 
-use crate::Link;
+use crate::Frame;
 use crate::pages::Pages;
 
 /// Why a filter cannot run on a capture.
@@ -35,29 +35,16 @@ const ANCILLARIES: [c_int; 4] = [
 /// The callback's answer that ends the filter with 0.
 const FAILED: u64 = 1 << 63;
 
-/// The theorems ask that no offset into the linear part be negative.
-const MAX_LINEAR: usize = 1 << 31;
+type Entry = unsafe extern "C" fn(&Frame<'_>) -> u32;
 
-/// A `struct packet_context`, followed by what only the callback reads.
-#[repr(C)]
-struct Context<'a> {
-    data: *const u8,
-    linear: usize,
-    length: u32,
-    link: &'a Link,
-}
-
-type Entry = unsafe extern "C" fn(&Context<'_>) -> u32;
-
-/// A socket filter as native code, for packets of one kind.
+/// A socket filter as native code.
 pub struct PacketFilter {
     pages: Pages,
-    link: Link,
 }
 
 impl PacketFilter {
     /// Compiles and loads a filter. Its pages are writable first and executable after, never both.
-    pub fn load(filter: &Filter, link: Link) -> Result<Self, LoadError> {
+    pub fn load(filter: &Filter) -> Result<Self, LoadError> {
         let code = filter.jit(Kind::Socket, &Options::new(Target::HOST))?;
         if let Some(position) = filter.instructions().into_iter().position(needs_socket) {
             return Err(LoadError::Ancillary(position));
@@ -73,21 +60,15 @@ impl PacketFilter {
             bytes[..image.len()].copy_from_slice(&image);
             bytes[veneer_offset..].copy_from_slice(&veneer);
         })?;
-        Ok(PacketFilter { pages, link })
+        Ok(PacketFilter { pages })
     }
 
-    /// What the filter returns for the captured bytes of a packet that had `length` on the wire.
+    /// What the filter returns for a packet.
     #[inline]
-    pub fn run(&self, bytes: &[u8], length: u32) -> u32 {
-        let context = Context {
-            data: bytes.as_ptr(),
-            linear: bytes.len().min(MAX_LINEAR),
-            length,
-            link: &self.link,
-        };
+    pub fn run(&self, frame: &Frame<'_>) -> u32 {
         // SAFETY: the pages hold the JIT's code, linked to `callback`. It is proved to be a C
-        // function of this type, which reads only the context and the bytes that it describes.
-        unsafe { mem::transmute::<*const u8, Entry>(self.pages.start())(&context) }
+        // function of this type, which reads only the frame and the bytes that it describes.
+        unsafe { mem::transmute::<*const u8, Entry>(self.pages.start())(frame) }
     }
 }
 
@@ -109,7 +90,7 @@ fn far_jump(address: u64) -> Vec<u8> {
 }
 
 /// Serves the loads that miss the captured bytes. Only the low byte of `request` counts.
-extern "C" fn callback(context: &Context<'_>, offset: i32, request: u32) -> u64 {
+extern "C" fn callback(frame: &Frame<'_>, offset: i32, request: u32) -> u64 {
     let size = usize::from(request as u8);
     if size == 0 {
         // `load` lets only the VLAN ancillaries get here.
@@ -117,14 +98,12 @@ extern "C" fn callback(context: &Context<'_>, offset: i32, request: u32) -> u64 
     }
     let (header, origin) = match offset {
         0.. => (Some(0), 0),
-        libc::SKF_NET_OFF.. => (context.link.network_header(), libc::SKF_NET_OFF),
-        libc::SKF_LL_OFF.. => (context.link.mac_header(), libc::SKF_LL_OFF),
+        libc::SKF_NET_OFF.. => (frame.link().network_header(), libc::SKF_NET_OFF),
+        libc::SKF_LL_OFF.. => (frame.link().mac_header(), libc::SKF_LL_OFF),
         _ => return FAILED,
     };
-    // SAFETY: `run` made the context from a slice that outlives the call.
-    let packet = unsafe { std::slice::from_raw_parts(context.data, context.linear) };
     let start = header.map(|header| header + (offset - origin) as usize);
-    match start.and_then(|start| packet.get(start..start + size)) {
+    match start.and_then(|start| frame.bytes().get(start..start + size)) {
         Some(bytes) => (bytes.iter()).fold(0, |value, &byte| value << 8 | u64::from(byte)),
         None => FAILED,
     }

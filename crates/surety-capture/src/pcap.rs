@@ -4,7 +4,7 @@ use pcap_file::Endianness;
 use pcap_file::pcap::{PcapParseError, PcapParser};
 
 use crate::sieve::{Content, Format};
-use crate::{Damage, Link};
+use crate::{Damage, Frame, Link};
 
 /// Some writers overrun their own snapshot length, so only a packet above this too is damage.
 const PLAUSIBLE_LENGTH: u32 = 262_144;
@@ -47,7 +47,8 @@ impl Format for Pcap {
             Ok((rest, packet)) if packet.data.len() <= *longest => {
                 let size = bytes.len() - rest.len();
                 let data = &bytes[size - packet.data.len()..size];
-                Ok(Some((size, Content::Packet(*link, data, packet.orig_len))))
+                let frame = Frame::new(*link, data, packet.orig_len);
+                Ok(Some((size, Content::Packet(frame))))
             }
             Err(PcapParseError::IncompleteBuffer(needed, _)) if needed <= *longest => Ok(None),
             _ => Err(Damage::Oversized(*longest)),

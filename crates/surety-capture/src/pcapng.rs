@@ -9,7 +9,7 @@ use pcap_file::pcapng::blocks::{
 use pcap_file::pcapng::{RawBlock, RawBlockParseError};
 
 use crate::sieve::{Content, Format};
-use crate::{Damage, Link};
+use crate::{Damage, Frame, Link};
 
 const MAX_INTERFACES: usize = 1 << 16;
 
@@ -68,7 +68,8 @@ impl Pcapng {
                     PACKET_BLOCK => self.interface(half(0)?.into())?,
                     _ => self.interface(word(0)?)?,
                 };
-                Content::Packet(interface.link, field(20, word(12)? as usize)?, word(16)?)
+                let captured = field(20, word(12)? as usize)?;
+                Content::Packet(Frame::new(interface.link, captured, word(16)?))
             }
             SIMPLE_PACKET_BLOCK => {
                 let (interface, length) = (self.interface(0)?, word(0)?);
@@ -76,7 +77,8 @@ impl Pcapng {
                     0 => length,
                     limit => length.min(limit),
                 };
-                Content::Packet(interface.link, field(4, captured as usize)?, length)
+                let captured = field(4, captured as usize)?;
+                Content::Packet(Frame::new(interface.link, captured, length))
             }
             CUSTOM_BLOCK_NON_COPIABLE => Content::Uncopiable,
             _ => Content::Other,

@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use crate::pcap::Pcap;
 use crate::pcapng::Pcapng;
 use crate::window::Window;
-use crate::{Damage, Link, PacketFilter, SiftError};
+use crate::{Damage, Frame, Link, PacketFilter, SiftError};
 
 /// The longest record, as in libpcap's reader of pcapng. It bounds the memory used.
 pub const MAX_RECORD: usize = 16 << 20;
@@ -24,8 +24,8 @@ pub struct Tally {
 
 /// What a record holds.
 pub enum Content<'a> {
-    /// A packet's captured bytes, and its length on the wire.
-    Packet(Link, &'a [u8], u32),
+    /// A packet.
+    Packet(Frame<'a>),
     /// News that packets of this kind may follow.
     Interface(Link),
     /// The header of a section, as it is to be written.
@@ -125,9 +125,9 @@ impl<W: Write, E, F: FnMut(Link) -> Result<PacketFilter, E>> Sieve<'_, W, F> {
     #[inline]
     fn keeps(&mut self, content: Content<'_>, offset: u64) -> Result<bool, SiftError<E>> {
         match content {
-            Content::Packet(link, bytes, length) => {
-                let filter = self.filter(link).expect("the interface came first");
-                let matches = filter.run(bytes, length) != 0;
+            Content::Packet(frame) => {
+                let filter = self.filter(frame.link()).expect("the interface came first");
+                let matches = filter.run(&frame) != 0;
                 self.tally.packets += 1;
                 self.tally.kept += u64::from(matches);
                 Ok(matches)

@@ -120,14 +120,14 @@ impl Selector<'_> {
     fn load(&self, link: Link) -> Result<PacketFilter> {
         match self {
             Selector::File(name, filter) => {
-                PacketFilter::load(filter, link).map_err(|error| miette!("{name}: {error}"))
+                PacketFilter::load(filter).map_err(|error| miette!("{name}: {error}"))
             }
             Selector::Expression(expression, libpcap) => {
                 let filter = libpcap.compile(expression, link).map_err(|error| {
                     let error = printable(&error.to_string());
                     miette!("libpcap cannot compile the expression for {link}: {error}")
                 })?;
-                PacketFilter::load(&filter, link)
+                PacketFilter::load(&filter)
                     .map_err(|error| miette!("libpcap's filter for the expression: {error}"))
             }
         }

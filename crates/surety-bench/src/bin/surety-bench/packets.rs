@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use fastrand::Rng;
 use surety_capture::libpcap::Libpcap;
-use surety_capture::{Link, PacketFilter};
+use surety_capture::{Frame, Link, PacketFilter};
 use surety_core::Record;
 
 use crate::measure;
@@ -46,11 +46,12 @@ pub fn run(targets: &mut Targets) {
     );
     for expression in EXPRESSIONS {
         let filter = libpcap.compile(expression, Link::ETHERNET).unwrap();
-        let native = PacketFilter::load(&filter, Link::ETHERNET).unwrap();
+        let native = PacketFilter::load(&filter).unwrap();
         let records = filter.records();
-        let ours = |bytes: &[u8], length| native.run(bytes, length);
+        let ours = |frame: &Frame<'_>| native.run(frame);
         // SAFETY: libpcap made the records, and the captured length is that of the bytes.
-        let theirs = |bytes: &[u8], length| unsafe {
+        let theirs = |frame: &Frame<'_>| unsafe {
+            let (bytes, length) = (frame.bytes(), frame.length());
             interpreter(records.as_ptr(), bytes.as_ptr(), length, bytes.len() as u32)
         };
 
@@ -65,18 +66,15 @@ pub fn run(targets: &mut Targets) {
             let medians = samples.iter().map(|it| measure::median(it[side].clone()));
             (BATCH * BATCHES) as f64 / medians.sum::<f64>()
         });
-        let kept: usize = batches
-            .iter()
-            .map(|batch| kept(batch.packets(), ours))
-            .sum();
+        let frames = || batches.iter().flat_map(Capture::frames);
+        let kept = frames().filter(|frame| ours(frame) != 0).count();
         let (length, ratio) = (records.len(), compiled / interpreted);
         println!(
             "| {expression:31} | {length:6} | {kept:6} | {interpreted:12.1} | {compiled:11.1} | {ratio:5.1} |"
         );
         targets.require(
             "Packets: the same ones are kept as by libpcap",
-            (batches.iter().flat_map(Capture::packets))
-                .all(|(bytes, length)| ours(bytes, length) == theirs(bytes, length)),
+            frames().all(|frame| ours(&frame) == theirs(&frame)),
         );
         targets.require(
             format!(
@@ -89,18 +87,10 @@ pub fn run(targets: &mut Targets) {
 }
 
 /// Times a filter on a fresh copy, which is in the cache as it would be after a `read`.
-fn microseconds(batch: &Capture, filter: impl Fn(&[u8], u32) -> u32) -> f64 {
+fn microseconds(batch: &Capture, filter: impl Fn(&Frame<'_>) -> u32) -> f64 {
     let batch = batch.clone();
-    let packets = black_box(Vec::from_iter(batch.packets()));
+    let frames = black_box(Vec::from_iter(batch.frames()));
     let start = Instant::now();
-    black_box(kept(packets.iter().copied(), filter));
+    black_box(frames.iter().filter(|frame| filter(frame) != 0).count());
     start.elapsed().as_secs_f64() * 1e6
-}
-
-fn kept<'a>(
-    packets: impl Iterator<Item = (&'a [u8], u32)>,
-    filter: impl Fn(&[u8], u32) -> u32,
-) -> usize {
-    let matches = |(bytes, length)| usize::from(filter(bytes, length) != 0);
-    packets.map(matches).sum()
 }

@@ -1,6 +1,7 @@
 //! A generated capture of Ethernet traffic, in which flows of many kinds interleave.
 
 use fastrand::Rng;
+use surety_capture::{Frame, Link};
 
 /// How much of each packet is captured: all of its headers.
 const SNAPSHOT_LENGTH: usize = 96;
@@ -36,13 +37,12 @@ impl Capture {
         capture
     }
 
-    /// Each packet's captured bytes, and its length on the wire.
-    pub fn packets(&self) -> impl Iterator<Item = (&[u8], u32)> {
+    pub fn frames(&self) -> impl Iterator<Item = Frame<'_>> {
         let mut rest = &self.bytes[..];
         self.lengths.iter().map(move |&(captured, length)| {
             let packet;
             (packet, rest) = rest.split_at(captured as usize);
-            (packet, length)
+            Frame::new(Link::ETHERNET, packet, length)
         })
     }
 }
