@@ -40,10 +40,12 @@ def jit (request : ByteArray) : ByteArray := Reader.serve request do
     return reply [1, offset.toUInt32, violation.ctorIdx.toUInt32]
   | .ok { code, starts, exit } =>
     let bytes := unlinked machine code
-    return reply [0, bytes.size.toUInt32] ++ bytes ++
+    let front := reply [0, bytes.size.toUInt32] ++ bytes ++
       reply ([code.head.size, machine.jumpSize, code.stack, exit].map (·.toUInt32) ++
-        listWords code.links ([·.ctorIdx.toUInt32]) ++
-        listWords starts fun (hot, cold) => [hot.toUInt32, cold.toUInt32])
+        listWords code.links ([·.ctorIdx.toUInt32]) ++ [starts.length.toUInt32])
+    -- There are thousands of these, so they go straight into the bytes.
+    return starts.foldl (init := front) fun all (hot, cold) =>
+      pushWord (pushWord all hot.toUInt32) cold.toUInt32
 
 /-- An architecture; a code's head, links and tail; its address and those of the thunk and the
 callback. 1 and the bytes to load there, or 0 if the theorems do not cover those addresses. -/

@@ -63,11 +63,13 @@ def serve (request : ByteArray) (handler : Reader ByteArray) : ByteArray :=
 
 end Reader
 
+/-- Adds a word to a reply. -/
+def pushWord (bytes : ByteArray) (word : UInt32) : ByteArray :=
+  bytes.push word.toUInt8 |>.push (word >>> 8).toUInt8 |>.push (word >>> 16).toUInt8
+    |>.push (word >>> 24).toUInt8
+
 /-- The bytes of a reply. -/
-def reply (words : List UInt32) : ByteArray :=
-  words.foldl (init := .empty) fun bytes (word : UInt32) =>
-    bytes.push word.toUInt8 |>.push (word >>> 8).toUInt8 |>.push (word >>> 16).toUInt8
-      |>.push (word >>> 24).toUInt8
+def reply (words : List UInt32) : ByteArray := words.foldl pushWord .empty
 
 /-- The words of a list. -/
 def listWords {α : Type} (members : List α) (words : α → List UInt32) : List UInt32 :=
