@@ -327,3 +327,27 @@ fn only_expressions_need_libpcap() {
     assert_eq!(without("all in.pcap --count").success(), "3\n");
     without("-e tcp in.pcap --count").fails(2, &["expressions need libpcap", "tcpdump -ddd"]);
 }
+
+#[test]
+fn garbled_captures_end_in_a_count_or_an_error() {
+    let blocks = [
+        Big.section(),
+        Big.interface(ETHERNET),
+        Big.packet(0, &web()),
+        Big.block(3, &[4], b"four"),
+    ];
+    let originals = [pcap(&[web(), dns()]), blocks.concat().repeat(2)];
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut folder = Folder::new().with("all", "1,6 0 0 1");
+    for number in 0..200 {
+        let mut bytes = originals[number % 2].clone();
+        for _ in 0..3 {
+            let victim = rng.usize(..bytes.len());
+            bytes[victim] = [0, 1, 12, 0xff, rng.u8(..)][rng.usize(..5)];
+        }
+        folder = folder.with(&format!("{number}.in"), bytes);
+    }
+    let script =
+        "for f in *.in; do surety filter all $f --count >/dev/null 2>&1; echo $?; done | sort -u";
+    assert_eq!(folder.sh(script).success(), "0\n2\n");
+}
