@@ -2,8 +2,8 @@ module
 
 public import Surety.Jit.Arm64.Backend
 public import Surety.Jit.Compile
+public import Surety.Jit.Decode
 public import Surety.Jit.X86.Emit
-public import Surety.Spec.Encoding
 
 /-! The JIT's entry point: from a filter's bytes to machine code. -/
 
@@ -39,7 +39,7 @@ def compile (language : Language) (architecture : Architecture) (options : Optio
     (bytes : ByteArray) : Except Refusal Output :=
   match language with
   | .bpf kind => do
-    let program ← (Bpf.decode bytes).mapError .undecodable
+    let program ← (decode bytes).mapError .undecodable
     (compileBpf architecture.target options kind program).mapError .bpf
   | .inetDiag => (compileInetDiag architecture.target options bytes).mapError .inetDiag
 

@@ -3,6 +3,7 @@ module
 public import Surety.Jit
 public import Surety.Jit.Arm64.BackendProof
 public import Surety.Jit.BlindProof
+public import Surety.Jit.DecodeProof
 public import Surety.Jit.X86.ContractProof
 
 /-! The JIT's theorems at its entry point, for every architecture and all options. -/
@@ -57,7 +58,7 @@ variable {architecture : Architecture} {options : Options} {bytes : ByteArray} {
 theorem compile_bpf (decodes : Bpf.decode bytes = .ok program) :
     compile (.bpf kind) architecture options bytes = .ok output ↔
       compileBpf architecture.target options kind program = .ok output := by
-  simp only [compile, decodes, Except.mapError, bind, Except.bind]
+  simp only [compile, decode_eq, decodes, Except.mapError, bind, Except.bind]
   split <;> simp [*]
 
 theorem compile_inetDiag : compile .inetDiag architecture options bytes = .ok output ↔

@@ -74,25 +74,18 @@ def template (target : Target) (pad thunk trap : Bool) (blocks : List Block) (ce
   let layout := (blocks.layout.land plan).push (entryCode target pad cells)
   { blocks := { blocks with layout }, exit := plan.exit }
 
-/-- The bytes of all the items, which are expected to be `size` in all. -/
-@[inline] def concatenate {α} (bytes : α → List UInt8) (items : List α) (size : Nat) : ByteArray :=
-  items.foldl (fun all item => (bytes item).foldl .push all) (.emptyWithCapacity size)
-
 /-- Compiles a filter. -/
 def assemble (target : Target) (options : Options) (filter : Filter) : Output :=
-  let { blocks := { layout, marks, .. }, exit } :=
+  let { blocks := { layout, starts, .. }, exit } :=
     template target options.landingPad options.returnThunk options.trapAfterReturn filter.blocks
       filter.cells filter.onPackets
-  let fill := Piece.fill target.backend filter.secret (options.blinding.getD 0)
   { code := {
-      head := concatenate fill layout.hot layout.size
+      head := layout.fill target.backend filter.secret (options.blinding.getD 0)
       links := links options.returnThunk filter.onPackets
-      tail := concatenate id layout.cold.reverse layout.coldSize
+      tail := layout.cold
       stack := frameSize filter.cells + if filter.onPackets then callStack else 0
       padded := options.landingPad }
-    -- A block's slow path starts where that of the next block ends.
-    starts := marks.zipWith (fun (hot, _) (_, cold) => (layout.size - hot, layout.size + cold))
-      (marks.tail ++ [(0, 0)])
+    starts := starts.map fun (hot, cold) => (layout.size - hot, layout.size + cold)
     exit := layout.size - exit }
 
 end Surety.Jit

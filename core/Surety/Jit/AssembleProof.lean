@@ -11,15 +11,6 @@ namespace Surety.Jit
 
 open Native
 
-theorem toList_concatenate {α} (bytes : α → List UInt8) (items : List α) (size : Nat) :
-    (concatenate bytes items size).data.toList = items.flatMap bytes := by
-  have inner (more : List UInt8) (all : ByteArray) :
-      (more.foldl .push all).data.toList = all.data.toList ++ more := by
-    induction more generalizing all <;> simp [*]
-  suffices ∀ all : ByteArray, (items.foldl (fun all item => (bytes item).foldl .push all)
-      all).data.toList = all.data.toList ++ items.flatMap bytes from this _
-  induction items <;> simp [*]
-
 /-- The parts of a function, as `assemble` makes them. -/
 structure Assembly where
   /-- The architecture. -/
@@ -94,14 +85,14 @@ def setting : Setting it.target.machine where
     exact ⟨it.exit_fits.1, by omega⟩
 
 theorem grows_exit : Grows it.setting 128 it.empty (it.empty.push it.exit) :=
-  .pushPiece _ _ (.bytes _) it.exit_fits.1 it.exit_fits.2
+  .pushLong _ _ it.exit_fits
 
 theorem grows_entry : Grows it.setting 128 (it.body.land it.plan) it.whole :=
-  .pushPiece _ _ (.bytes _) it.entry_fits.1 it.entry_fits.2
+  .pushLong _ _ it.entry_fits
 
-theorem head_eq : it.code.head.data.toList = it.setting.hot it.whole := toList_concatenate ..
+theorem head_eq : it.code.head.data.toList = it.setting.hot it.whole := toList_fill ..
 
-theorem tail_eq : it.code.tail.data.toList = it.whole.coldBytes := toList_concatenate ..
+theorem tail_eq : it.code.tail.data.toList = it.whole.coldBytes := rfl
 
 variable {it} {limit : Nat} (light : ∀ block ∈ it.filter.blocks, block.weight ≤ limit)
 include light
@@ -249,23 +240,24 @@ theorem At.reaches (here : it.At site) (light : ∀ block ∈ it.filter.blocks, 
     Nat.dvd_add (Nat.dvd_trans it.jump_fits.1 (Nat.dvd_mul_right ..)) it.exit_fits.1
   have sound : site.Sound (it.empty.push it.exit) :=
     ⟨aligned, Nat.dvd_zero _, plan ▸ Nat.le_refl _, ⟨aligned, Nat.le_refl _⟩, nofun, nofun⟩
-  have planned := here.planned (loadedExit.front sound)
+  have planned := here.planned (loadedExit.front sound (site.hot_push ..))
   obtain ⟨sound, -, leads⟩ := Site.layOut_sound planned sound it.filter.blocks
     (by rw [plan]) loadedBody
   obtain ⟨-, lands⟩ := Site.land_sound sound loadedLanding (by rw [plan]; rfl)
   have start := here.start
   rw [← size] at start
   have next : Next site.env.entry it.entry :=
-    ⟨start ▸ (Memory.hasCode_append.mp loaded.hot).1, here.calls.codeAligned⟩
+    have hot := (site.hot_push _ it.entry).subst (motive := Memory.HasCode _ _) loaded.hot
+    ⟨start ▸ (Memory.hasCode_append.mp hot).1, here.calls.codeAligned⟩
   refine (site.contract.prologue site.env it.options.landingPad it.entry
     (by rw [plan, here.cells]; rfl) here.calls.padded next).trans
     (fun next ⟨⟨a, x, represents⟩, moved⟩ =>
       lands _ _ (leads _ _ (secrets ▸ runs a x)) next represents ?_) ?_
   · rw [moved, ← start, ← Site.address_add]
     congr 1
-    simp only [whole, Layout.push, Layout.pushPiece]
+    simp only [whole, Layout.push]
     omega
-  · simp only [total, whole, Layout.push, Layout.pushPiece]
+  · simp only [total, whole, Layout.push]
     omega
 
 end Assembly

@@ -21,10 +21,12 @@ random. It is no cipher: whoever can read the code can read the keys in it anywa
 def key (seed : UInt64) (index : Nat) : UInt32 :=
   scramble (seed.toUInt32 + .ofNat index) ^^^ (seed >>> 32).toUInt32
 
-/-- The bytes of a piece. -/
-def Piece.fill (backend : Backend) (secrets : Nat → UInt32) (seed : UInt64) : Piece → List UInt8
-  | .bytes fixed => fixed
-  | .secret index =>
-    backend.loadMasked (secrets index ^^^ key seed index) ++ backend.unmask (key seed index)
+/-- The bytes before the origin, with the holes filled. -/
+def Layout.fill (layout : Layout) (backend : Backend) (secrets : Nat → UInt32) (seed : UInt64) :
+    ByteArray :=
+  let front := appendReversed (.emptyWithCapacity layout.size) layout.front layout.front.size
+  layout.pieces.foldl (init := front) fun code ⟨index, reversed⟩ =>
+    let code := pushAll code (backend.loadMasked (secrets index ^^^ key seed index))
+    appendReversed (pushAll code (backend.unmask (key seed index))) reversed reversed.size
 
 end Surety.Jit

@@ -38,18 +38,19 @@ theorem key_injective {seed : UInt64} {first second : Nat} (small : first < 2 ^ 
 
 /-- Code with holes. -/
 structure Skeleton where
-  /-- What comes before the jumps to symbols. -/
-  head : List Piece
-  /-- What comes after them. -/
+  /-- The bytes up to the first hole. -/
+  front : List UInt8
+  /-- Each hole's number, and the bytes from there to the next hole or the jumps to symbols. -/
+  holes : List (Nat × List UInt8)
+  /-- The bytes after those jumps. -/
   tail : List UInt8
 
 /-- The code is the skeleton, with constant `n` xor key `n`, and then key `n`, in hole `n`. -/
 def Skeleton.Filled (skeleton : Skeleton) (backend : Backend) (constant : Nat → UInt32)
     (seed : UInt64) (code : Native.Code) : Prop :=
   code.tail.data.toList = skeleton.tail ∧
-    code.head.data.toList = skeleton.head.flatMap fun
-      | .bytes fixed => fixed
-      | .secret n => backend.loadMasked (constant n ^^^ key seed n) ++ backend.unmask (key seed n)
+    code.head.data.toList = skeleton.front ++ skeleton.holes.flatMap fun (n, fixed) =>
+      backend.loadMasked (constant n ^^^ key seed n) ++ backend.unmask (key seed n) ++ fixed
 
 theorem assemble_blinded (target : Target) (options : Options) (blocks cells onPackets) :
     ∃ skeleton : Skeleton, ∀ (filter : Filter) seed, filter.blocks = blocks → filter.cells = cells →
@@ -57,9 +58,11 @@ theorem assemble_blinded (target : Target) (options : Options) (blocks cells onP
         (assemble target { options with blinding := some seed } filter).code := by
   let layout := (template target options.landingPad options.returnThunk options.trapAfterReturn
     blocks cells onPackets).blocks.layout
-  refine ⟨⟨layout.hot, layout.coldBytes⟩, ?_⟩
+  refine ⟨⟨layout.front.data.toList.reverse,
+    layout.pieces.map fun piece => (piece.index, piece.reversed.data.toList.reverse),
+    layout.coldBytes⟩, ?_⟩
   rintro filter seed rfl rfl rfl
-  exact ⟨toList_concatenate .., toList_concatenate ..⟩
+  exact ⟨rfl, (toList_fill ..).trans (by rw [List.flatMap_map]; rfl)⟩
 
 namespace FromBpf
 

@@ -200,8 +200,8 @@ theorem assemble_conventions (target options filter) :
       (.returnThunk ∈ code.links ↔ options.returnThunk) ∧
       (.callback ∈ code.links ↔ filter.onPackets) := by
   refine ⟨rfl, fun pad => ?_, ?_⟩
-  · simp only [assemble, template, toList_concatenate, Layout.push, Layout.pushPiece,
-      List.flatMap_cons, Piece.fill, entryCode, pad, if_true, List.append_assoc]
+  · simp only [assemble, template, toList_fill, Layout.push, toList_pushReversed, List.reverse_append,
+      List.reverse_reverse, entryCode, pad, if_true, List.append_assoc]
     exact List.prefix_append ..
   · show (_ ∈ links _ _ ↔ _) ∧ (_ ∈ links _ _ ↔ _)
     cases options.returnThunk <;> cases filter.onPackets <;> decide

@@ -1,6 +1,7 @@
 module
 
 public import Surety.Jit.Blind
+public import Surety.Jit.BufferProof
 public import Surety.Jit.Contract
 
 /-! Layout only adds whole instructions at the two ends of the code, and boundedly many. -/
@@ -28,21 +29,42 @@ namespace Setting
 
 variable {machine : Machine} (setting : Setting machine)
 
-/-- The bytes of a piece. -/
-def fill : Piece → List UInt8 := Piece.fill setting.plan.backend setting.secrets setting.seed
+/-- The bytes that fill a hole. -/
+def hole (index : Nat) : List UInt8 :=
+  setting.plan.backend.loadMasked (setting.secrets index ^^^ key setting.seed index) ++
+    setting.plan.backend.unmask (key setting.seed index)
 
 /-- The bytes before the origin. -/
-def hot (layout : Layout) : List UInt8 := layout.hot.flatMap setting.fill
+def hot (layout : Layout) : List UInt8 :=
+  layout.front.data.toList.reverse ++
+    layout.pieces.flatMap fun piece => setting.hole piece.index ++ piece.reversed.data.toList.reverse
 
-theorem length_secret (index : Nat) :
-    (setting.fill (.secret index)).length = setting.plan.secretSize := by
-  simp only [fill, Piece.fill, setting.secretSize, List.length_append]
+theorem hot_push (layout : Layout) (bytes) :
+    setting.hot (layout.push bytes) = bytes ++ setting.hot layout := by
+  simp [hot, Layout.push]
+
+theorem hot_pushHole (layout : Layout) (index) :
+    setting.hot (layout.pushHole setting.plan index) = setting.hole index ++ setting.hot layout := by
+  simp [hot, Layout.pushHole, show (ByteArray.emptyWithCapacity 32).data.toList = [] from rfl]
+
+theorem length_hole (index : Nat) : (setting.hole index).length = setting.plan.secretSize := by
+  simp only [hole, setting.secretSize, List.length_append]
   rw [setting.sizes.loadMasked, setting.sizes.unmask]
 
 end Setting
 
 /-- The bytes after the origin. -/
-def Layout.coldBytes (layout : Layout) : List UInt8 := layout.cold.reverse.flatMap id
+def Layout.coldBytes (layout : Layout) : List UInt8 := layout.cold.data.toList
+
+theorem toList_fill (layout : Layout) (backend : Backend) (secrets seed) :
+    (layout.fill backend secrets seed).data.toList =
+      layout.front.data.toList.reverse ++ layout.pieces.flatMap fun ⟨n, reversed⟩ =>
+        backend.loadMasked (secrets n ^^^ key seed n) ++ backend.unmask (key seed n) ++
+          reversed.data.toList.reverse := by
+  have front := toList_appendReversed (.emptyWithCapacity layout.size) layout.front
+  rw [Layout.fill, ← show _ = layout.front.data.toList.reverse from front]
+  generalize appendReversed (.emptyWithCapacity _) .. = code
+  induction layout.pieces generalizing code <;> simp [*]
 
 variable {machine : Machine}
 
@@ -92,20 +114,21 @@ theorem forget (grows : Grows setting cost old new) {entry relays returns} :
 
 variable (setting) (layout : Layout)
 
-theorem pushPiece (piece : Piece) (aligned : machine.codeAlignment ∣ (setting.fill piece).length)
-    (short : (setting.fill piece).length ≤ cost) :
-    Grows setting cost layout (layout.pushPiece piece (setting.fill piece).length) :=
-  ⟨⟨setting.fill piece, rfl, rfl, aligned⟩, ⟨[], by simp [Layout.pushPiece, Layout.coldBytes]⟩,
-    by simp only [Layout.pushPiece]; omega⟩
+theorem pushLong {bytes : List UInt8}
+    (fits : machine.codeAlignment ∣ bytes.length ∧ bytes.length ≤ cost) :
+    Grows setting cost layout (layout.push bytes) :=
+  ⟨⟨bytes, setting.hot_push .., rfl, fits.1⟩, ⟨[], by simp [Layout.push, Layout.coldBytes]⟩,
+    by simp only [Layout.push]; omega⟩
 
 theorem push {bytes} (fits : Fits machine bytes) : Grows setting 64 layout (layout.push bytes) :=
-  pushPiece setting layout (.bytes bytes) fits.1 fits.2
+  pushLong setting layout fits
 
-theorem secret (index : Nat) :
-    Grows setting 64 layout (layout.pushPiece (.secret index) setting.plan.secretSize) := by
+theorem secret (index : Nat) : Grows setting 64 layout (layout.pushHole setting.plan index) := by
   have fits := setting.sizes.secret
-  rw [Fits, ← setting.secretSize, ← setting.length_secret index] at fits
-  exact setting.length_secret index ▸ pushPiece setting layout _ fits.1 fits.2
+  have length := setting.length_hole index
+  rw [Fits, ← setting.secretSize] at fits
+  exact ⟨⟨_, setting.hot_pushHole .., length ▸ rfl, length ▸ fits.1⟩,
+    ⟨[], by simp [Layout.pushHole, Layout.coldBytes]⟩, by simp only [Layout.pushHole]; omega⟩
 
 theorem pushCold {bytes} (fits : Fits machine bytes) :
     Grows setting 64 layout (layout.pushCold bytes) :=

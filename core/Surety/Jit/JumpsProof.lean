@@ -91,17 +91,20 @@ theorem Sound.has_exit (sound : site.Sound layout) (planned : site.Planned) :
 theorem Planned.leads (planned : site.Planned) : site.Leads layout site.plan.exit state state.a :=
   (planned.exit state).mono
 
-theorem Loaded.front {piece length} (loaded : site.Loaded (layout.pushPiece piece length))
-    (sound : site.Sound (layout.pushPiece piece length)) :
-    site.Placed (-(layout.size + length : Nat)) (site.fill piece) :=
-  ⟨(Memory.hasCode_append.mp loaded.hot).1,
+theorem mem_of_mem_latest {α} {item : α} {count items} (member : item ∈ latest count items) :
+    item ∈ items := by
+  fun_induction latest <;> grind
+
+theorem Loaded.front {bytes rest} (loaded : site.Loaded layout) (sound : site.Sound layout)
+    (starts : site.hot layout = bytes ++ rest) : site.Placed (-layout.size) bytes :=
+  ⟨(Memory.hasCode_append.mp (starts ▸ loaded.hot)).1,
     Int.dvd_neg.mpr (Int.natCast_dvd_natCast.mpr sound.size)⟩
 
 theorem push_sound {bytes} (sound : site.Sound layout) (fits : Fits machine bytes)
     (loaded : site.Loaded (layout.push bytes)) :
     site.Sound (layout.push bytes) ∧ site.Placed (-(layout.size + bytes.length : Nat)) bytes :=
   have sound := sound.grow (.push _ layout fits) (.inl rfl)
-  ⟨sound, loaded.front sound⟩
+  ⟨sound, loaded.front sound (site.hot_push ..)⟩
 
 /-- A jump put in front goes `distance` bytes past the old front, or falls into it. -/
 theorem pushJump_sound {guard distance} (sound : site.Sound layout)
@@ -115,7 +118,7 @@ theorem pushJump_sound {guard distance} (sound : site.Sound layout)
   obtain ⟨sound, placed⟩ := push_sound sound (site.sizes.jump ..) loaded
   have short := loaded.short
   refine ⟨sound, fun state value taken more decided yields => ?_⟩
-  simp only [Layout.push, Layout.pushPiece] at short ⊢
+  simp only [Layout.push] at short ⊢
   refine (Yields.jump (rest := layout.size + more) placed rfl decided
     (by simp only [Distance.bytes]; omega) aligned ?_).mono
   cases taken <;> exact yields.mono (by simp; omega)
@@ -147,19 +150,22 @@ theorem jump_sound {guard} (sound : site.Sound layout) (has : layout.Has machine
     exact (directJump_sound sound has loaded).imp_right (⟨·, rfl, rfl⟩)
   split at eq <;> subst eq
   next relay found =>
-    obtain ⟨rfl, rfl, -⟩ := of_decide_eq_true (List.find?_some found :)
+    obtain ⟨rfl, covers, -⟩ := of_decide_eq_true (List.find?_some found :)
     obtain ⟨has, relays⟩ := sound.relays _ (List.mem_of_find?_eq_some found)
     obtain ⟨sound, jumps⟩ := directJump_sound sound has loaded
     refine ⟨sound, fun state value taken more decided yields => jumps _ _ _ _ decided ?_, rfl, rfl⟩
     cases taken
     · exact yields
-    · exact relays _ _ _ decided yields
+    · refine relays _ _ _ ?_ yields
+      rcases covers with same | always
+      · exact same ▸ decided
+      · exact always ▸ rfl
   next =>
     obtain ⟨sound, jumps⟩ := directJump_sound (guard := guard) sound has { loaded with }
     refine ⟨{ sound with relays := fun relay member => ?_ }, jumps, rfl, rfl⟩
     rcases List.mem_cons.mp member with rfl | member
     · exact ⟨sound.entry, fun _ _ _ decided yields => jumps _ _ _ _ decided yields⟩
-    · exact sound.relays _ (List.mem_of_mem_take member)
+    · exact sound.relays _ (mem_of_mem_latest member)
 
 theorem land_sound (sound : site.Sound layout) (loaded : site.Loaded new)
     (eq : new = layout.land site.plan) :
@@ -181,22 +187,22 @@ theorem op_sound {op} (sound : site.Sound layout) (loaded : site.Loaded new)
   obtain ⟨sound, placed⟩ := push_sound sound (site.sizes.op op) loaded
   refine ⟨sound, fun state after value runs leads => ?_⟩
   exact (Yields.op placed runs (Yields.mono (lands _ _ leads) (le := Nat.le_refl _))).mono rfl
-    (by simp only [Layout.op, Layout.push, Layout.pushPiece]; omega)
+    (by simp only [Layout.op, Layout.push]; omega)
 
 theorem secret_sound {index} (sound : site.Sound layout) (loaded : site.Loaded new)
-    (eq : new = (layout.land site.plan).pushPiece (.secret index) site.plan.secretSize) :
+    (eq : new = (layout.land site.plan).pushHole site.plan index) :
     site.Sound new ∧ ∀ (state : State) value,
       site.Leads layout layout.entry (state.set (site.secrets index) .t) value →
       site.Leads new new.entry state value := by
   subst eq
   obtain ⟨sound, lands⟩ := land_sound sound (loaded.shrink (.secret ..)) rfl
   have sound := sound.grow (.secret _ _ index) (.inl rfl)
-  have length := site.length_secret index
+  have length := site.length_hole index
   refine ⟨sound, fun state value leads => ?_⟩
-  refine (Yields.performs (loaded.front sound) (fun concrete _ => ?_)
-    (Yields.mono (lands _ _ leads) (le := Nat.le_refl _))).mono rfl
-    (by simp only [Layout.pushPiece]; omega)
-  simpa [UInt32.xor_assoc, Setting.fill, Piece.fill] using site.contract.secret site.env
+  refine (Yields.performs (loaded.front sound (site.hot_pushHole ..)) (fun concrete _ => ?_)
+    (Yields.mono (lands _ _ leads) (by simp only [Layout.pushHole]; omega) (Nat.le_refl _))).mono
+    rfl (by simp only [Layout.pushHole]; omega)
+  simpa [UInt32.xor_assoc, Setting.hole] using site.contract.secret site.env
     (site.secrets index ^^^ key site.seed index) (key site.seed index) state concrete
 
 theorem branch_sound {condition outcome} (sound : site.Sound layout)
@@ -233,7 +239,7 @@ theorem leave_sound (planned : site.Planned) (sound : site.Sound layout) (loaded
     have copy : site.plan.inlineExit = some bytes := by grind
     obtain ⟨sound, placed⟩ := push_sound sound (site.inlineExit _ copy) loaded
     exact ⟨sound, fun state => (planned.inlineExit _ _ state copy placed).mono rfl
-      (by simp only [Layout.push, Layout.pushPiece]; omega)⟩
+      (by simp only [Layout.push]; omega)⟩
   next => exact ⟨sound.enter (sound.has_exit planned), fun _ => planned.leads⟩
 
 theorem ret_sound (planned : site.Planned) (sound : site.Sound layout) (loaded : site.Loaded new)
@@ -254,6 +260,6 @@ theorem ret_sound (planned : site.Planned) (sound : site.Sound layout) (loaded :
     refine ⟨{ sound with returns := fun known member => ?_ }, leads⟩
     rcases List.mem_cons.mp member with rfl | member
     · exact ⟨sound.entry, leads⟩
-    · exact sound.returns _ (List.mem_of_mem_take member)
+    · exact sound.returns _ (mem_of_mem_latest member)
 
 end Surety.Jit.Site

@@ -1,6 +1,7 @@
 module
 
 public import Surety.Jit.Backend
+public import Surety.Jit.Buffer
 public import Surety.Jit.Ir
 
 /-!
@@ -20,12 +21,14 @@ jump at all.
 
 namespace Surety.Jit
 
-/-- A piece of code. -/
-inductive Piece
-  /-- These bytes. -/ | bytes (bytes : List UInt8)
-  /-- A hole for the blinded constant with this number. -/ | secret (index : Nat)
+/-- A hole for a blinded constant, and the code from there to the next hole. -/
+structure Piece where
+  /-- The constant's number. -/
+  index : Nat
+  /-- The bytes that follow, last first. -/
+  reversed : ByteArray
 
-/-- A long jump. Earlier jumps with the same guard and target can be short ones to it. -/
+/-- A long jump. Earlier jumps to the same target can be short ones to it, if it is then taken. -/
 structure Relay where
   /-- When it is taken. -/
   guard : Guard
@@ -49,12 +52,14 @@ structure Plan where
 
 /-- The code so far. -/
 structure Layout where
-  /-- The pieces before the origin, in order. -/
-  hot : List Piece := []
-  /-- The hot position of their start. -/
+  /-- The bytes up to the first hole, last first. -/
+  front : ByteArray := .empty
+  /-- The rest of the code before the origin. -/
+  pieces : List Piece := []
+  /-- The hot position of the front. -/
   size : Nat
-  /-- The pieces after the origin, last first. -/
-  cold : List (List UInt8) := []
+  /-- The bytes after the origin. -/
+  cold : ByteArray := .empty
   /-- Their length. -/
   coldSize : Nat := 0
   /-- Where the code laid out last is entered. If that is not at `size`, a jump is owed. -/
@@ -67,22 +72,30 @@ structure Layout where
 /-- How many relays and returns are remembered. Older ones tend to be out of reach. -/
 def remembered : Nat := 8
 
+/-- `List.take`, in a form that reuses the list's cells. -/
+def latest {α} : Nat → List α → List α
+  | count + 1, item :: rest => item :: latest count rest
+  | _, _ => []
+
 namespace Layout
 
 variable (plan : Plan)
 
-/-- Puts a piece of this length in front. -/
-@[inline] def pushPiece (piece : Piece) (length : Nat) (layout : Layout) : Layout :=
-  let size := layout.size + length
-  { layout with hot := piece :: layout.hot, size, entry := size }
+/-- Puts a hole for a blinded constant in front. -/
+def pushHole (index : Nat) (layout : Layout) : Layout :=
+  let size := layout.size + plan.secretSize
+  { layout with
+    front := .emptyWithCapacity 32, pieces := ⟨index, layout.front⟩ :: layout.pieces, size
+    entry := size }
 
 /-- Puts bytes in front. -/
 def push (bytes : List UInt8) (layout : Layout) : Layout :=
-  layout.pushPiece (.bytes bytes) bytes.length
+  let size := layout.size + bytes.length
+  { layout with front := pushReversed layout.front bytes, size, entry := size }
 
 /-- Puts bytes at the end. -/
 def pushCold (bytes : List UInt8) (layout : Layout) : Layout :=
-  { layout with cold := bytes :: layout.cold, coldSize := layout.coldSize + bytes.length }
+  { layout with cold := pushAll layout.cold bytes, coldSize := layout.coldSize + bytes.length }
 
 /-- Puts a jump to a hot position in front. -/
 def directJump (guard : Guard) (target : Nat) (layout : Layout) : Layout :=
@@ -94,11 +107,12 @@ def jump (guard : Guard) (target : Nat) (layout : Layout) : Layout :=
   else
     let size := layout.size
     match layout.relays.find? fun relay =>
-      relay.target = target ∧ relay.guard = guard ∧ size - relay.position ≤ plan.backend.near with
+      relay.target = target ∧ (relay.guard = guard ∨ relay.guard = .always) ∧
+        size - relay.position ≤ plan.backend.near with
     | some relay => layout.directJump plan guard relay.position
     | none =>
       let layout := layout.directJump plan guard target
-      { layout with relays := ⟨guard, target, layout.size⟩ :: layout.relays.take remembered }
+      { layout with relays := ⟨guard, target, layout.size⟩ :: latest remembered layout.relays }
 
 /-- Makes the front lead to `entry`, so that code can fall into it. -/
 def land (layout : Layout) : Layout :=
@@ -128,7 +142,7 @@ def ret (value : UInt32) (layout : Layout) : Layout :=
   | some (_, position) => { layout with entry := position }
   | none =>
     let layout := (layout.leave plan).op plan (.move .a (.constant value))
-    { layout with returns := (value, layout.entry) :: layout.returns.take remembered }
+    { layout with returns := (value, layout.entry) :: latest remembered layout.returns }
 
 /-- Adds a slow path, which asks the callback and then goes back to `entry`, or to the exit. -/
 def slowPath (request : Native.Request) (layout : Layout) : Layout :=
@@ -172,8 +186,7 @@ def Label.position (plan : Plan) (entries : Array Nat) : Label → Nat
 /-- Puts a block in front. -/
 def Block.layOut (plan : Plan) (entries : Array Nat) (layout : Layout) : Block → Layout
   | .op operation rest => (rest.layOut plan entries layout).op plan operation
-  | .secret index rest =>
-    ((rest.layOut plan entries layout).land plan).pushPiece (.secret index) plan.secretSize
+  | .secret index rest => ((rest.layOut plan entries layout).land plan).pushHole plan index
   | .load size offset rest => (rest.layOut plan entries layout).load plan size offset
   | .ancillary rest => (rest.layOut plan entries layout).ancillary plan
   | .branch condition outcome target rest =>
@@ -188,13 +201,14 @@ structure Blocks where
   layout : Layout
   /-- Where each is entered, from the last. -/
   entries : Array Nat := #[]
-  /-- The `size` and `coldSize` reached with each, from the first. -/
-  marks : List (Nat × Nat) := []
+  /-- For each, the hot position of its code and the cold one of its slow path, from the first. -/
+  starts : List (Nat × Nat) := []
 
 /-- Lays out blocks in front of `start`. -/
 def layOut (plan : Plan) (start : Layout) (blocks : List Block) : Blocks :=
-  blocks.foldr (init := { layout := start }) fun block ⟨layout, entries, marks⟩ =>
+  blocks.foldr (init := { layout := start }) fun block ⟨layout, entries, starts⟩ =>
+    let slow := layout.coldSize
     let layout := block.layOut plan entries layout
-    ⟨layout, entries.push layout.entry, (layout.size, layout.coldSize) :: marks⟩
+    ⟨layout, entries.push layout.entry, (layout.size, slow) :: starts⟩
 
 end Surety.Jit

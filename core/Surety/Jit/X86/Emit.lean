@@ -95,7 +95,7 @@ def op : Op → List UInt8
     [0x48, 0x8b, 0x07] ++ loadBigEndian (place .rax offset) size -- mov rax, [rdi]
 
 /-- The processor's condition for each of ours, and whether it is the opposite. -/
-def condition : Condition → Surety.X86.Condition × Bool
+@[inline] def condition : Condition → Surety.X86.Condition × Bool
   | .eq => (.e, false)
   | .gt => (.be, true)
   | .ge => (.b, true)
@@ -103,7 +103,7 @@ def condition : Condition → Surety.X86.Condition × Bool
   | .failed => (.s, false)
 
 /-- The condition of a jump with this guard, if it has one. -/
-def guardCondition : Guard → Option (Surety.X86.Condition × Bool)
+@[inline] def guardCondition : Guard → Option (Surety.X86.Condition × Bool)
   | .always => none
   | .when asked outcome => some ((condition asked).1, (condition asked).2 == outcome)
 

@@ -127,12 +127,12 @@ def conditionNumber (condition : Condition) (negated : Bool) : UInt8 :=
     | .s => 8
 
 /-- A jump of two bytes, conditional or not. -/
-def shortJump (offset : UInt8) : Option (Condition × Bool) → List UInt8
+@[inline] def shortJump (offset : UInt8) : Option (Condition × Bool) → List UInt8
   | none => [0xeb, offset]
   | some (condition, negated) => [0x70 + conditionNumber condition negated, offset]
 
 /-- A jump of five bytes, or of six if it is conditional. -/
-def longJump (offset : UInt32) : Option (Condition × Bool) → List UInt8
+@[inline] def longJump (offset : UInt32) : Option (Condition × Bool) → List UInt8
   | none => 0xe9 :: imm32 offset
   | some (condition, negated) => 0x0f :: (0x80 + conditionNumber condition negated) :: imm32 offset
 
