@@ -105,8 +105,8 @@ theorem bpf_code_can_be_called (decodes : Bpf.decode bytes = .ok program)
   obtain ⟨_, contract⟩ := architecture.proved
   cases input with
   | call call =>
-    obtain ⟨_, entry, calls, passes, -⟩ := Witness.call contract.sizes architecture.callable loadable
-      id call.bytes.toList [] (by simp)
+    obtain ⟨_, entry, calls, passes, -⟩ :=
+      Witness.call contract.sizes architecture.callable loadable id call.bytes.toList [] (by simp)
     exact ⟨_, entry, calls, passes⟩
   | packet packet =>
     obtain ⟨host, entry, _, calls, passes⟩ := Witness.packet contract.sizes architecture.callable
@@ -150,8 +150,8 @@ theorem inetDiag_code_can_be_called
       host.Calls output.code entry ∧ Passes entry socket.context := by
   obtain ⟨_, contract⟩ := architecture.proved
   obtain ⟨_, entry, calls, passes, -⟩ := Witness.call contract.sizes architecture.callable
-    (compileInetDiag_loadable architecture.proved (compile_inetDiag.mp compiled)) id socket.context []
-    (by simp [InetDiag.Socket.context, InetDiag.Socket.words])
+    (compileInetDiag_loadable architecture.proved (compile_inetDiag.mp compiled)) id
+    socket.context [] (by simp [InetDiag.Socket.context, InetDiag.Socket.words])
   exact ⟨_, entry, calls, passes⟩
 
 /-- The code follows the options: it starts with a landing pad, and ends at the thunk, if asked to.

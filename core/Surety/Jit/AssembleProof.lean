@@ -155,13 +155,15 @@ structure At (it : Assembly) (site : Site it.target.machine) : Prop where
 
 theorem At.image (here : it.At site) :
     let memory := it.target.machine.memory site.env.entry
-    memory.HasCode (site.address (-(it.code.head.size + it.jumps : Nat))) (it.setting.hot it.whole) ∧
+    memory.HasCode (site.address (-(it.code.head.size + it.jumps : Nat)))
+      (it.setting.hot it.whole) ∧
       memory.HasCode (site.address (-it.jumps)) ((it.code.displacements it.target.machine
         (it.target.machine.pc site.env.entry) site.env.host.address).flatMap
           it.target.machine.jump) ∧
       memory.HasCode (site.address 0) it.whole.coldBytes := by
-  have length (displacements : List UInt64) : (displacements.flatMap it.target.machine.jump).length =
-      it.target.machine.jumpSize * displacements.length := by
+  have length (displacements : List UInt64) :
+      (displacements.flatMap it.target.machine.jump).length =
+        it.target.machine.jumpSize * displacements.length := by
     induction displacements <;> grind [(it.sizes.link _).2.1]
   have loaded := here.calls.loaded
   simp only [Code.image, Memory.hasCode_append, List.length_append, length, Array.length_toList,
@@ -169,8 +171,8 @@ theorem At.image (here : it.At site) :
   obtain ⟨⟨head, middle⟩, tail⟩ := loaded
   rw [Code.displacements, List.length_mapIdx, ← jumps, ← here.start, ← Site.address_add] at tail
   refine ⟨here.start ▸ it.head_eq ▸ head, ?_, ?_⟩
-  · rwa [show (-it.jumps : Int) = -(it.code.head.size + it.jumps : Nat) + it.code.head.size by omega,
-      Site.address_add, here.start]
+  · rwa [show (-it.jumps : Int) = -(it.code.head.size + it.jumps : Nat) + it.code.head.size
+      by omega, Site.address_add, here.start]
   · rwa [Int.add_left_neg, tail_eq] at tail
 
 theorem At.linked (here : it.At site) {index : Nat} {symbol offset}
@@ -178,7 +180,8 @@ theorem At.linked (here : it.At site) {index : Nat} {symbol offset}
     (eq : offset = -(it.jumps : Int) + (it.target.machine.jumpSize * index : Nat)) :
     site.Linked offset symbol := by
   have displaced : (it.code.displacements it.target.machine (it.target.machine.pc site.env.entry)
-      site.env.host.address)[index]? = some (site.env.host.address symbol - site.address offset) := by
+      site.env.host.address)[index]? =
+        some (site.env.host.address symbol - site.address offset) := by
     rw [Code.displacements, List.getElem?_mapIdx, found, ← here.start, Option.map_some,
       ← Site.address_add]
     congr 3
@@ -223,7 +226,8 @@ theorem At.reaches (here : it.At site) (light : ∀ block ∈ it.filter.blocks, 
     (short : 128 * limit * it.filter.blocks.length + 448 < maxDistance) {value}
     (runs : ∀ a x, runBlocks site.env.world it.filter.secret it.filter.blocks 0 { a, x } =
       some value) :
-    Reaches site.env.host (it.code.size it.target.machine) site.env.entry (site.finished value) := by
+    Reaches site.env.host (it.code.size it.target.machine) site.env.entry
+      (site.finished value) := by
   obtain ⟨size, coldSize, -, bounded⟩ := measures light
   have total : it.code.size it.target.machine = it.whole.size + it.whole.coldSize := by
     rw [Code.size, ← jumps]; omega

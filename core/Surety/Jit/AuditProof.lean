@@ -43,7 +43,8 @@ theorem getElem?_onChain (inside : offset < bytes.size) :
     (onChain bytes)[offset]? = some (decide (offset ∈ yesChain bytes)) := by
   suffices ∀ (chain : List Nat) (marks : Array Bool) old, marks[offset]? = some old →
       (chain.foldl (·.setIfInBounds · true) marks)[offset]? = some (old || offset ∈ chain) by
-    simpa [onChain] using this (yesChain bytes) (.replicate bytes.size false) false (by simp [inside])
+    simpa [onChain] using
+      this (yesChain bytes) (.replicate bytes.size false) false (by simp [inside])
   intro chain
   induction chain with
   | nil => simp
@@ -56,7 +57,8 @@ theorem getElem?_onChain (inside : offset < bytes.size) :
 def Reachable (bytes : ByteArray) (offset : Nat) : Prop :=
   offset % 4 = 0 ∧ offset ≤ bytes.size + 4 ∧ (offset < bytes.size → offset ∈ yesChain bytes)
 
-theorem audit_size (audited : audit netAdmin bytes = .ok ()) : 4 ≤ bytes.size ∧ bytes.size ≤ maxSize := by
+theorem audit_size (audited : audit netAdmin bytes = .ok ()) :
+    4 ≤ bytes.size ∧ bytes.size ≤ maxSize := by
   unfold audit at audited
   grind
 
@@ -64,7 +66,8 @@ theorem audit_size (audited : audit netAdmin bytes = .ok ()) : 4 ≤ bytes.size 
 theorem audit_step (audited : audit netAdmin bytes = .ok ()) (member : offset ∈ yesChain bytes) :
     ∃ operation, decode bytes offset = .ok operation ∧ offset + operation.yes ≤ bytes.size ∧
       (4 ≤ operation.yes ∧ Reachable bytes (offset + operation.yes)) ∧
-      (operation.test.isNop = false → 4 ≤ operation.no ∧ Reachable bytes (offset + operation.no)) := by
+      (operation.test.isNop = false → 4 ≤ operation.no ∧
+        Reachable bytes (offset + operation.no)) := by
   have := audit_size audited
   have passes : violation? netAdmin bytes (onChain bytes) offset = none := by
     rw [audit, if_neg (by omega), if_neg (by omega)] at audited
@@ -86,7 +89,8 @@ theorem audit_step (audited : audit netAdmin bytes = .ok ()) (member : offset �
 
 /-- The chain ends exactly at the end, which is therefore aligned. -/
 theorem audit_aligned (audited : audit netAdmin bytes = .ok ()) : bytes.size % 4 = 0 := by
-  suffices ∀ left offset, bytes.size - offset ≤ left → offset ∈ yesChain bytes → bytes.size % 4 = 0 from
+  suffices ∀ left offset, bytes.size - offset ≤ left → offset ∈ yesChain bytes →
+    bytes.size % 4 = 0 from
     this _ 0 (Nat.le_refl _) (yesChain_start (by have := audit_size audited; omega))
   intro left
   induction left with

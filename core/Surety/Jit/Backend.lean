@@ -1,5 +1,6 @@
 module
 
+public import Surety.Jit.Buffer
 public import Surety.Jit.Op
 
 /-! What an architecture gives the JIT to run. `Contract.lean` says what it must prove of it. -/
@@ -34,6 +35,18 @@ structure Backend where
   unmask : UInt32 → List UInt8
   /-- How far ahead the shortest conditional jump reaches. It guides layout, and nothing else. -/
   near : Nat
+  /-- Writes `op`'s bytes to a buffer. A back end can override this and `pushJump` for its commonest
+  cases, to save making the list. -/
+  pushOp : ByteArray → Op → ByteArray := fun buffer operation => pushReversed buffer (op operation)
+  /-- Writes the bytes of a jump ahead. -/
+  pushJump : ByteArray → Guard → Nat → ByteArray :=
+    fun buffer guard bytes => pushReversed buffer (jump guard (.ahead bytes))
+  /-- It writes the same bytes. -/
+  pushOp_eq : ∀ buffer operation, pushOp buffer operation = pushReversed buffer (op operation) := by
+    intros; rfl
+  /-- So does this. -/
+  pushJump_eq : ∀ buffer guard bytes,
+    pushJump buffer guard bytes = pushReversed buffer (jump guard (.ahead bytes)) := by intros; rfl
 
 /-- The bytes that hold so many cells, keeping the stack aligned. -/
 def frameSize (cells : Nat) : Nat := (cells + 3) / 4 * 16

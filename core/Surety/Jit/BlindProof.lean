@@ -29,7 +29,8 @@ theorem scramble_injective {a b : UInt32} (same : scramble a = scramble b) : a =
   exact fold (multiply 0xa5cb9243 (by decide) (fold (multiply 0x7ed1b41d (by decide) (fold same))))
 
 /-- Under any seed, different constants get different keys. -/
-theorem key_injective {seed : UInt64} {first second : Nat} (small : first < 2 ^ 32 ∧ second < 2 ^ 32)
+theorem key_injective {seed : UInt64} {first second : Nat}
+    (small : first < 2 ^ 32 ∧ second < 2 ^ 32)
     (same : key seed first = key seed second) : first = second := by
   have := congrArg UInt32.toNat
     ((UInt32.add_right_inj _).mp (scramble_injective ((UInt32.xor_left_inj _).mp same)))
@@ -105,7 +106,8 @@ theorem blocks_shapeOf (kind position incoming) (program : Program) :
     unfold shapeOf; split <;> rfl
   induction program generalizing position incoming <;> simp [blocks, block_shapeOf, *]
 
-theorem liveness_shapeOf (program : Program) : liveness (program.map shapeOf) = liveness program := by
+theorem liveness_shapeOf (program : Program) :
+    liveness (program.map shapeOf) = liveness program := by
   have same (register later instruction) :
       liveBefore register later (shapeOf instruction) = liveBefore register later instruction := by
     unfold shapeOf
@@ -134,7 +136,8 @@ theorem compileBpf_blinded (target : Target) (options : Options) (kind) (shape :
   rintro program seed output rfl compiles
   obtain ⟨-, -, rfl⟩ := compileBpf_ok compiles
   simpa [FromBpf.lower] using filled (FromBpf.lower true kind program) seed
-    (by simp [filter, FromBpf.lower, FromBpf.start, FromBpf.blocks_shapeOf, FromBpf.liveness_shapeOf])
+    (by simp [filter, FromBpf.lower, FromBpf.start, FromBpf.blocks_shapeOf,
+      FromBpf.liveness_shapeOf])
     (by simp [filter, FromBpf.lower, List.foldl_map, FromBpf.cellsOf_shapeOf]) rfl
 
 namespace FromInetDiag
@@ -157,7 +160,8 @@ def testShape : Test → Test
 
 /-- The operations of bytecode, without their constants. -/
 def shapeOf (bytes : ByteArray) : List (Option Operation) :=
-  (operations bytes).map (·.map fun operation => { operation with test := testShape operation.test })
+  (operations bytes).map
+    (·.map fun operation => { operation with test := testShape operation.test })
 
 theorem slotBlock_shape (slot) (operation : Option Operation) :
     slotBlock true slot (operation.map fun old => { old with test := testShape old.test }) =

@@ -18,6 +18,10 @@ def pushReversed (buffer : ByteArray) : @& List UInt8 → ByteArray
   | [byte] => buffer.push byte
   | byte :: rest => (pushReversed buffer rest).push byte
 
+theorem size_pushReversed (buffer : ByteArray) (bytes : List UInt8) :
+    (pushReversed buffer bytes).size = buffer.size + bytes.length := by
+  fun_induction pushReversed <;> simp [*, Nat.add_assoc]
+
 /-- Appends the first `count` bytes of `source`, last first. -/
 def appendReversed (buffer : ByteArray) (source : @& ByteArray) : (count : Nat) → ByteArray
   | 0 => buffer

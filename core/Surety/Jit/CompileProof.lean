@@ -52,7 +52,8 @@ theorem supplies_input {machine} {host : Host machine} {entry input}
     obtain ⟨rfl, ⟨⟩⟩ := Option.ite_none_right_eq_some.mp found
     exact (hasData_append.mp passes.context).2
 
-theorem compileBpf_ok {kind program} (compiles : compileBpf target options kind program = .ok output) :
+theorem compileBpf_ok {kind program}
+    (compiles : compileBpf target options kind program = .ok output) :
     Bpf.check kind program = .ok () ∧ program.length ≤ 4096 ∧
       output = assemble target options (FromBpf.lower options.blinding.isSome kind program) := by
   cases checks : Bpf.check kind program <;> rw [compileBpf, checks] at compiles <;> cases compiles
@@ -62,7 +63,8 @@ theorem compileBpf_ok {kind program} (compiles : compileBpf target options kind 
 theorem compileBpf_succeeds (target options kind program) :
     (∃ output, compileBpf target options kind program = .ok output) ↔
       Bpf.check kind program = .ok () :=
-  ⟨fun ⟨_, compiles⟩ => (compileBpf_ok compiles).1, fun checks => ⟨_, by rw [compileBpf, checks]; rfl⟩⟩
+  ⟨fun ⟨_, compiles⟩ => (compileBpf_ok compiles).1,
+    fun checks => ⟨_, by rw [compileBpf, checks]; rfl⟩⟩
 
 /-- Called on an input of its kind, the code returns what the filter does. -/
 theorem compileBpf_correct {program input host entry} (proved : target.Proved)
@@ -153,7 +155,8 @@ theorem compileInetDiag_correct {bytes host entry} {socket : InetDiag.Socket}
     rwa [show 4 * (offset.toNat / 4) = offset.toNat by omega, UInt64.ofNat_uInt32ToNat] at this
 
 /-- INET_DIAG code takes no stack. -/
-theorem compileInetDiag_stack {bytes} (compiles : compileInetDiag target options bytes = .ok output) :
+theorem compileInetDiag_stack {bytes}
+    (compiles : compileInetDiag target options bytes = .ok output) :
     output.code.stack = 0 := by
   obtain ⟨-, rfl⟩ := compileInetDiag_ok compiles
   show frameSize 0 + 0 = 0
@@ -200,8 +203,8 @@ theorem assemble_conventions (target options filter) :
       (.returnThunk ∈ code.links ↔ options.returnThunk) ∧
       (.callback ∈ code.links ↔ filter.onPackets) := by
   refine ⟨rfl, fun pad => ?_, ?_⟩
-  · simp only [assemble, template, toList_fill, Layout.push, toList_pushReversed, List.reverse_append,
-      List.reverse_reverse, entryCode, pad, if_true, List.append_assoc]
+  · simp only [assemble, template, toList_fill, Layout.push, toList_pushReversed,
+      List.reverse_append, List.reverse_reverse, entryCode, pad, if_true, List.append_assoc]
     exact List.prefix_append ..
   · show (_ ∈ links _ _ ↔ _) ∧ (_ ∈ links _ _ ↔ _)
     cases options.returnThunk <;> cases filter.onPackets <;> decide

@@ -9,7 +9,8 @@ public section
 namespace Surety.Jit
 
 theorem decodeFrom_eq (bytes : ByteArray) (offset : Nat) (decoded) :
-    decodeFrom bytes offset decoded = Bpf.decodeRecords decoded (bytes.data.toList.drop offset) := by
+    decodeFrom bytes offset decoded =
+      Bpf.decodeRecords decoded (bytes.data.toList.drop offset) := by
   rw [decodeFrom]
   split
   · iterate 8 rw [List.drop_eq_getElem_cons (by simp; omega)]

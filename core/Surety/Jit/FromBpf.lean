@@ -42,6 +42,12 @@ def condition : Bpf.Comparison → Condition
 /-- Goes on to the next instruction. -/
 def next : Block := .goto (.skip 0)
 
+/-- The block that goes on after each skip that a conditional jump can have. -/
+def gotos : Array Block := .ofFn (n := 256) fun skip => .goto (.skip skip)
+
+/-- `.goto (.skip skip)`, shared by all filters to save allocating it. -/
+@[inline] def goto (skip : UInt8) : Block := gotos[skip.toNat]'(by simp [gotos, skip.toNat_lt])
+
 section
 
 variable (blind : Bool) (position : Nat)
@@ -99,9 +105,9 @@ def block (kind : Kind) (known : Known) : Instruction → Block
   | .txa => .op (.move .a (.register .x)) next
   | .jump skip => .goto (.skip skip.toNat)
   | .branch comparison source ifTrue ifFalse =>
-    let choose : Block :=
-      .branch (condition comparison) true (.skip ifTrue.toNat) (.goto (.skip ifFalse.toNat))
-    if comparison = .set then withSource blind position source fun source => .op (.test source) choose
+    let choose : Block := .branch (condition comparison) true (.skip ifTrue.toNat) (goto ifFalse)
+    if comparison = .set then
+      withSource blind position source fun source => .op (.test source) choose
     else if !blind ∧ known = .compared source then choose
     else withSource blind position source fun source => .op (.compare source) choose
   | .ret value =>

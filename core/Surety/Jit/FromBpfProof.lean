@@ -38,7 +38,8 @@ def Known.Holds (state : State) : Known → Prop
 /-- What is known after an instruction. -/
 def Known.after (blind : Bool) (known : Known) : Instruction → Known
   | .jump _ => known
-  | .branch comparison source _ _ => if blind ∨ comparison = .set then .nothing else .compared source
+  | .branch comparison source _ _ =>
+    if blind ∨ comparison = .set then .nothing else .compared source
   | _ => .nothing
 
 /-- After this step the filter returns `value`, as `later` does from where it goes on. -/
@@ -52,6 +53,9 @@ variable {world : World} {secrets : Nat → UInt32} {later : Nat → State → O
 
 attribute [local simp] Block.run Op.run State.operand State.get State.set State.clobber
   State.decide Label.run next register Known.Holds Bpf.State.set Bpf.State.get Bpf.State.operand
+
+@[simp] theorem goto_eq (skip : UInt8) : goto skip = .goto (.skip skip.toNat) := by
+  simp [goto, gotos]
 
 theorem run_withOffset {offset use} (secret : secrets position = offset)
     (runs : ∀ (t flags located), State.offset { low with t, flags } located = some offset →
@@ -78,8 +82,8 @@ theorem run_load {packet size located offset rest use} (has : world.packet = som
 theorem loadAbsolute_correct {known size offset} (shows : Shows world input)
     (related : Related high low) (secret : secrets position = offset)
     (continues : Continues later .nothing value (Bpf.loadAbsolute input high size offset)) :
-    (block blind position input.kind known (.loadAbsolute size offset)).run world secrets later low =
-      some value := by
+    (block blind position input.kind known (.loadAbsolute size offset)).run world secrets later
+      low = some value := by
   obtain ⟨a, x, cells⟩ := related
   cases input <;> simp only [Bpf.loadAbsolute, block, Input.kind] at continues ⊢
   case call call =>
@@ -114,7 +118,8 @@ theorem loadAbsolute_correct {known size offset} (shows : Shows world input)
 theorem alu_correct {kind known op source} (related : Related high low)
     (secret : secrets position = constantOf (.alu op source))
     (continues : Continues later .nothing value (Bpf.step input high (.alu op source))) :
-    (block blind position kind known (.alu op source)).run world secrets later low = some value := by
+    (block blind position kind known (.alu op source)).run world secrets later low =
+      some value := by
   obtain ⟨a, x, cells⟩ := related
   cases source <;> simp only [Bpf.step, constantOf] at continues secret
   case k k =>
@@ -142,12 +147,13 @@ theorem branch_correct {kind known comparison source ifTrue ifFalse instruction}
         some (comparison.holds high.a (high.operand source)))
       (holds : (known.after blind (.branch comparison source ifTrue ifFalse)).Holds
         { low with t, flags }) :
-      (Block.branch (condition comparison) true (.skip ifTrue.toNat) (.goto (.skip ifFalse.toNat))).run
-        world secrets later { low with t, flags } = some value := by
+      (Block.branch (condition comparison) true (.skip ifTrue.toNat)
+        (.goto (.skip ifFalse.toNat))).run world secrets later { low with t, flags } =
+        some value := by
     have := continues { low with t, flags } ⟨a, x, cells⟩ holds
     simp only [Block.run, decided, Label.run, Option.bind_some]
     grind
-  simp only [block]
+  simp only [block, goto_eq]
   generalize Block.branch .. = choice at choose
   clear continues
   split
@@ -172,7 +178,8 @@ theorem block_correct {known : Known} {instruction} (shows : Shows world input)
     (secret : secrets position = constantOf instruction) (fits : cellsOf instruction ≤ world.cells)
     (continues : Continues later (known.after blind instruction) value
       (Bpf.step input high instruction)) :
-    (block blind position input.kind known instruction).run world secrets later low = some value := by
+    (block blind position input.kind known instruction).run world secrets later low =
+      some value := by
   have ⟨a, x, cells⟩ := related
   cases instruction
   case loadAbsolute => exact loadAbsolute_correct shows related secret continues
@@ -217,7 +224,8 @@ theorem block_correct {known : Known} {instruction} (shows : Shows world input)
     split at continues
     next =>
       have : cell.toNat < world.cells := by omega
-      cases source <;> simp [block, this] <;> refine continues _ ⟨a, x, fun other _ => ?_⟩ trivial <;>
+      cases source <;> simp [block, this] <;>
+        refine continues _ ⟨a, x, fun other _ => ?_⟩ trivial <;>
         have := UInt32.toNat_inj (a := other) (b := cell) <;> simp <;> grind
     next => cases continues
   case neg => exact continues _ ⟨by simp [a], x, cells⟩ trivial
@@ -229,7 +237,8 @@ theorem block_correct {known : Known} {instruction} (shows : Shows world input)
 theorem holds_reach {incoming : Array Known} {known : Known} {target index : Nat}
     (holds : (incoming.getD index .nothing).Holds low ∨ index = target ∧ known.Holds low) :
     ((incoming.modify target (·.meet known)).getD index .nothing).Holds low := by
-  have meet (old : Known) (holds : old.Holds low ∨ known.Holds low) : (old.meet known).Holds low := by
+  have meet (old : Known) (holds : old.Holds low ∨ known.Holds low) :
+      (old.meet known).Holds low := by
     unfold Known.meet; split <;> grind [Known.Holds]
   simp only [Array.getD_eq_getD_getElem?, Array.getElem?_modify] at holds ⊢
   cases found : incoming[index]? <;> grind [Known.Holds]
@@ -239,7 +248,8 @@ theorem holds_spread {incoming : Array Known} {known instruction index}
     ((spread blind position known incoming instruction).getD index .nothing).Holds low := by
   unfold spread
   split <;> first
-    | exact holds | exact holds_reach (.inl holds) | exact holds_reach (.inl (holds_reach (.inl holds)))
+    | exact holds | exact holds_reach (.inl holds)
+    | exact holds_reach (.inl (holds_reach (.inl holds)))
 
 theorem holds_successor {incoming : Array Known} {known : Known} {instruction after skip}
     (steps : Bpf.step input high instruction = .next after skip)

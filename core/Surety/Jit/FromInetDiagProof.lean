@@ -33,7 +33,8 @@ def Gives (socket : Socket) (secrets : Nat → UInt32) (later : Nat → State �
 /-- `constant` supplies `values`, directly or in T. -/
 def Supplied (secrets : Nat → UInt32) (constant : Nat → (Operand → Block) → Block)
     (values : Nat → UInt32) : Prop :=
-  ∀ n < 8, ∃ blind index, constant n = withConstant blind index (values n) ∧ secrets index = values n
+  ∀ n < 8, ∃ blind index, constant n = withConstant blind index (values n) ∧
+    secrets index = values n
 
 /-- The field is a word of the context, and holds `word`. -/
 def Field (socket : Socket) (field word : UInt32) : Prop :=
@@ -68,9 +69,11 @@ theorem run_require {condition outcome n actual} (supplied : Supplied secrets co
   cases blind <;> simp [-compared, require, supplies, secret, decides] <;>
     cases actual <;> cases outcome <;> exact continues _
 
-theorem gives_equal {n} (supplied : Supplied secrets constant values) (has : Field socket field word)
+theorem gives_equal {n} (supplied : Supplied secrets constant values)
+    (has : Field socket field word)
     (continues : if word = values n then Gives' rest else Gives' (.goto (.skip no)))
-    (small : n < 8 := by omega) : Gives' (load field (require constant (.skip no) .eq true n rest)) :=
+    (small : n < 8 := by omega) :
+    Gives' (load field (require constant (.skip no) .eq true n rest)) :=
   fun _ => has.run ▸ run_require supplied small rfl (by simpa using continues)
 
 theorem gives_fixed {wanted} (has : Field socket field word)
@@ -81,7 +84,8 @@ theorem gives_fixed {wanted} (has : Field socket field word)
 
 theorem gives_prefix {n bits} (supplied : Supplied secrets constant values)
     (has : Field socket field word)
-    (continues : if sharePrefix word (values n) bits then Gives' rest else Gives' (.goto (.skip no)))
+    (continues :
+      if sharePrefix word (values n) bits then Gives' rest else Gives' (.goto (.skip no)))
     (small : n < 8 := by omega) : Gives' (requirePrefix constant (.skip no) field n bits rest) := by
   unfold requirePrefix
   split
@@ -141,8 +145,8 @@ theorem gives_network {side port addresses}
       all_goals simp_all [constantOf]
     simp only [sharePrefix, Bool.and_eq_true, beq_iff_eq] at direct
     cases blind <;>
-      simpa [(field_address ..).run, field_family.run, supplies, secret, constantOf, inet, direct] using
-        gives _
+      simpa [(field_address ..).run, field_family.run, supplies, secret, constantOf, inet, direct]
+        using gives _
 
 theorem gives_block {test} (supplied : Supplied secrets constant (constantOf test))
     (continues : Gives' (.goto (.skip (if test.holds socket then yes else no)))) :
@@ -150,7 +154,8 @@ theorem gives_block {test} (supplied : Supplied secrets constant (constantOf tes
   cases test with
   | nop | jump => exact continues
   | port side relation bound =>
-    cases relation <;> refine fun _ => (field_port side).run ▸ run_require supplied (by omega) rfl ?_ <;>
+    cases relation <;>
+      refine fun _ => (field_port side).run ▸ run_require supplied (by omega) rfl ?_ <;>
       simp [Test.holds, constantOf, UInt16.toUInt32_inj] at continues ⊢ <;> split <;>
       simp_all [← UInt16.not_lt]
   | auto =>
@@ -257,7 +262,8 @@ theorem weight_slotBlock (blind slot operation) : (slotBlock blind slot operatio
   · exact Nat.zero_le _
   have prefixes := weight_requirePrefix blind (8 * slot + ·) (constantOf test) (.skip (no / 4 - 1))
   have networks (side addresses) : (network (fun n => withConstant blind (8 * slot + n)
-      (constantOf test n)) (.skip (yes / 4 - 1)) (.skip (no / 4 - 1)) side addresses).weight ≤ 27 := by
+      (constantOf test n)) (.skip (yes / 4 - 1)) (.skip (no / 4 - 1)) side addresses).weight ≤
+        27 := by
     generalize eq : (fun n => withConstant blind (8 * slot + n) (constantOf test n)) = constant at *
     have constants (n use) : (constant n use).weight ≤ max (use (.register .t)).weight
         (use (.constant (constantOf test n))).weight + 1 := by

@@ -37,14 +37,16 @@ def hole (index : Nat) : List UInt8 :=
 /-- The bytes before the origin. -/
 def hot (layout : Layout) : List UInt8 :=
   layout.front.data.toList.reverse ++
-    layout.pieces.flatMap fun piece => setting.hole piece.index ++ piece.reversed.data.toList.reverse
+    layout.pieces.flatMap fun piece =>
+      setting.hole piece.index ++ piece.reversed.data.toList.reverse
 
 theorem hot_push (layout : Layout) (bytes) :
     setting.hot (layout.push bytes) = bytes ++ setting.hot layout := by
   simp [hot, Layout.push]
 
 theorem hot_pushHole (layout : Layout) (index) :
-    setting.hot (layout.pushHole setting.plan index) = setting.hole index ++ setting.hot layout := by
+    setting.hot (layout.pushHole setting.plan index) =
+      setting.hole index ++ setting.hot layout := by
   simp [hot, Layout.pushHole, show (ByteArray.emptyWithCapacity 32).data.toList = [] from rfl]
 
 theorem length_hole (index : Nat) : (setting.hole index).length = setting.plan.secretSize := by
@@ -215,7 +217,8 @@ theorem block (entries) (block : Block) :
   case branch ih => exact ih.trans (branch ..)
   case ret => exact ret ..
 
-theorem blocks {limit : Nat} (blocks : List Block) (light : ∀ block ∈ blocks, block.weight ≤ limit) :
+theorem blocks {limit : Nat} (blocks : List Block)
+    (light : ∀ block ∈ blocks, block.weight ≤ limit) :
     Grows setting (128 * limit * blocks.length) layout
       (layOut setting.plan layout blocks).layout := by
   induction blocks with

@@ -108,8 +108,10 @@ theorem push_sound {bytes} (sound : site.Sound layout) (fits : Fits machine byte
 
 /-- A jump put in front goes `distance` bytes past the old front, or falls into it. -/
 theorem pushJump_sound {guard distance} (sound : site.Sound layout)
-    (loaded : site.Loaded new) (eq : new = layout.push (site.plan.backend.jump guard (.ahead distance)))
-    (aligned : machine.codeAlignment ∣ distance) (inside : distance ≤ layout.size + layout.coldSize) :
+    (loaded : site.Loaded new)
+    (eq : new = layout.push (site.plan.backend.jump guard (.ahead distance)))
+    (aligned : machine.codeAlignment ∣ distance)
+    (inside : distance ≤ layout.size + layout.coldSize) :
     site.Sound new ∧ ∀ state value taken more, guard.taken state = some taken →
       site.Yields (if taken then distance - layout.size else -layout.size) (layout.size + more)
         state value →
@@ -252,7 +254,8 @@ theorem ret_sound (planned : site.Planned) (sound : site.Sound layout) (loaded :
     obtain ⟨has, leads⟩ := sound.returns _ (List.mem_of_find?_eq_some found)
     exact ⟨sound.enter has, leads⟩
   next =>
-    have loaded : site.Loaded ((layout.leave site.plan).op site.plan (.move .a (.constant value))) :=
+    have loaded :
+        site.Loaded ((layout.leave site.plan).op site.plan (.move .a (.constant value))) :=
       { loaded with }
     obtain ⟨sound, leaves⟩ := leave_sound planned sound (loaded.shrink (.op ..)) rfl
     obtain ⟨sound, moves⟩ := op_sound sound loaded rfl

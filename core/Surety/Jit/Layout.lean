@@ -1,7 +1,6 @@
 module
 
 public import Surety.Jit.Backend
-public import Surety.Jit.Buffer
 public import Surety.Jit.Ir
 
 /-!
@@ -101,7 +100,22 @@ def pushCold (bytes : List UInt8) (layout : Layout) : Layout :=
 def directJump (guard : Guard) (target : Nat) (layout : Layout) : Layout :=
   layout.push (plan.backend.jump guard (.ahead (layout.size - target)))
 
-/-- Likewise, but through a relay if that makes the jump short. -/
+/-- `push`, for bytes that `write` puts straight into the buffer. -/
+@[inline] def pushWith (write : ByteArray → ByteArray) (layout : Layout) : Layout :=
+  let before := layout.front.size
+  let front := write layout.front
+  let size := layout.size + (front.size - before)
+  { layout with front, size, entry := size }
+
+/-- `directJump` as it runs. -/
+def writeJump (guard : Guard) (target : Nat) (layout : Layout) : Layout :=
+  layout.pushWith (plan.backend.pushJump · guard (layout.size - target))
+
+@[csimp] theorem directJump_eq_writeJump : @directJump = @writeJump := by
+  funext
+  simp [directJump, writeJump, push, pushWith, Backend.pushJump_eq, size_pushReversed]
+
+/-- Like `directJump`, but through a relay if that makes the jump short. -/
 def jump (guard : Guard) (target : Nat) (layout : Layout) : Layout :=
   if layout.size - target ≤ plan.backend.near then layout.directJump plan guard target
   else
@@ -126,6 +140,14 @@ def leave (layout : Layout) : Layout :=
 
 /-- Puts an operation in front. -/
 def op (op : Op) (layout : Layout) : Layout := (layout.land plan).push (plan.backend.op op)
+
+/-- `op` as it runs. -/
+def writeOp (op : Op) (layout : Layout) : Layout :=
+  (layout.land plan).pushWith (plan.backend.pushOp · op)
+
+@[csimp] theorem op_eq_writeOp : @op = @writeOp := by
+  funext
+  simp [op, writeOp, push, pushWith, Backend.pushOp_eq, size_pushReversed]
 
 /-- Puts a choice between `target` and `entry` in front, falling into whichever comes next. -/
 def branch (condition : Condition) (outcome : Bool) (target : Nat) (layout : Layout) : Layout :=

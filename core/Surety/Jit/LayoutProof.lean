@@ -67,7 +67,8 @@ theorem slowPath_sound {request : Request} (planned : site.Planned) (sound : sit
     (by simp only [Distance.bytes]; omega) backAligned ?_
   split at continues
   next failed =>
-    have result : (state.answered packet request offset).a = value := by rw [continues, answers]; rfl
+    have result : (state.answered packet request offset).a = value := by
+      rw [continues, answers]; rfl
     simp only [failed, decide_true, Bool.not_true, ← result]
     cases copy : site.plan.inlineExit <;> rw [copy] at h₃
     · exact (Yields.jump (taken := true) leave h₃.symm rfl (by simp only [Distance.bytes]; omega)

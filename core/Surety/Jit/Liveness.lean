@@ -54,6 +54,7 @@ def liveAt (table : Array Live) (register : Register) (skip : Nat) : Bool :=
 def liveness (program : Program) : Array Live :=
   program.foldr (init := #[]) fun instruction table =>
     table.push <|
-      .of (liveBefore .a (liveAt table .a) instruction) (liveBefore .x (liveAt table .x) instruction)
+      .of (liveBefore .a (liveAt table .a) instruction)
+        (liveBefore .x (liveAt table .x) instruction)
 
 end Surety.Jit

@@ -22,7 +22,8 @@ def StepsAgree (later : Bpf.Register → Nat → Bool) : Step → Step → Prop
   | _, _ => False
 
 theorem step_agree {later : Bpf.Register → Nat → Bool} {left right} (input instruction)
-    (agree : AgreeOn (fun register => liveBefore register (later register) instruction) left right) :
+    (agree :
+      AgreeOn (fun register => liveBefore register (later register) instruction) left right) :
     StepsAgree later (step input left instruction) (step input right instruction) := by
   obtain ⟨a, x, scratch⟩ := left
   obtain ⟨a', x', _⟩ := right

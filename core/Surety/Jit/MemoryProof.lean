@@ -180,7 +180,8 @@ theorem store_spec (memory : Memory) (address value : UInt64) (count : Nat)
     have next : (address + 1).toNat = address.toNat + 1 := by simp; omega
     obtain ⟨w, r⟩ := granted address (by omega) (by omega)
     obtain ⟨new, stores, changes, loads⟩ := ih
-      { memory with byte := fun other => if other == address then value.toUInt8 else memory.byte other }
+      { memory with
+        byte := fun other => if other == address then value.toUInt8 else memory.byte other }
       (address + 1) (value / 0x100) (by omega) fun other _ _ => granted other (by omega) (by omega)
     refine ⟨new, by simpa [store, w] using stores,
       ⟨changes.readable, changes.writable, changes.executable, fun other outside => ?_⟩, ?_⟩

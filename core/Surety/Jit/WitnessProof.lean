@@ -114,7 +114,8 @@ theorem call {backend code} (sizes : Sizes machine backend) (callable : Callable
     simp only [image, Code.image, List.length_append, jumps]
     simp [Code.size, Code.displacements]
   rw [maxDistance] at bounded
-  refine ⟨address, entry, ⟨?_, ?_, ?_, ?_, returns, by simp [landed], wellFormed, ?_, ?_, ?_⟩, ?_, ?_, ?_⟩
+  refine ⟨address, entry,
+    ⟨?_, ?_, ?_, ?_, returns, by simp [landed], wellFormed, ?_, ?_, ?_⟩, ?_, ?_, ?_⟩
   all_goals simp only [Passes, held, pc, sp, argument]
   · exact has_region (regions := regions) 1 (by omega) small (by show image.length ≤ _; omega)
       fun _ => decide_eq_true

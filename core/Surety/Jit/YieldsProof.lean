@@ -116,7 +116,8 @@ theorem jump {guard distance taken} (placed : site.Placed offset bytes)
   (site.contract.jump _ _ _ _ _ _ _ emitted decided short aligned represents
     (placed.next represents.memory.intact pc)).trans
     (fun next ⟨represents, moved⟩ => yields next represents <| by
-      cases taken <;> cases distance <;> simp [moved, pc, address_add, address_sub, Distance.target])
+      cases taken <;> cases distance <;>
+        simp [moved, pc, address_add, address_sub, Distance.target])
     (Nat.le_refl _)
 
 end Yields

@@ -72,7 +72,8 @@ inductive Test
   /-- `JMP`, which never does. -/ | jump
   /-- `S_GE` to `D_LE`, `S_EQ`, `D_EQ` -/ | port (side : Side) (relation : Relation) (port : UInt16)
   /-- `AUTO` -/ | auto
-  /-- `S_COND`, `D_COND`. Port −1 is any. -/ | host (side : Side) (port : UInt32) (network : Network)
+  /-- `S_COND`, `D_COND`. Port −1 is any. -/
+  | host (side : Side) (port : UInt32) (network : Network)
   /-- `DEV_COND` -/ | device (ifindex : UInt32)
   /-- `MARK_COND` -/ | mark (mark mask : UInt32)
   /-- `CGROUP_COND`, by the halves of the ID. -/ | cgroup (low high : UInt32)

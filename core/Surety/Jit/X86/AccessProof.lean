@@ -13,7 +13,8 @@ open Surety.X86 (machine execute extend32 Width byteOf)
 variable {env : Env machine} {old : State} {concrete : Processor} {value offset cell : UInt32}
   {located : Option UInt32} {packet : Bpf.Packet} {size : Bpf.Size}
 
-theorem address_place {base} (t : ∀ value, old.t = some value → concrete.registers .rsi = value.toUInt64)
+theorem address_place {base}
+    (t : ∀ value, old.t = some value → concrete.registers .rsi = value.toUInt64)
     (finds : old.offset located = some offset) :
     concrete.address (place base located).address =
       concrete.registers base.register + offset.toUInt64 := by
@@ -22,7 +23,8 @@ theorem address_place {base} (t : ∀ value, old.t = some value → concrete.reg
   | some constant =>
     obtain ⟨small, ⟨⟩⟩ := Option.ite_none_right_eq_some.mp finds
     have : offset.toNat < 0x800 := small
-    simp [-Base.register, place, Surety.X86.State.address, extend32_of_lt (value := offset) (by omega)]
+    simp [-Base.register, place, Surety.X86.State.address,
+      extend32_of_lt (value := offset) (by omega)]
 
 theorem address_cell (represents : Represents allocation env old concrete)
     (inside : cell.toNat < env.world.cells) :
@@ -57,8 +59,10 @@ theorem loadCell_performs {target} (inside : cell.toNat < env.world.cells)
     address_cell represents inside ▸ represents.memory.cell _ _ inside has
 
 theorem storeCell_performs {source} (inside : cell.toNat < env.world.cells)
-    (reads : old.get source = some value) : Performs allocation env (op (.storeCell source cell)) old
-      { old.clobber with cells := fun other => if other = cell then some value else old.cells other }
+    (reads : old.get source = some value) :
+    Performs allocation env (op (.storeCell source cell)) old
+      { old.clobber with
+        cells := fun other => if other = cell then some value else old.cells other }
       concrete := by
   intro represents next
   have held : (concrete.registers (low source).register).toUInt32 = value := by
@@ -79,7 +83,8 @@ theorem checkBounds_performs (has : env.world.packet = some packet)
     (finds : old.offset located = some offset) :
     Performs allocation env (op (.checkBounds size located)) old
       (old.decide .ge (offset.toNat + size.bytes ≤ env.world.linear)) concrete := by
-  have decides {carry zero sign} (below : carry = true ↔ env.world.linear < offset.toNat + size.bytes)
+  have decides {carry zero sign}
+      (below : carry = true ↔ env.world.linear < offset.toNat + size.bytes)
       (asked outcome) (known : (old.decide .ge (offset.toNat + size.bytes ≤ env.world.linear)).flags
         asked = some outcome) : flag ⟨some carry, zero, sign⟩ asked = some outcome := by
     obtain ⟨rfl, ⟨⟩⟩ := Option.ite_none_right_eq_some.mp known
@@ -117,7 +122,8 @@ theorem byteOf_littleEndian (b₀ b₁ b₂ b₃ : UInt8) :
     let byte := byteOf (littleEndian b₀ b₁ b₂ b₃).toUInt64
     byte 0 = b₀ ∧ byte 1 = b₁ ∧ byte 2 = b₂ ∧ byte 3 = b₃ := by
   have := b₀.toNat_lt; have := b₁.toNat_lt; have := b₂.toNat_lt; have := b₃.toNat_lt
-  simp only [byteOf, ← UInt8.toNat_inj, UInt8.toNat_ofNat', UInt32.toNat_toUInt64, toNat_littleEndian]
+  simp only [byteOf, ← UInt8.toNat_inj, UInt8.toNat_ofNat', UInt32.toNat_toUInt64,
+    toNat_littleEndian]
   omega
 
 theorem loadBigEndian_spec (source : Place) (size : Bpf.Size) :
@@ -141,7 +147,8 @@ theorem loadBigEndian_spec (source : Place) (size : Bpf.Size) :
       rw [← UInt64.toNat_inj]; simp [toNat_littleEndian]; omega
     simp only [List.cons_append, List.nil_append, List.foldlM, execute, loads]
     exact ⟨_, rfl, by
-      simp [Surety.X86.State.get32, Surety.X86.State.set, upper, byteOf_littleEndian b₀ b₁ 0 0], rfl⟩
+      simp [Surety.X86.State.get32, Surety.X86.State.set, upper, byteOf_littleEndian b₀ b₁ 0 0],
+        rfl⟩
   case word =>
     refine ⟨_, (encodes_load ..).plain.append
       (Encodes.plain (decoded := .bswapEax) { decodes _ := rfl }), ?_⟩
@@ -152,7 +159,8 @@ theorem loadBigEndian_spec (source : Place) (size : Bpf.Size) :
       simp [Surety.X86.State.get32, Surety.X86.State.set, byteOf_littleEndian b₀ b₁ b₂ b₃], rfl⟩
 
 theorem loadLinear_performs (has : env.world.packet = some packet)
-    (finds : old.offset located = some offset) (inside : offset.toNat + size.bytes ≤ env.world.linear)
+    (finds : old.offset located = some offset)
+    (inside : offset.toNat + size.bytes ≤ env.world.linear)
     (reads : Bpf.readBigEndian packet.bytes size offset.toNat = some value) :
     Performs allocation env (op (.loadLinear size located)) old (old.clobber.set value .a)
       concrete := by

@@ -2,7 +2,9 @@ module
 
 public import Surety.Jit.X86.StepProof
 
-/-! A call of the callback follows the calling convention, and keeps X, the context and the cells. -/
+/-!
+A call of the callback follows the calling convention, and keeps X, the context and the cells.
+-/
 
 public section
 
@@ -78,11 +80,13 @@ structure Within (env : Env machine) (cells : UInt32 → Option UInt32) (values 
   /-- No landing pad is expected. -/
   landed : concrete.expectsLandingPad = false
 
-theorem Within.push {byte source packet} (within : Within env cells values ([byte] ++ bytes) concrete)
+theorem Within.push {byte source packet}
+    (within : Within env cells values ([byte] ++ bytes) concrete)
     (encodes : Encodes [byte] (.push source)) (has : env.world.packet = some packet)
     (room : values.length < 4)
     (continues : ∀ next, Within env cells (concrete.registers source :: values) bytes next →
-      next.pc = concrete.pc + 1 → (∀ other ≠ .rsp, next.registers other = concrete.registers other) →
+      next.pc = concrete.pc + 1 →
+      (∀ other ≠ .rsp, next.registers other = concrete.registers other) →
       Reaches env.host rest next goal) : Reaches env.host (rest + 1) concrete goal := by
   obtain ⟨new, stores, stacked, keeps, below⟩ :=
     within.stacked.push (concrete.registers source) has room
@@ -92,10 +96,12 @@ theorem Within.push {byte source packet} (within : Within env cells values ([byt
     (continues _ ⟨stacked, keeps.hasCode code.2, rfl⟩ rfl fun _ other => if_neg other)
     (Nat.lt_succ_self _) below
 
-theorem Within.pop {byte target} (within : Within env cells (value :: values) ([byte] ++ bytes) concrete)
+theorem Within.pop {byte target}
+    (within : Within env cells (value :: values) ([byte] ++ bytes) concrete)
     (encodes : Encodes [byte] (.pop target)) (other : Surety.X86.Register.rsp ≠ target)
     (continues : ∀ next, Within env cells values bytes next → next.pc = concrete.pc + 1 →
-      (∀ other ≠ .rsp, next.registers other = if other = target then value else concrete.registers other) →
+      (∀ other ≠ .rsp,
+        next.registers other = if other = target then value else concrete.registers other) →
       Reaches env.host rest next goal) : Reaches env.host (rest + 1) concrete goal := by
   obtain ⟨loads, stacked⟩ := within.stacked.pop
   have code := Memory.hasCode_append.mp within.code
@@ -125,9 +131,9 @@ theorem Within.call {packet request offset}
     code.1 (.inl within.landed)
     (Option.map_eq_some_iff.mpr ⟨_, Option.map_eq_some_iff.mpr ⟨new, stores, rfl⟩, rfl⟩) ?_
     (Nat.lt_succ_self _) below
-  refine Reaches.trans (rest := rest) (serves _ request (by rfl) ⟨by exact context, by exact asked, ?_,
-    Option.isSome_iff_exists.mpr ⟨_, by exact returnAddress⟩, by rfl, by exact stacked.stores.intact⟩)
-    ?_ (Nat.le_of_eq (Nat.add_comm ..))
+  refine Reaches.trans (rest := rest) (serves _ request (by rfl)
+    ⟨by exact context, by exact asked, ?_, Option.isSome_iff_exists.mpr ⟨_, by exact returnAddress⟩,
+      by rfl, by exact stacked.stores.intact⟩) ?_ (Nat.le_of_eq (Nat.add_comm ..))
   · have depth := stacked.depth
     have := env.frame_bounds
     rw [← UInt64.toNat_inj, UInt64.toNat_mod, UInt64.toNat_mod]
@@ -143,11 +149,13 @@ theorem Within.call {packet request offset}
 theorem arguments_spec (request : Request) :
     ∃ instructions, Assembles (arguments request) instructions ∧ ∀ concrete : Processor,
       ∃ final, instructions.foldlM execute concrete = some final ∧
-        (final.registers .rdx).toUInt8 = request.code ∧ final.registers .rsi = concrete.registers .rsi ∧
+        (final.registers .rdx).toUInt8 = request.code ∧
+        final.registers .rsi = concrete.registers .rsi ∧
         final.registers .rcx = concrete.registers .rcx ∧
         (request = .ancillary → final.get32 .r8 = concrete.get32 .rax) := by
   have size (byte) : Assembles [0xb2, byte] [.movDl byte] := Encodes.plain { decodes _ := rfl }
-  have low (old : UInt64) (byte : UInt8) : (old / 0x100 * 0x100 + byte.toUInt64).toUInt8 = byte := by
+  have low (old : UInt64) (byte : UInt8) :
+      (old / 0x100 * 0x100 + byte.toUInt64).toUInt8 = byte := by
     rw [UInt64.toUInt8_add, UInt64.toUInt8_mul, show UInt64.toUInt8 0x100 = 0 from rfl]
     simp
   cases request with
@@ -160,8 +168,8 @@ theorem arguments_spec (request : Request) :
 theorem extend32_neg {bytes : Nat} (positive : 0 < bytes) (small : bytes ≤ 2 ^ 31) :
     extend32 (-.ofNat bytes) = -.ofNat bytes := by
   rw [← UInt64.toNat_inj, toNat_extend32]
-  simp only [UInt32.toNat_neg, UInt64.toNat_neg, UInt32.toNat_ofNat', UInt64.toNat_ofNat', UInt32.size,
-    UInt64.size]
+  simp only [UInt32.toNat_neg, UInt64.toNat_neg, UInt32.toNat_ofNat', UInt64.toNat_ofNat',
+    UInt32.size, UInt64.size]
   split <;> omega
 
 theorem length_arguments (request) : (arguments request).length ≤ 5 := by
@@ -182,7 +190,8 @@ theorem call_performs {request behind packet offset} {old : State}
   have code := (Memory.hasCode_append (memory := concrete.memory)).mp next.code
   obtain ⟨_, assembles, sets⟩ := arguments_spec request
   obtain ⟨ready, executes, asked, rsi, rcx, r8⟩ := sets concrete
-  obtain ⟨plainly, reaches⟩ := assembles.reaches (host := env.host) executes _ code.1 represents.landed
+  obtain ⟨plainly, reaches⟩ :=
+    assembles.reaches (host := env.host) executes _ code.1 represents.landed
   rw [length_call]
   refine reaches.trans (rest := 0 + 1 + 1 + 1 + 1 + 3 + 1 + 1 + 1) (fun _ there => there ▸ ?_)
     (by omega)
@@ -190,15 +199,17 @@ theorem call_performs {request behind packet offset} {old : State}
   have context : ready.registers .rdi = env.context :=
     (plainly.registers _ rfl).trans represents.context
   refine Within.push (cells := old.cells) (values := []) (byte := 0x57) (source := .rdi)
-    ⟨⟨congrArg UInt64.toNat sp, plainly.memory ▸ memory, nofun⟩, by rw [plainly.memory]; exact code.2,
-      plainly.landed.trans represents.landed⟩ { decodes _ := rfl } has (by decide)
-    fun s₁ within pc₁ same₁ => ?_
-  refine within.push (source := .rcx) { decodes _ := rfl } has (by simp) fun s₂ within pc₂ same₂ => ?_
-  refine within.push (source := .rcx) { decodes _ := rfl } has (by simp) fun s₃ within pc₃ same₃ => ?_
+    ⟨⟨congrArg UInt64.toNat sp, plainly.memory ▸ memory, nofun⟩,
+      by rw [plainly.memory]; exact code.2, plainly.landed.trans represents.landed⟩
+    { decodes _ := rfl } has (by decide) fun s₁ within pc₁ same₁ => ?_
+  refine within.push (source := .rcx) { decodes _ := rfl } has (by simp)
+    fun s₂ within pc₂ same₂ => ?_
+  refine within.push (source := .rcx) { decodes _ := rfl } has (by simp)
+    fun s₃ within pc₃ same₃ => ?_
   have same (other) (kept : other ≠ .rsp) : s₃.registers other = ready.registers other := by
     rw [same₃ _ kept, same₂ _ kept, same₁ _ kept]
-  refine within.call (request := request) has rfl ?_ (by simp [same, context]) (by simp [same, asked])
-    fun s₄ within pc₄ saved answer => ?_
+  refine within.call (request := request) has rfl ?_ (by simp [same, context])
+    (by simp [same, asked]) fun s₄ within pc₄ saved answer => ?_
   · rw [extend32_neg (by omega) (by simp only [maxDistance] at near; omega), pc₃, pc₂, pc₁]
     refine cast (congrArg _ ?_) serves
     simp only [UInt64.ofNat_add]
@@ -211,7 +222,8 @@ theorem call_performs {request behind packet offset} {old : State}
     have x : (concrete.registers .rcx).toUInt32 = _ := represents.x
     have a : (concrete.registers .rax).toUInt32 = _ := represents.a
     simp only [Surety.X86.State.get32] at answer r8
-    cases request <;> simp [same₇, same₆, same₅, answer, same, rsi, rcx, r8, t, x, a, Request.answer]
+    cases request <;>
+      simp [same₇, same₆, same₅, answer, same, rsi, rcx, r8, t, x, a, Request.answer]
   have test : Encodes [0x48, 0x85, 0xc0] (.binary .test .qword (.register .rax) (.register .rax)) :=
     { decodes _ := rfl }
   refine test.reaches (rest := 0) within.code (.inl within.landed) rfl (.done ⟨?_, ?_⟩) (by omega)

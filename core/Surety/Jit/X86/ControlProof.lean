@@ -91,7 +91,8 @@ theorem ret_reaches {trap} (returns : (machine.returnAddress concrete).isSome)
 /-- Moves the stack pointer, unless by nothing. -/
 theorem adjust_reaches {frame : Nat} {bytes} (grow : Bool) (small : frame ≤ 64)
     (eq : bytes = if grow then backend.prologue frame else backend.epilogue frame)
-    (landed : concrete.expectsLandingPad = false) (code : concrete.memory.HasCode concrete.pc bytes) :
+    (landed : concrete.expectsLandingPad = false)
+    (code : concrete.memory.HasCode concrete.pc bytes) :
     Reaches host bytes.length concrete fun final => ∃ flags, final =
       { concrete.set .rsp (if grow then concrete.registers .rsp - .ofNat frame
           else concrete.registers .rsp + .ofNat frame) with
@@ -106,7 +107,8 @@ theorem adjust_reaches {frame : Nat} {bytes} (grow : Bool) (small : frame ≤ 64
     rw [← UInt64.toNat_inj, toNat_extend8, UInt8.toNat_ofNat', UInt64.toNat_ofNat']
     split <;> omega
   have encodes : Encodes bytes
-      (.binary (if grow then .sub else .add) .qword (.register .rsp) (.immediate (.ofNat frame))) := by
+      (.binary (if grow then .sub else .add) .qword (.register .rsp)
+        (.immediate (.ofNat frame))) := by
     simp only [backend, zero, if_false] at eq
     rw [← extended, eq]
     cases grow <;> exact { decodes _ := rfl }
@@ -118,7 +120,8 @@ theorem adjust_reaches {frame : Nat} {bytes} (grow : Bool) (small : frame ≤ 64
 theorem prologue_reaches {pad : Bool} {bytes}
     (eq : bytes = (if pad then machine.landingPad else []) ++
       backend.prologue (frameSize env.world.cells))
-    (padded : env.entry.expectsLandingPad → pad) (code : env.entry.memory.HasCode env.entry.pc bytes) :
+    (padded : env.entry.expectsLandingPad → pad)
+    (code : env.entry.memory.HasCode env.entry.pc bytes) :
     Reaches env.host bytes.length env.entry fun final =>
       (∃ a x, Represents allocation env { a, x } final) ∧
         final.pc = env.entry.pc + .ofNat bytes.length := by
@@ -127,7 +130,8 @@ theorem prologue_reaches {pad : Bool} {bytes}
   rw [List.length_append, UInt64.ofNat_add, ← UInt64.add_assoc]
   generalize lands : (if pad then machine.landingPad else []) = landing at *
   have first : Reaches env.host landing.length env.entry
-      (· = { env.entry with pc := env.entry.pc + .ofNat landing.length, expectsLandingPad := false }) := by
+      (· = { env.entry with
+        pc := env.entry.pc + .ofNat landing.length, expectsLandingPad := false }) := by
     cases pad <;> subst lands
     · have : env.entry.expectsLandingPad = false := by simpa using padded
       exact .done (by simp; rw [← this])

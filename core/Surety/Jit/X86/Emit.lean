@@ -128,6 +128,31 @@ def call (request : Native.Request) (behind : Nat) : List UInt8 :=
     ((0xe8 :: imm32 back) ++ ([0x59] ++ ([0x59] ++ ([0x5f] ++ -- call; pop rcx; pop rcx; pop rdi
       [0x48, 0x85, 0xc0]))))))) -- test rax, rax
 
+/-- Writes a 32-bit constant, last byte first. -/
+@[inline] def pushImm32 (buffer : ByteArray) (value : UInt32) : ByteArray :=
+  buffer.push (value >>> 24).toUInt8 |>.push (value >>> 16).toUInt8 |>.push (value >>> 8).toUInt8
+    |>.push value.toUInt8
+
+/-- Writes `op`'s bytes. Most operations in a long filter are comparisons with a constant. -/
+def pushOp (buffer : ByteArray) (operation : Op) : ByteArray :=
+  match operation with
+  | .compare (.constant value) =>
+    if value = 0 then pushReversed buffer (test .eax)
+    else if isSmall value then buffer.push value.toUInt8 |>.push 0xf8 |>.push 0x83
+    else (pushImm32 buffer value).push 0x3d
+  | operation => pushReversed buffer (op operation)
+
+/-- Writes the bytes of a jump ahead. -/
+def pushJump (buffer : ByteArray) (guard : Guard) (bytes : Nat) : ByteArray :=
+  match guardCondition guard with
+  | none =>
+    if bytes < 0x80 then (buffer.push (.ofNat bytes)).push 0xeb
+    else (pushImm32 buffer (.ofNat bytes)).push 0xe9
+  | some (condition, negated) =>
+    let number := conditionNumber condition negated
+    if bytes < 0x80 then (buffer.push (.ofNat bytes)).push (0x70 + number)
+    else pushImm32 buffer (.ofNat bytes) |>.push (0x80 + number) |>.push 0x0f
+
 /-- The emitters. -/
 def backend : Backend where
   prologue frame := if frame = 0 then [] else [0x48, 0x83, 0xec, .ofNat frame] -- sub rsp
@@ -139,6 +164,12 @@ def backend : Backend where
   loadMasked := movConstant .esi
   unmask key := 0x81 :: 0xf6 :: imm32 key -- xor esi
   near := 0x7f
+  pushOp := pushOp
+  pushJump := pushJump
+  pushOp_eq buffer operation := by
+    fun_cases pushOp <;>
+      simp only [op, accumulate, arithmeticConstant, Operand.constant.injEq, *] <;> rfl
+  pushJump_eq buffer guard bytes := by fun_cases pushJump <;> simp only [jump, *] <;> rfl
 
 /-- x86-64. -/
 abbrev target : Target := ⟨Surety.X86.machine, backend⟩

@@ -88,10 +88,12 @@ theorem extend8_of_isSmall {value : UInt32} (small : isSmall value) :
 theorem Encodes.wide (start : List UInt8) (make : UInt64 → Instruction) (value : UInt32)
     (decodes : ∀ b₀ b₁ b₂ b₃ rest, instruction (start ++ b₀ :: b₁ :: b₂ :: b₃ :: rest) =
       some (make (extend32 (littleEndian b₀ b₁ b₂ b₃)), rest))
-    (short : start.length ≤ 11 := by simp) : Encodes (start ++ imm32 value) (make (extend32 value)) :=
+    (short : start.length ≤ 11 := by simp) :
+    Encodes (start ++ imm32 value) (make (extend32 value)) :=
   ⟨fun rest => by
-    simpa only [littleEndian_imm32, imm32, List.append_assoc, List.cons_append, List.nil_append] using
-      decodes value.toUInt8 (value >>> 8).toUInt8 (value >>> 16).toUInt8 (value >>> 24).toUInt8 rest,
+    simpa only [littleEndian_imm32, imm32, List.append_assoc, List.cons_append, List.nil_append]
+      using decodes value.toUInt8 (value >>> 8).toUInt8 (value >>> 16).toUInt8
+        (value >>> 24).toUInt8 rest,
     by simp [imm32]; omega⟩
 
 theorem encodes_arithmetic (op target source) : Encodes (arithmetic op target source)
@@ -110,7 +112,8 @@ theorem encodes_mov (target source) :
   decodes _ := by cases target <;> cases source <;> rfl
 
 theorem encodes_movConstant (target value) :
-    Encodes (movConstant target value) (.mov .dword target.register (.immediate (extend32 value))) :=
+    Encodes (movConstant target value)
+      (.mov .dword target.register (.immediate (extend32 value))) :=
   .wide [_] (.mov _ _ <| .immediate ·) _ (by intros; cases target <;> rfl)
 
 theorem encodes_test (source) :
@@ -144,7 +147,8 @@ theorem encodes_shiftConstant (op count) :
     Encodes [0xc1, direct (shiftNumber op) .eax, count] (.shift op .rax (some count)) where
   decodes _ := by cases op <;> rfl
 
-theorem encodes_shift (op) : Encodes [0xd3, direct (shiftNumber op) .eax] (.shift op .rax none) where
+theorem encodes_shift (op) :
+    Encodes [0xd3, direct (shiftNumber op) .eax] (.shift op .rax none) where
   decodes _ := by cases op <;> rfl
 
 theorem encodes_compareLinear (value) : Encodes (compareLinear value)
@@ -202,7 +206,8 @@ theorem encodes_load :
 theorem encodes_store : Encodes (0x89 :: place.bytes field) (.store place.address field.register) :=
   .placed [_] 0x89 _ _ (fun _ => rfl) (by after_operand field)
 
-theorem encodes_lea : Encodes (0x8d :: place.bytes field) (.lea .dword field.register place.address) :=
+theorem encodes_lea :
+    Encodes (0x8d :: place.bytes field) (.lea .dword field.register place.address) :=
   .placed [_] 0x8d _ _ (fun _ => rfl) (by after_operand field)
 
 theorem encodes_loadByte :

@@ -10,7 +10,8 @@ namespace Surety.Jit.X86
 
 open Surety.X86 (machine execute extend32 Width byteOf)
 
-variable {env : Env machine} {old : State} {concrete : Processor} {source : Operand} {value : UInt32}
+variable {env : Env machine} {old : State} {concrete : Processor} {source : Operand}
+  {value : UInt32}
 
 attribute [local simp] execute Surety.X86.State.read Surety.X86.State.set Surety.X86.State.get32
   Surety.X86.State.compute32 Surety.X86.State.address Width.truncate Width.bytes
@@ -61,7 +62,8 @@ theorem encodes_accumulate (op source) :
   · exact encodes_arithmeticConstant ..
   · exact encodes_arithmetic ..
 
-theorem execute_div {divisor} (high : concrete.get32 .rdx = 0) (nonzero : concrete.get32 divisor ≠ 0) :
+theorem execute_div {divisor} (high : concrete.get32 .rdx = 0)
+    (nonzero : concrete.get32 divisor ≠ 0) :
     execute concrete (.div divisor) =
       (concrete.compute32 .rax (concrete.get32 .rax / concrete.get32 divisor)).compute32 .rdx
         (concrete.get32 .rax % concrete.get32 divisor) := by
@@ -79,7 +81,8 @@ theorem divide_spec (source : Operand) : ∃ instructions, Assembles (divide sou
       (held : concrete.get32 divisor = value) (nonzero : value ≠ 0) :
       ∃ final, [.binary .xor .dword (.register .rdx) (.register .rdx), .div divisor].foldlM execute
           concrete = some final ∧ final.get32 .rax = concrete.get32 .rax / value ∧
-        final.get32 .rdx = concrete.get32 .rax % value ∧ final.get32 .rcx = concrete.get32 .rcx := by
+        final.get32 .rdx = concrete.get32 .rax % value ∧
+          final.get32 .rcx = concrete.get32 .rcx := by
     subst held
     obtain ⟨cleared, clears, same⟩ : ∃ cleared, execute concrete
         (.binary .xor .dword (.register .rdx) (.register .rdx)) = some cleared ∧
@@ -94,7 +97,8 @@ theorem divide_spec (source : Operand) : ∃ instructions, Assembles (divide sou
       ((encodes_arithmetic ..).plain.append (encodes_div .esi).plain), ?_⟩
     rintro old concrete _ ⟨a, x, -⟩ ⟨⟩ nonzero
     obtain ⟨final, executes, results⟩ := divides (divisor := .rsi) (value := value)
-      (concrete := concrete.set .rsi (Width.dword.truncate (extend32 value))) nofun (by simp) nonzero
+      (concrete := concrete.set .rsi (Width.dword.truncate (extend32 value))) nofun (by simp)
+        nonzero
     refine ⟨final, ?_, by simpa [a, x] using results⟩
     rw [List.foldlM_append]
     exact Option.bind_eq_some_iff.mpr ⟨_, rfl, executes⟩
@@ -161,7 +165,8 @@ theorem alu_performs {op : Bpf.AluOp} (reads : old.operand source = some value)
     simp [Holds, holds.1, holds.2.1, Bpf.AluOp.apply]
 
 /-- The flags after a subtraction answer for all three orderings. -/
-theorem flag_compared {a b : UInt32} {carry zero sign asked outcome} (below : carry = decide (a < b))
+theorem flag_compared {a b : UInt32} {carry zero sign asked outcome}
+    (below : carry = decide (a < b))
     (equal : zero = (a == b)) (known : compared a b asked = some outcome) :
     flag ⟨some carry, some zero, sign⟩ asked = some outcome := by
   subst below equal
@@ -202,13 +207,15 @@ theorem test_performs (reads : old.operand source = some value) :
       flag ⟨carry, some zero, sign⟩ asked = some outcome := by
     obtain ⟨rfl, ⟨⟩⟩ := Option.ite_none_right_eq_some.mp known
     simp [flag, condition, Surety.X86.Condition.holds, equal, bne]
-  have whole {bytes} (encodes : Encodes bytes (.binary .test .dword (.register .rax) (operand source))) :
+  have whole {bytes}
+      (encodes : Encodes bytes (.binary .test .dword (.register .rax) (operand source))) :
       Performs allocation env bytes old (old.decide .set (old.a &&& value != 0)) concrete := by
     refine encodes.plain.performs rfl fun _ holds => ?_
     simp only [List.foldlM, execute, holds.read reads]
     obtain ⟨a, x, t, -⟩ := holds
     refine ⟨_, rfl, a, x, t, decides ?_⟩
-    simp only [Surety.X86.BinaryOp.apply, Width.truncate, a, ← UInt32.toUInt64_and, toUInt64_beq_zero]
+    simp only [Surety.X86.BinaryOp.apply, Width.truncate, a, ← UInt32.toUInt64_and,
+      toUInt64_beq_zero]
   cases source with
   | register => exact whole (encodes_test _)
   | constant =>
@@ -219,8 +226,8 @@ theorem test_performs (reads : old.operand source = some value) :
       refine (Encodes.plain (decoded := .testAl value.toUInt8) { decodes _ := rfl }).performs rfl
         fun _ ⟨a, x, t, _⟩ => ⟨_, rfl, a, x, t, decides ?_⟩
       have : (old.a &&& value).toNat ≤ value.toNat := Nat.and_le_right
-      rw [← UInt64.toUInt8_toUInt32, a, ← UInt32.toUInt8_and, Bool.eq_iff_iff, beq_iff_eq, beq_iff_eq,
-        ← UInt8.toNat_inj, ← UInt32.toNat_inj, UInt32.toNat_toUInt8]
+      rw [← UInt64.toUInt8_toUInt32, a, ← UInt32.toUInt8_and, Bool.eq_iff_iff, beq_iff_eq,
+        beq_iff_eq, ← UInt8.toNat_inj, ← UInt32.toNat_inj, UInt32.toNat_toUInt8]
       simp [-UInt32.toNat_and, UInt32.lt_iff_toNat_lt] at small ⊢
       omega
     next => exact whole (encodes_testConstant _)

@@ -18,12 +18,15 @@ open Native (Host)
 /-- A state of the processor. -/
 abbrev Processor := Surety.X86.State
 
-variable {host : Host machine} {bytes : List UInt8} {decoded : Instruction} {before after : Processor}
+variable {host : Host machine} {bytes : List UInt8} {decoded : Instruction}
+  {before after : Processor}
 
-theorem Encodes.step (encodes : Encodes bytes decoded) (code : before.memory.HasCode before.pc bytes)
+theorem Encodes.step (encodes : Encodes bytes decoded)
+    (code : before.memory.HasCode before.pc bytes)
     (landed : before.expectsLandingPad = false ∨ decoded = .endbr64) :
     Surety.X86.step before = execute
-      { before with pc := before.pc + .ofNat bytes.length, expectsLandingPad := false } decoded := by
+      { before with pc := before.pc + .ofNat bytes.length, expectsLandingPad := false }
+        decoded := by
   rw [Surety.X86.step, code.fetch encodes.length.2, Surety.X86.decode, encodes.decodes]
   rcases landed with landed | landed <;> simp [landed]
 
@@ -38,7 +41,8 @@ theorem Encodes.reaches {rest bound goal} (encodes : Encodes bytes decoded)
     (noRedZone : ∀ address, address < after.registers .rsp →
       after.memory.byte address = before.memory.byte address := by intros; rfl) :
     Reaches host bound before goal :=
-  .step (machine := machine) ((encodes.step code landed).trans executes) ⟨noRedZone, rfl⟩ continues le
+  .step (machine := machine) ((encodes.step code landed).trans executes) ⟨noRedZone, rfl⟩
+    continues le
 
 /-- The registers that operations may change. -/
 @[simp] def isScratch : Surety.X86.Register → Bool
@@ -105,7 +109,8 @@ inductive Assembles : List UInt8 → List Instruction → Prop
     Assembles (first ++ second) (these ++ those)
 
 theorem Encodes.plain (encodes : Encodes bytes decoded)
-    (plain : isPlain decoded := by first | rfl | exact isScratch_low _) : Assembles bytes [decoded] :=
+    (plain : isPlain decoded := by first | rfl | exact isScratch_low _) :
+    Assembles bytes [decoded] :=
   .one encodes plain
 
 theorem Assembles.reaches {instructions} (assembles : Assembles bytes instructions)
@@ -117,8 +122,9 @@ theorem Assembles.reaches {instructions} (assembles : Assembles bytes instructio
   | one encodes plain =>
     obtain ⟨plainly, anywhere⟩ := execute_plain (before := before) (after := after) plain
       (by simpa using executes)
-    refine ⟨plainly, encodes.reaches (rest := 0) code (.inl landed) (landed ▸ anywhere _) (.done rfl)
-      encodes.length.1 fun address _ => congrArg (Memory.byte · address) plainly.memory⟩
+    refine ⟨plainly, encodes.reaches (rest := 0) code (.inl landed) (landed ▸ anywhere _)
+      (.done rfl) encodes.length.1 fun address _ =>
+        congrArg (Memory.byte · address) plainly.memory⟩
   | append _ _ first second =>
     rw [List.foldlM_append] at executes
     obtain ⟨middle, starts, ends⟩ := Option.bind_eq_some_iff.mp executes
@@ -166,6 +172,7 @@ theorem Assembles.performs {env : Env machine} {instructions old new} {concrete 
   refine reaches.mono (Nat.le_refl _) fun _ there => there ▸ ⟨?_, rfl⟩
   exact ⟨a, x, t, flags, (plainly.registers _ rfl).trans represents.context, rfl,
     (plainly.registers _ rfl).trans represents.sp, plainly.calleeSaved.trans represents.calleeSaved,
-    plainly.landed.trans represents.landed, by simpa [cells, plainly.memory] using represents.memory⟩
+    plainly.landed.trans represents.landed,
+    by simpa [cells, plainly.memory] using represents.memory⟩
 
 end Surety.Jit.X86
