@@ -8,7 +8,7 @@ use surety_core::jit::{Options, Target};
 use surety_core::{Abi, Kind};
 
 use super::{Status, refuse};
-use crate::input::{self, Oversized, ReadOptions};
+use crate::input::{self, Input, Oversized, ReadOptions};
 use crate::messages;
 use crate::native::{Names, assembly, elf};
 use crate::output::{self, Content};
@@ -129,9 +129,20 @@ impl Jit {
     }
 
     fn read(&self, target: Target) -> Result<(String, Program)> {
-        if self.kind != FilterKind::Seccomp {
-            return self.reading.read_program(&self.input, self.kind);
+        match self.kind {
+            FilterKind::Seccomp => self.read_seccomp(target),
+            FilterKind::InetDiag => self.reading.read_program(&self.input, self.kind),
+            FilterKind::Socket => {
+                let Input { name, content } = self.reading.read_expecting_filter(&self.input)?;
+                let input::Content::Filter(filter) = content else {
+                    bail!("{name}: a policy compiles to a seccomp filter, not to a socket filter");
+                };
+                Ok((name, Program::Bpf(Kind::Socket, filter)))
+            }
         }
+    }
+
+    fn read_seccomp(&self, target: Target) -> Result<(String, Program)> {
         let input = self.reading.read(&self.input)?;
         let native = match target {
             Target::X86_64 => Abi::X86_64,

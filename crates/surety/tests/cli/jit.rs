@@ -248,6 +248,9 @@ fn what_is_amiss_is_said() {
     jit("f.bpf --target x86_64 --sign-return-address").fails(2, &["needs --target aarch64"]);
     jit("f.bpf --target x86_64 --symbol 'a b'").fails(2, &["C identifier"]);
     jit("f.bpf --target x86_64 --symbol surety_callback").fails(2, &["different names"]);
+    for kind in ["socket", "inet-diag"] {
+        jit(&format!("p.scpl --target x86_64 --kind {kind}")).fails(2, &["to a seccomp filter"]);
+    }
     assert!(!folder.path("code").exists());
     jit("f.bpf --target x86_64 --kind socket").fails(0, &["the loader must aim the jump at byte"]);
     jit("p.scpl --target aarch64").fails(0, &["--arch aarch64"]);
