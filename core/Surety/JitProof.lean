@@ -168,7 +168,7 @@ theorem code_follows_options {language}
     obtain ⟨program, decodes, -⟩ := bpf_compiled_is_accepted compiled
     obtain ⟨-, -, rfl⟩ := compileBpf_ok ((compile_bpf decodes).mp compiled)
     simpa [FromBpf.lower] using assemble_conventions architecture.target options
-      (FromBpf.lower options.blinding.isSome kind program)
+      (FromBpf.lower options.blinding.isSome kind (Ranges.tune options.blinding.isSome program))
   | inetDiag =>
     obtain ⟨-, rfl⟩ := compileInetDiag_ok (compile_inetDiag.mp compiled)
     simpa [FromInetDiag.lower] using assemble_conventions architecture.target options

@@ -135,7 +135,7 @@ theorem compileBpf_blinded (target : Target) (options : Options) (kind) (shape :
   refine ⟨skeleton, ?_⟩
   rintro program seed output rfl compiles
   obtain ⟨-, -, rfl⟩ := compileBpf_ok compiles
-  simpa [FromBpf.lower] using filled (FromBpf.lower true kind program) seed
+  simpa [FromBpf.lower, Ranges.tune] using filled (FromBpf.lower true kind program) seed
     (by simp [filter, FromBpf.lower, FromBpf.start, FromBpf.blocks_shapeOf,
       FromBpf.liveness_shapeOf])
     (by simp [filter, FromBpf.lower, List.foldl_map, FromBpf.cellsOf_shapeOf]) rfl

@@ -3,6 +3,7 @@ module
 public import Surety.Jit.Assemble
 public import Surety.Jit.FromBpf
 public import Surety.Jit.FromInetDiag
+public import Surety.Jit.Ranges
 
 /-! The JIT for any target: check, lower, assemble. -/
 
@@ -14,7 +15,8 @@ namespace Surety.Jit
 def compileBpf (target : Target) (options : Options) (kind : Bpf.Kind) (program : Bpf.Program) :
     Except Bpf.Rejection Output :=
   (Bpf.check kind program).map fun _ =>
-    assemble target options (FromBpf.lower options.blinding.isSome kind program)
+    let blind := options.blinding.isSome
+    assemble target options (FromBpf.lower blind kind (Ranges.tune blind program))
 
 /-- Compiles INET_DIAG bytecode, or says why Linux would reject it even from an administrator. -/
 def compileInetDiag (target : Target) (options : Options) (bytes : ByteArray) :

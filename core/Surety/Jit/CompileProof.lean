@@ -5,6 +5,7 @@ public import Surety.Jit.AssembleProof
 public import Surety.Jit.Compile
 public import Surety.Jit.FromBpfProof
 public import Surety.Jit.FromInetDiagProof
+public import Surety.Jit.RangesProof
 public import Surety.Jit.WitnessProof
 
 /-! The JIT's theorems, for both languages and any back end that keeps the contract. -/
@@ -55,7 +56,8 @@ theorem supplies_input {machine} {host : Host machine} {entry input}
 theorem compileBpf_ok {kind program}
     (compiles : compileBpf target options kind program = .ok output) :
     Bpf.check kind program = .ok () ∧ program.length ≤ 4096 ∧
-      output = assemble target options (FromBpf.lower options.blinding.isSome kind program) := by
+      output = assemble target options (FromBpf.lower options.blinding.isSome kind
+        (Ranges.tune options.blinding.isSome program)) := by
   cases checks : Bpf.check kind program <;> rw [compileBpf, checks] at compiles <;> cases compiles
   exact ⟨rfl, (Bpf.check_ok_iff.mp checks).2.1, rfl⟩
 
@@ -75,12 +77,14 @@ theorem compileBpf_correct {program input host entry} (proved : target.Proved)
   obtain ⟨checks, _, rfl⟩ := compileBpf_ok compiles
   obtain ⟨value, runs⟩ := Bpf.run_ok_of_check checks rfl
   obtain ⟨world, supplies, shows, cells, packet⟩ := supplies_input passes
-    (FromBpf.lower options.blinding.isSome input.kind program).cells
+    (FromBpf.lower options.blinding.isSome input.kind
+      (Ranges.tune options.blinding.isSome program)).cells
   obtain ⟨_, contract⟩ := proved
   refine ⟨value, runs, assemble_correct contract (FromBpf.weight_lower _ _ _) ?_
     (FromBpf.cells_lower ..).1 cells packet calls supplies
-    (FromBpf.lower_correct rfl shows cells runs)⟩
-  simp only [FromBpf.lower, List.length_cons, FromBpf.length_blocks, maxDistance]
+    (FromBpf.lower_correct rfl shows cells ((Ranges.run_tune _).trans runs))⟩
+  simp only [FromBpf.lower, List.length_cons, FromBpf.length_blocks, Ranges.length_tune,
+    maxDistance]
   omega
 
 /-- A seccomp filter takes at most 64 bytes of stack, and a socket filter 96. -/
@@ -88,7 +92,8 @@ theorem compileBpf_stack {kind program}
     (compiles : compileBpf target options kind program = .ok output) :
     output.code.stack ≤ if kind = .socket then 96 else 64 := by
   obtain ⟨-, -, rfl⟩ := compileBpf_ok compiles
-  have := (FromBpf.cells_lower options.blinding.isSome kind program).1
+  have := (FromBpf.cells_lower options.blinding.isSome kind
+    (Ranges.tune options.blinding.isSome program)).1
   show frameSize _ + (if decide (kind = .socket) then 32 else 0) ≤ _
   cases kind <;> simp [frameSize] <;> omega
 
@@ -99,7 +104,7 @@ theorem compileBpf_size {kind program} (proved : target.Proved)
   obtain ⟨-, -, rfl⟩ := compileBpf_ok compiles
   obtain ⟨_, contract⟩ := proved
   refine Nat.le_trans (assemble_size contract.sizes (FromBpf.weight_lower _ _ _)) ?_
-  simp only [FromBpf.lower, List.length_cons, FromBpf.length_blocks]
+  simp only [FromBpf.lower, List.length_cons, FromBpf.length_blocks, Ranges.length_tune]
   omega
 
 theorem compileInetDiag_ok {bytes} (compiles : compileInetDiag target options bytes = .ok output) :
