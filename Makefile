@@ -3,7 +3,7 @@ export PATH := $(PATH):$(HOME)/.cargo/bin
 
 SURETY := target/release/surety
 
-.PHONY: build setup setup-dev setup-kernel demo test proofs lint bench clean
+.PHONY: build setup setup-dev setup-kernel demo test proofs mutants lint bench clean
 # Cargo and lake both write core/.lake, and each is parallel by itself.
 .NOTPARALLEL:
 
@@ -33,9 +33,14 @@ proofs:
 	scripts/scan-lean
 	scripts/lake build
 
+# Plants known kinds of bug in the core, and shows a proof refusing each.
+mutants: setup-dev
+	scripts/mutants
+
 lint:
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
+	scripts/mutants --check
 	shellcheck .ci/run scripts/* $$(find kernel -name '*.sh')
 
 # PARTS chooses among profiles, scaling, stress, packets and jit.

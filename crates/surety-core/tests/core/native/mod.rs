@@ -1,5 +1,6 @@
 //! The JIT's code, on real and emulated processors, returns what the specifications return.
 
+mod known_bugs;
 mod runner;
 
 use std::collections::HashSet;
