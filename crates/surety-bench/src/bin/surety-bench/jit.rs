@@ -19,7 +19,8 @@ use crate::targets::Targets;
 const ROUNDS: usize = 51;
 const MAX_SHARE_OF_ASSEMBLER: f64 = 0.1;
 
-const LENGTHS: [usize; 4] = [512, 1024, 2048, 4096];
+const LONGEST: usize = 4096;
+const LENGTHS: [usize; 4] = [512, 1024, 2048, LONGEST];
 
 /// What "linear" allows eight times the instructions to cost, since caches hold less of them.
 const MAX_GROWTH: f64 = 10.0;
@@ -52,8 +53,13 @@ pub fn run(targets: &mut Targets) {
             println!(
                 "| {title:31} | {target:7} | {length:6} | {bytes:6} | {blinded:7} | {ours:6.0} | {theirs:6.0} | {ratio:5.3} |"
             );
+            let family = if length == LONGEST {
+                "generated"
+            } else {
+                "real"
+            };
             targets.require(
-                "JIT: under a tenth of the time of running `as` on the same code",
+                format!("JIT, {family} filters: under a tenth of the time of running `as`"),
                 ratio < MAX_SHARE_OF_ASSEMBLER,
             );
         }
@@ -105,7 +111,7 @@ fn subjects() -> Vec<(String, Kind, Filter)> {
         subjects.push((
             format!("Generated, {}", name(kind)),
             kind,
-            generated(kind, 4096),
+            generated(kind, LONGEST),
         ));
     }
     subjects
