@@ -51,6 +51,8 @@ pub struct Guest {
     pub surety: PathBuf,
     /// How many processors.
     pub cpus: u8,
+    /// Their model, as QEMU's `-cpu` takes it. The default has every feature.
+    pub cpu_model: Option<String>,
     /// Memory in MiB.
     pub memory: u32,
     /// How long after it starts the guest counts as hung.
@@ -78,6 +80,7 @@ impl Guest {
             input: Input::Nothing,
             surety,
             cpus: 2,
+            cpu_model: None,
             memory: 1024,
             timeout: Some(Duration::from_secs(600)),
             count_instructions: false,

@@ -47,6 +47,7 @@ pub fn start(guest: &Guest, kernel: &Kernel, wiring: Wiring) -> Result<Process> 
         // The architected algorithm for pointer authentication is very slow to emulate.
         Arch::Aarch64 => ("virt", "max,pauth-impdef=on", "device"),
     };
+    let cpu = guest.cpu_model.as_deref().unwrap_or(cpu);
     let mut qemu = kernel.arch.qemu().command()?;
     qemu.args(["-nodefaults", "-no-user-config", "-no-reboot"])
         .args(["-display", "none", "-nic", "none", "-accel", "tcg"])

@@ -53,6 +53,9 @@ pub struct GuestOptions {
     /// Make each nanosecond of the guest's clock one instruction, on one processor
     #[arg(long, conflicts_with = "cpus")]
     count_instructions: bool,
+    /// The processor to emulate, as QEMU's -cpu takes it
+    #[arg(long, value_name = "MODEL")]
+    cpu_model: Option<String>,
     /// Add to the kernel's command line; repeatable
     #[arg(long, value_name = "TEXT")]
     append: Vec<String>,
@@ -80,6 +83,7 @@ impl GuestOptions {
                 true => 1,
                 false => self.cpus.unwrap_or(default.cpus),
             },
+            cpu_model: self.cpu_model,
             memory: self.memory.unwrap_or(default.memory),
             timeout: match self.timeout {
                 Some(0) => None,
