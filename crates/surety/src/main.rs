@@ -5,6 +5,7 @@
 #![no_main]
 
 mod capture;
+mod cases;
 mod commands;
 mod emit;
 mod flags;

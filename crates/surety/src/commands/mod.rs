@@ -8,6 +8,7 @@ mod filter;
 mod helper;
 mod jit;
 mod kernel;
+mod random_filters;
 mod run;
 
 use clap::Subcommand;
@@ -48,6 +49,9 @@ pub enum Command {
     /// Build Linux with Surety's features, and run and test it in QEMU
     #[command(subcommand)]
     Kernel(kernel::Kernel),
+    /// Write the cases for a guest test of that JIT
+    #[command(hide = true)]
+    RandomFilters(random_filters::RandomFilters),
 }
 
 impl Command {
@@ -62,6 +66,7 @@ impl Command {
             Command::Filter(command) => command.execute(),
             Command::Helper(command) => command.execute(),
             Command::Kernel(command) => command.execute(),
+            Command::RandomFilters(command) => command.execute(),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Serves `kernel/jit/relay` over a byte stream.
+//! Serves `surety-relay` over a byte stream.
 //!
 //! Messages are framed as in SLIP (RFC 1055), with an `END` on both sides. A relay that is killed
 //! halfway through one therefore leaves nothing behind that its successor could trip over.

@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+obj-y := compile.o control.o helper.o image.o packet.o reply.o

@@ -1,0 +1,10 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-only
+# Surety's own commands, on this kernel.
+
+echo require >/proc/sys/kernel/surety_jit/mode
+printf 'default allow\nerrno(EXDEV) mkdir, mkdirat\n' >no-folders.scpl
+surety run no-folders.scpl -- mkdir folder 2>&1 | grep 'Invalid cross-device link'
+grep '^seccomp_native 1$' /proc/surety_jit/counters
+
+surety helper 2>&1 | grep 'a helper is running'

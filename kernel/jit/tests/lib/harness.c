@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "harness.h"
+
+#include <net/if.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+char doing[128];
+
+const char * const kind_names[KINDS] = { "seccomp", "socket", "inet_diag" };
+
+/* How the guest's first helper was started, which is how to start another. */
+static char helper_words[1024];
+static char helper_program[1024];
+static char *helper_arguments[8];
+
+static size_t read_file(const char *path, char *text, size_t capacity)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t size = read(fd, text, capacity - 1);
+
+	CHECK(size >= 0);
+	text[size] = 0;
+	close(fd);
+	return size;
+}
+
+int try_sysctl(const char *name, const char *value)
+{
+	char path[128];
+	int fd, result;
+
+	snprintf(path, sizeof(path), "/proc/sys/%s", name);
+	fd = open(path, O_WRONLY | O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	result = write(fd, value, strlen(value)) < 0 ? -errno : 0;
+	close(fd);
+	return result;
+}
+
+void set_sysctl(const char *name, long value)
+{
+	char text[32];
+
+	snprintf(text, sizeof(text), "%ld", value);
+	CHECK_EQ(try_sysctl(name, text), 0);
+}
+
+long get_sysctl(const char *name)
+{
+	char path[128], text[32];
+
+	snprintf(path, sizeof(path), "/proc/sys/%s", name);
+	read_file(path, text, sizeof(text));
+	return strtol(text, NULL, 10);
+}
+
+void set_mode(const char *mode)
+{
+	CHECK_EQ(try_sysctl("kernel/surety_jit/mode", mode), 0);
+}
+
+void set_timeout(long milliseconds)
+{
+	set_sysctl("kernel/surety_jit/timeout_ms", milliseconds);
+}
+
+long counter(const char *name)
+{
+	char text[1024] = "\n", key[64];
+	const char *line;
+
+	read_file("/proc/surety_jit/counters", text + 1, sizeof(text) - 1);
+	snprintf(key, sizeof(key), "\n%s ", name);
+	line = strstr(text, key);
+	CHECK(line);
+	return strtol(line + strlen(key), NULL, 10);
+}
+
+long path_counter(int kind, const char *path)
+{
+	char name[48];
+
+	snprintf(name, sizeof(name), "%s_%s", kind_names[kind], path);
+	return counter(name);
+}
+
+void await_counter(const char *name, long value)
+{
+	while (counter(name) != value)
+		pause_briefly();
+}
+
+void await_state(pid_t pid, char state)
+{
+	char path[32], text[512];
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	for (;; pause_briefly()) {
+		read_file(path, text, sizeof(text));
+		if (strrchr(text, ')')[2] == state)
+			return;
+	}
+}
+
+static void learn_helper_command(void)
+{
+	long pid = counter("helper_pid");
+	char path[32], *word = helper_words;
+	size_t size;
+
+	CHECK(pid);
+	snprintf(path, sizeof(path), "/proc/%ld/exe", pid);
+	CHECK(readlink(path, helper_program, sizeof(helper_program) - 1) > 0);
+	snprintf(path, sizeof(path), "/proc/%ld/cmdline", pid);
+	size = read_file(path, helper_words, sizeof(helper_words));
+	for (size_t n = 0; word < helper_words + size; word += strlen(word) + 1) {
+		CHECK(n < COUNT(helper_arguments) - 1);
+		helper_arguments[n++] = word;
+	}
+}
+
+void start_helper(void)
+{
+	pid_t pid;
+
+	if (counter("helper_pid"))
+		return;
+
+	pid = start_child();
+	if (!pid) {
+		/* It outlives the test, so it must not hold the test's files. */
+		int console = open("/dev/console", O_RDWR | O_NOCTTY);
+
+		for (int fd = 0; fd < 3; fd++)
+			dup2(console, fd);
+		close_range(3, ~0U, 0);
+		setsid();
+		execv(helper_program, helper_arguments);
+		_exit(127);
+	}
+	while (counter("helper_pid") != pid) {
+		CHECK_EQ(waitpid(pid, NULL, WNOHANG), 0);
+		pause_briefly();
+	}
+}
+
+void kill_helper(void)
+{
+	long pid = counter("helper_pid");
+
+	if (!pid)
+		return;
+
+	CHECK(!kill(pid, SIGKILL));
+	/* Reaps it if it is ours. Its other files close before that, too. */
+	if (waitpid(pid, NULL, 0) < 0)
+		await_counter("helper_pid", 0);
+}
+
+void enter_empty_network(void)
+{
+	struct ifreq loopback = { .ifr_name = "lo", .ifr_flags = IFF_UP };
+	int fd;
+
+	CHECK(!unshare(CLONE_NEWNET));
+	fd = socket(AF_INET, SOCK_DGRAM, 0);
+	CHECK(!ioctl(fd, SIOCSIFFLAGS, &loopback));
+	close(fd);
+}
+
+int run_tests(const struct test *tests, size_t count)
+{
+	long limit = get_sysctl("net/core/bpf_jit_limit");
+	int failures = 0;
+
+	setvbuf(stdout, NULL, _IOLBF, 0);
+	printf("1..%zu\n", count);
+	learn_helper_command();
+	for (size_t n = 0; n < count; n++) {
+		pid_t pid;
+		int status;
+
+		set_mode("require");
+		/* Emulation on a busy host can be arbitrarily slow. */
+		set_timeout(60000);
+		await_counter("live_images", 0);
+
+		pid = start_child();
+		if (!pid) {
+			tests[n].run();
+			_exit(0);
+		}
+		status = finish_child(pid);
+		printf("%s %zu %s\n", status ? "not ok" : "ok", n + 1, tests[n].name);
+		failures += !!status;
+
+		set_sysctl("net/core/bpf_jit_enable", 1);
+		set_sysctl("net/core/bpf_jit_harden", 0);
+		set_sysctl("net/core/bpf_jit_limit", limit);
+		if (status)
+			kill_helper();
+		start_helper();
+	}
+	set_mode("prefer");
+	return !!failures;
+}

@@ -1,0 +1,301 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The protocol, with the test in the helper's place. */
+#include "lib/filters.h"
+
+#include <poll.h>
+
+/* Code that returns KEPT_BY_CODE, then an exit link and a callback link. */
+#ifdef __x86_64__
+static const __u8 code[] = { 0xb8, 5, 0, 0, 0, 0xe9, 0, 0, 0, 0, 0xe9, 0, 0, 0, 0 };
+#else
+static const __u32 code[] = { 0x528000a0, 0x14000001, 0x14000001 };
+#endif
+#define INSTRUCTION_SIZE	(sizeof(code) / 3)
+
+/* They differ, so an installer can tell whose code ran. Neither is an error. */
+#define KEPT_BY_CODE		5
+#define KEPT_BY_FILTER		3
+/* Added to an installer's error. */
+#define FAILED			100
+
+static int device;
+static struct surety_jit_request *request;
+static struct surety_jit_reply *reply;
+
+#define REQUEST_CAPACITY	(sizeof(*request) + SURETY_JIT_MAX_PROGRAM)
+#define REPLY_SIZE		(sizeof(*reply) + sizeof(code))
+
+static void become_helper(void)
+{
+	kill_helper();
+	device = open(DEVICE, O_RDWR | O_NONBLOCK);
+	CHECK(device >= 0);
+	request = shared_memory(REQUEST_CAPACITY);
+	reply = shared_memory(sizeof(*reply) + SURETY_JIT_MAX_CODE + 4);
+}
+
+/* The filter's unused jt tells the helper whose it is. */
+static pid_t start_installer(__u8 uid)
+{
+	const struct sock_filter filter = { BPF_RET | BPF_K, uid, 0, KEPT_BY_FILTER };
+	pid_t pid = start_child();
+
+	if (!pid) {
+		struct medium medium = open_medium(UNIX_SOCKET);
+		int error;
+
+		close(device);
+		become_user(uid);
+		error = -attach(medium.receiver, &filter, 1);
+		_exit(error ? FAILED + error : deliver(&medium, "a datagram", 10));
+	}
+	return pid;
+}
+
+static void await_readable(void)
+{
+	struct pollfd readable = { .fd = device, .events = POLLIN };
+
+	CHECK_EQ(poll(&readable, 1, -1), 1);
+}
+
+/* Reads a request, unless it has expired, and prepares a valid reply. */
+static bool take_request(void)
+{
+	long size;
+
+	await_readable();
+	size = RESULT(read(device, request, REQUEST_CAPACITY));
+	if (size == -EAGAIN)
+		return false;
+
+	CHECK_EQ(size, sizeof(*request) + sizeof(struct sock_filter));
+	CHECK_EQ(request->size, sizeof(struct sock_filter));
+	CHECK_EQ(request->job.version, SURETY_JIT_VERSION);
+	CHECK_EQ(request->job.kind, SURETY_JIT_SOCKET);
+	*reply = (struct surety_jit_reply){
+		.job = request->job,
+		.size = sizeof(code),
+		.exit_link = INSTRUCTION_SIZE,
+		.callback_link = 2 * INSTRUCTION_SIZE,
+	};
+	memcpy(reply->code, code, sizeof(code));
+	return true;
+}
+
+static long send_reply(size_t size)
+{
+	long result = RESULT(write(device, reply, size));
+
+	return result == (long)size ? 0 : result;
+}
+
+static void the_code_in_the_reply_is_what_runs(void)
+{
+	pid_t installer;
+
+	become_helper();
+	installer = start_installer(0);
+	CHECK(take_request());
+	CHECK_EQ(send_reply(REPLY_SIZE), 0);
+	CHECK_EQ(finish_child(installer), KEPT_BY_CODE);
+	CHECK_EQ(send_reply(REPLY_SIZE), -ENOENT);
+}
+
+static void the_longest_reply_is_taken(void)
+{
+	pid_t installer;
+
+	become_helper();
+	installer = start_installer(0);
+	CHECK(take_request());
+	reply->size = SURETY_JIT_MAX_CODE;
+	CHECK_EQ(send_reply(sizeof(*reply) + reply->size), 0);
+	CHECK_EQ(finish_child(installer), KEPT_BY_CODE);
+}
+
+#define AT(field)	offsetof(struct surety_jit_reply, field)
+
+/* A word of the valid reply to replace, and how much to send. */
+static const struct damage {
+	const char *name;
+	size_t offset;
+	__u32 value;
+	size_t size;
+	int error;
+} damages[] = {
+	{ "another version", AT(job.version), 2, REPLY_SIZE, EINVAL },
+	{ "another machine", AT(job.machine), 3, REPLY_SIZE, EINVAL },
+	{ "another seed", AT(job.seed), 1, REPLY_SIZE, EINVAL },
+	{ "another kind", AT(job.kind), SURETY_JIT_SECCOMP, REPLY_SIZE, EINVAL },
+	{ "other flags", AT(job.flags), 0, REPLY_SIZE, EINVAL },
+	{ "only the job", AT(stack), 0, sizeof(struct surety_jit_job), EINVAL },
+	{ "missing code", AT(stack), 0, REPLY_SIZE - 4, EINVAL },
+	{ "extra code", AT(stack), 0, REPLY_SIZE + 4, EINVAL },
+	{ "a size that wraps", AT(size), -4U, REPLY_SIZE, EINVAL },
+	{ "too much code", AT(size), SURETY_JIT_MAX_CODE + 4,
+	  AT(code) + SURETY_JIT_MAX_CODE + 4, EMSGSIZE },
+	{ "too much stack", AT(stack), SURETY_JIT_MAX_STACK + 1, REPLY_SIZE, EINVAL },
+	{ "no exit link", AT(exit_link), SURETY_JIT_NO_LINK, REPLY_SIZE, EINVAL },
+	{ "no callback link", AT(callback_link), SURETY_JIT_NO_LINK, REPLY_SIZE, EINVAL },
+	{ "a link past the end", AT(exit_link), sizeof(code), REPLY_SIZE, EINVAL },
+	{ "a link across the end", AT(size), sizeof(code) - 1, REPLY_SIZE - 1, EINVAL },
+	{ "a link that wraps", AT(exit_link), -4U, REPLY_SIZE, EINVAL },
+	{ "a link that is no jump", AT(exit_link), 0, REPLY_SIZE, EINVAL },
+	{ "one link for both", AT(callback_link), INSTRUCTION_SIZE, REPLY_SIZE, EINVAL },
+#ifdef __aarch64__
+	{ "part of an instruction", AT(size), sizeof(code) + 1, REPLY_SIZE + 1, EINVAL },
+#endif
+	{ "declining", AT(size), 0, AT(code), 0 },
+};
+
+static void send_damaged_replies(int outcome)
+{
+	become_helper();
+	for (size_t n = 0; n < COUNT(damages); n++) {
+		const struct damage *damage = &damages[n];
+		long refused = counter("bad_replies");
+		pid_t installer = start_installer(0);
+
+		snprintf(doing, sizeof(doing), "%s", damage->name);
+		CHECK(take_request());
+		memcpy((char *)reply + damage->offset, &damage->value, sizeof(__u32));
+		CHECK_EQ(send_reply(damage->size), -damage->error);
+		CHECK_EQ(finish_child(installer), outcome);
+		CHECK_EQ(counter("bad_replies") - refused, !!damage->error);
+		CHECK_EQ(counter("live_images"), 0);
+		CHECK_EQ(counter("live_requests"), 0);
+	}
+}
+
+static void damaged_replies_fail_the_install(void)
+{
+	send_damaged_replies(FAILED + EIO);
+}
+
+static void damaged_replies_fall_back(void)
+{
+	set_mode("prefer");
+	send_damaged_replies(KEPT_BY_FILTER);
+}
+
+static void an_unwanted_link_is_refused(void)
+{
+	pid_t installer;
+
+	become_helper();
+	installer = start_probe(SURETY_JIT_SECCOMP);
+	await_readable();
+	CHECK(read(device, request, REQUEST_CAPACITY) > 0);
+	reply->job = request->job;
+	reply->size = sizeof(code);
+	reply->exit_link = request->job.flags & SURETY_JIT_F_EXIT_LINK ?
+			   INSTRUCTION_SIZE : SURETY_JIT_NO_LINK;
+	reply->callback_link = 2 * INSTRUCTION_SIZE;
+	memcpy(reply->code, code, sizeof(code));
+	CHECK_EQ(send_reply(REPLY_SIZE), -EINVAL);
+	CHECK_EQ(finish_child(installer), EIO);
+}
+
+static void stray_messages_leave_the_request_waiting(void)
+{
+	pid_t installer;
+
+	become_helper();
+	installer = start_installer(0);
+	await_readable();
+	CHECK_EQ(RESULT(read(device, request, REQUEST_CAPACITY - 1)), -EINVAL);
+	CHECK(take_request());
+
+	CHECK_EQ(send_reply(sizeof(reply->job) - 1), -EINVAL);
+	reply->job.id++;
+	CHECK_EQ(send_reply(REPLY_SIZE), -ENOENT);
+	reply->job.id--;
+	CHECK_EQ(send_reply(REPLY_SIZE), 0);
+	CHECK_EQ(finish_child(installer), KEPT_BY_CODE);
+}
+
+static void a_fault_fails_the_request(void)
+{
+	pid_t installer;
+
+	become_helper();
+	installer = start_installer(0);
+	await_readable();
+	CHECK(!mprotect(request, REQUEST_CAPACITY, PROT_NONE));
+	CHECK_EQ(RESULT(read(device, request, REQUEST_CAPACITY)), -EFAULT);
+	CHECK_EQ(finish_child(installer), FAILED + EIO);
+}
+
+static void a_late_reply_is_refused(void)
+{
+	bool taken = false;
+
+	become_helper();
+	for (long timeout = 100; !taken; timeout *= 2) {
+		pid_t installer;
+
+		set_timeout(timeout);
+		installer = start_installer(0);
+		taken = take_request();
+		CHECK_EQ(finish_child(installer), FAILED + EAGAIN);
+	}
+	CHECK_EQ(send_reply(REPLY_SIZE), -ENOENT);
+	CHECK_EQ(counter("live_images"), 0);
+}
+
+static void a_reply_for_an_earlier_helper_is_refused(void)
+{
+	pid_t installer;
+
+	become_helper();
+	installer = start_installer(0);
+	CHECK(take_request());
+	close(device);
+	CHECK_EQ(finish_child(installer), FAILED + EAGAIN);
+
+	device = open(DEVICE, O_RDWR);
+	installer = start_installer(0);
+	CHECK(read(device, request, REQUEST_CAPACITY) > 0);
+	CHECK_EQ(send_reply(REPLY_SIZE), -ENOENT);
+	close(device);
+	CHECK_EQ(finish_child(installer), FAILED + EAGAIN);
+}
+
+static void users_take_turns(void)
+{
+	static const __u8 asking[] = { 1, 1, 1, 2, 2 }, served[] = { 1, 2, 1, 2, 1 };
+	pid_t installers[COUNT(asking)];
+
+	become_helper();
+	for (size_t n = 0; n < COUNT(asking); n++) {
+		installers[n] = start_installer(asking[n]);
+		await_counter("live_requests", n + 1);
+		await_state(installers[n], 'D');
+	}
+	for (size_t n = 0; n < COUNT(served); n++) {
+		CHECK(take_request());
+		CHECK_EQ(request->program[offsetof(struct sock_filter, jt)], served[n]);
+		CHECK_EQ(send_reply(REPLY_SIZE), 0);
+	}
+	for (size_t n = 0; n < COUNT(asking); n++)
+		CHECK_EQ(finish_child(installers[n]), KEPT_BY_CODE);
+}
+
+int main(void)
+{
+	static const struct test tests[] = {
+		TEST(the_code_in_the_reply_is_what_runs),
+		TEST(the_longest_reply_is_taken),
+		TEST(damaged_replies_fail_the_install),
+		TEST(damaged_replies_fall_back),
+		TEST(an_unwanted_link_is_refused),
+		TEST(stray_messages_leave_the_request_waiting),
+		TEST(a_fault_fails_the_request),
+		TEST(a_late_reply_is_refused),
+		TEST(a_reply_for_an_earlier_helper_is_refused),
+		TEST(users_take_turns),
+	};
+
+	return run_tests(tests, COUNT(tests));
+}
