@@ -27,7 +27,8 @@ fn main() {
 
     let mut build = cc::Build::new();
     build.include(toolchain.join("include")).opt_level(2);
-    let shim = build.clone().file("native/shim.c").compile_intermediates();
+    let sources = ["native/shim.c", "native/heap.c"];
+    let shim = build.clone().files(sources).compile_intermediates();
 
     let sealed = out_dir.join("core.o");
     run(Command::new(build.get_compiler().path())
@@ -36,6 +37,7 @@ fn main() {
         .args(["-Wl,--gc-sections", "-Wl,--force-group-allocation"])
         .arg("-Wl,--undefined=surety_shim_start,--undefined=surety_shim_call")
         .args(REPLACED.map(|symbol| format!("-Wl,--wrap={symbol}")))
+        .arg("-Wl,--wrap=malloc")
         .args(shim)
         .args(core)
         .arg("-Wl,--start-group")
@@ -51,7 +53,7 @@ fn main() {
     build.object(sealed).compile("surety_lean");
     // GMP is under the LGPL, so it stays a shared library.
     println!("cargo::rustc-link-lib=dylib=gmp");
-    println!("cargo::rerun-if-changed=native/shim.c");
+    println!("cargo::rerun-if-changed=native");
     println!("cargo::rerun-if-changed={REPOSITORY}/core/lean-toolchain");
     println!("cargo::rerun-if-changed={REPOSITORY}/core/lakefile.toml");
 }

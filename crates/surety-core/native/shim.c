@@ -7,6 +7,7 @@
 void lean_initialize_runtime_module(void);
 void lean_initialize_thread(void);
 void lean_finalize_thread(void);
+void surety_heap_enter(void);
 lean_object *runtime_initialize_surety_Surety_Export_All(uint8_t builtin);
 
 /* Each takes a ByteArray and returns one. The order is that of `Service` in src/runtime.rs. */
@@ -36,6 +37,7 @@ bool surety_shim_start(void) {
 void surety_shim_call(uint32_t index, const uint8_t *bytes, size_t length,
                       void (*receive)(void *context, const uint8_t *bytes, size_t length),
                       void *context) {
+    surety_heap_enter();
     lean_initialize_thread();
     lean_object *request = lean_alloc_sarray(1, length, length);
     memcpy(lean_sarray_cptr(request), bytes, length);
