@@ -47,5 +47,16 @@ lint:
 bench: setup-dev build
 	cargo run --locked --release --package surety-bench -- $(PARTS)
 
+# Tests the kernel's JIT under the mitigations that the default guest lacks, then under kCFI, KASAN
+# and lockdep.
+TEST_JIT := $(SURETY) kernel test --with jit
+INTEL := --cpu-model max,vendor=GenuineIntel
+.PHONY: test-kernel-strict
+test-kernel-strict: setup-kernel build
+	$(TEST_JIT) $(INTEL) --append 'spectre_v2=retpoline,lfence spectre_bhi=on' jit/hardening
+	$(TEST_JIT) $(INTEL) --append 'spectre_v2=retpoline retbleed=force,stuff' jit/hardening jit/sockets
+	$(TEST_JIT) --arch aarch64 --cpu-model cortex-a76 jit/hardening
+	$(TEST_JIT) --config kernel/jit/debug.config --timeout 3600
+
 clean:
 	rm -rf target core/.lake
