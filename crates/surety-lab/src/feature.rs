@@ -115,6 +115,13 @@ impl Feature {
         common
     }
 
+    /// One that only has guest programs and tests needs no kernel of its own.
+    pub(crate) fn changes_kernel(&self, arch: Arch) -> bool {
+        self.file("hooks.patch").is_some()
+            || !self.folder("src").is_empty()
+            || !self.config(arch).is_empty()
+    }
+
     /// The config fragments for an architecture.
     pub fn config(&self, arch: Arch) -> String {
         let fragments = [self.file("config"), self.file(&format!("config.{arch}"))];

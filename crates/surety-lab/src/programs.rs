@@ -60,14 +60,15 @@ impl Cache {
         Ok(entry.join(name))
     }
 
-    /// A folder that holds the files of a Debian package for any architecture.
+    /// A folder that holds the files of Debian packages, for any architecture.
     ///
-    /// Apt fetches and verifies it as usual, but keeps its state here, so this needs no privilege
+    /// Apt fetches and verifies them as usual, but keeps its state here, so this needs no privilege
     /// and adds no architecture to the system.
-    pub fn package(&self, arch: Arch, package: &str) -> Result<PathBuf> {
-        self.entry(&format!("packages/{arch}/{package}"), |folder| {
+    pub fn packages(&self, arch: Arch, packages: &[&str]) -> Result<PathBuf> {
+        let names = packages.join(",");
+        self.entry(&format!("packages/{arch}/{names}"), |folder| {
             let debian = arch.debian_name();
-            progress::say(format!("fetching {package}:{debian}"));
+            progress::say(format!("fetching {names} for {debian}"));
             let state = tempfile::tempdir_in(folder).at(folder)?;
             let state = state.path();
             fs::create_dir_all(state.join("lists/partial")).at(state)?;
@@ -79,9 +80,9 @@ impl Cache {
                 format!("-oDir::State::status={}/status", state.display()),
                 format!("-oDir::Cache={}", state.display()),
             ];
-            for action in [&["update"][..], &["download", package]] {
+            for action in [vec!["update"], [&["download"], packages].concat()] {
                 APT.run(|it| it.arg("-qq").args(&options).args(action).current_dir(state))
-                    .wrap_err_with(|| format!("cannot fetch {package}:{debian}"))?;
+                    .wrap_err_with(|| format!("cannot fetch {names} for {debian}"))?;
             }
             unpack_archives(state, folder)
         })

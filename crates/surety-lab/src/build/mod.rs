@@ -8,6 +8,7 @@ mod kbuild;
 mod mirror;
 mod source;
 
+use std::cmp::Reverse;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -43,7 +44,8 @@ pub struct Kernel {
     pub folder: PathBuf,
     /// The source, without the features.
     pub source: PathBuf,
-    pub(crate) arch: Arch,
+    /// The architecture.
+    pub arch: Arch,
     pub(crate) features: Vec<Feature>,
     pub(crate) cache: Cache,
 }
@@ -118,7 +120,8 @@ impl Recipe {
 
     /// Such as `x86_64-jit+kasan`. Recipes of one name take turns in one mirror.
     fn name(&self) -> String {
-        let mut parts = Vec::from_iter(self.features.iter().map(|it| it.name().to_owned()));
+        let in_kernel = (self.features.iter()).filter(|it| it.changes_kernel(self.arch));
+        let mut parts = Vec::from_iter(in_kernel.map(|it| it.name().to_owned()));
         if parts.is_empty() {
             parts.push("stock".into());
         }
@@ -132,18 +135,10 @@ impl Recipe {
 
     /// The mirror's folder. A new one starts with the objects of the closest kernel built before.
     fn prepare_mirror(&self, cache: &Cache, source: &Path) -> Result<PathBuf> {
-        let entry = |recipe: &Recipe| {
-            let source = Key::default().with_path(source).name();
-            format!("trees/{source}/{}", recipe.name())
-        };
-        let mut plainer = self.clone();
-        plainer.fragments.clear();
-        let mut stock = plainer.clone();
-        stock.features.clear();
-        let closest = [plainer, stock].map(|recipe| cache.path(entry(&recipe)));
-
-        cache.entry(&entry(self), |folder| {
-            if let Some(closest) = closest.iter().find(|it| it.exists()) {
+        let trees = format!("trees/{}", Key::default().with_path(source).name());
+        let name = self.name();
+        cache.entry(&format!("{trees}/{name}"), |folder| {
+            if let Some(closest) = self.closest_mirror(&cache.path(&trees))? {
                 COPY.run(|it| it.arg("-aT").arg(closest.join(".")).arg(folder))?;
                 // These alone are built with absolute paths.
                 let tools = folder.join(OBJECTS).join("tools");
@@ -153,6 +148,22 @@ impl Recipe {
             }
             Ok(())
         })
+    }
+
+    /// The one whose name shares the longest start with this recipe's, and adds the least to it.
+    fn closest_mirror(&self, trees: &Path) -> Result<Option<PathBuf>> {
+        let own = self.name();
+        let entries = fs::read_dir(trees).at(trees)?.flatten();
+        let closest = (entries.filter_map(|entry| entry.file_name().into_string().ok()))
+            .filter(|name| name.starts_with(self.arch.name()))
+            .max_by_key(|name| {
+                let shared = name
+                    .split('+')
+                    .zip(own.split('+'))
+                    .take_while(|(a, b)| a == b);
+                (shared.count(), Reverse(name.matches('+').count()))
+            });
+        Ok(closest.map(|name| trees.join(name)))
     }
 }
 

@@ -79,7 +79,7 @@ impl Setup {
     /// The host's programs cannot run, so busybox and the cross compiler's libraries stand in.
     fn add_foreign_userland(&mut self, kernel: &Kernel) -> Result<()> {
         let arch = kernel.arch;
-        let package = kernel.cache.package(arch, "busybox-static")?;
+        let package = kernel.cache.packages(arch, &["busybox-static"])?;
         let busybox = ["bin/busybox", "usr/bin/busybox"].map(|it| package.join(it));
         let busybox = &busybox[usize::from(!busybox[0].exists())];
         for path in ["/bin/sh", "/usr/bin/env", &format!("{BIN}/busybox")] {

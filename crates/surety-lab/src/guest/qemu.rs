@@ -66,7 +66,8 @@ pub fn start(guest: &Guest, kernel: &Kernel, wiring: Wiring) -> Result<Process> 
         .args(["-append", &command_line(guest, kernel.arch), "-kernel"])
         .arg(kernel.image());
     if guest.count_instructions {
-        qemu.args(["-icount", "shift=0,sleep=off", "-seed", "1"])
+        // With sleep=off, every timeout would expire while the guest waits for the host.
+        qemu.args(["-icount", "shift=0,sleep=on", "-seed", "1"])
             .args(["-rtc", "clock=vm,base=2020-01-01"]);
     }
     if let Some(socket) = &guest.debugger {
@@ -107,12 +108,39 @@ fn command_line(guest: &Guest, arch: Arch) -> String {
     if guest.count_instructions || guest.debugger.is_some() {
         words.push("nokaslr");
     }
-    if guest.count_instructions && arch == Arch::X86_64 {
-        // Its calibration spins for a hundred million instructions.
-        words.push("nolapic_timer");
+    let clock;
+    if arch == Arch::X86_64 {
+        clock = x86_clock(guest);
+        words.push(&clock);
     }
     words.extend(guest.kernel_arguments.iter().map(String::as_str));
     words.join(" ")
+}
+
+/// On a busy host Linux fails to calibrate the time stamp counter, and falls back to a clock that
+/// moves once a tick. So it is told the counter's rate.
+fn x86_clock(guest: &Guest) -> String {
+    let rate = |khz| format!("tsc=reliable tsc_early_khz={khz}");
+    if guest.count_instructions {
+        // Calibrating the local timer would spin for a hundred million instructions.
+        return rate(1_000_000) + " nolapic_timer";
+    }
+    host_counter_khz().map(rate).unwrap_or_default()
+}
+
+/// QEMU gives the guest the host's own counter.
+#[cfg(target_arch = "x86_64")]
+fn host_counter_khz() -> Option<u128> {
+    // SAFETY: Every x86-64 processor has the instruction.
+    let count = || unsafe { std::arch::x86_64::_rdtsc() };
+    let (started, first) = (std::time::Instant::now(), count());
+    thread::sleep(Duration::from_millis(20));
+    Some(u128::from(count().checked_sub(first)?) * 1_000_000 / started.elapsed().as_nanos())
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn host_counter_khz() -> Option<u128> {
+    None
 }
 
 /// Has a hung kernel log where its processors and blocked tasks are, through SysRq.

@@ -1,0 +1,37 @@
+//! `surety kernel test`.
+
+use crate::Folder;
+
+#[test]
+#[ignore = "boots a guest"]
+fn passes_skips_and_failures_are_told_apart() {
+    let folder = Folder::with(&[
+        ("zz/tests/prepare.sh", "echo made >data"),
+        (
+            "zz/tests/good.sh",
+            "grep -q made data; echo ok 1; echo 'ok 2 b # SKIP no b'",
+        ),
+        ("zz/tests/absent.c", "int main(void) { return 4; }"),
+        ("zz/tests/wrong.sh", "echo not ok 1 sums"),
+    ]);
+    let lines = [
+        "pass zz/good",
+        "b # SKIP no b",
+        "skip zz/absent",
+        "fail zz/wrong",
+    ];
+    let run = folder.sh("suite --with ./zz zz/");
+    run.shows(1, &lines);
+    run.shows(1, &["1 passed, 1 skipped, 1 failed"]);
+    (folder.sh("suite --with ./zz zz/absent")).shows(1, &["0 passed, 1 skipped"]);
+}
+
+#[test]
+#[ignore = "builds a kernel"]
+fn no_tests_is_a_failure() {
+    let folder = Folder::with(&[("zz/README", "")]);
+    folder
+        .sh("suite --with ./zz")
+        .shows(2, &["`zz` has no tests"]);
+    (folder.sh("suite nothing")).shows(2, &["no test matches `nothing`", "base/network"]);
+}
