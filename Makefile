@@ -2,8 +2,11 @@
 export PATH := $(PATH):$(HOME)/.cargo/bin
 
 SURETY := target/release/surety
+# The features that are tested together.
+FEATURES := jit
 
-.PHONY: build setup setup-dev setup-kernel demo test proofs mutants lint bench clean
+.PHONY: build setup setup-dev setup-kernel demo test test-kernel test-kernel-full proofs mutants
+.PHONY: lint bench clean
 # Cargo and lake both write core/.lake, and each is parallel by itself.
 .NOTPARALLEL:
 
@@ -28,6 +31,17 @@ demo: setup build
 test: setup-dev proofs lint
 	cargo test --locked --workspace
 
+# Tests the lab and every feature, on one kernel for each architecture.
+test-kernel: setup-kernel build
+	$(SURETY) kernel test --arch x86_64 --with $(FEATURES)
+	$(SURETY) kernel test --arch aarch64 --with $(FEATURES)
+	SURETY_TEST_KERNEL='--with $(FEATURES)' \
+		cargo test --locked --workspace --test kernel -- --ignored --test-threads 1
+
+# Also compares with the stock kernels, and measures. PARTS chooses among the comparisons.
+test-kernel-full: setup-dev test-kernel
+	cargo run --locked --package surety-compare -- $(SURETY) $(PARTS)
+
 # Checks every theorem, and the axioms that the headline ones rest on.
 proofs:
 	scripts/scan-lean
@@ -41,7 +55,7 @@ lint:
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
 	scripts/mutants --check
-	shellcheck .ci/run scripts/* $$(find kernel -name '*.sh')
+	shellcheck .ci/run scripts/* $$(find kernel crates -name '*.sh')
 
 # PARTS chooses among profiles, scaling, stress, packets and jit.
 bench: setup-dev build

@@ -2,6 +2,7 @@
 
 pub mod paths;
 pub mod peer;
+pub mod targets;
 
 use std::env;
 use std::path::{Path, PathBuf};

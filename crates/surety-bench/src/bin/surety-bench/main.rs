@@ -8,13 +8,12 @@ mod packets;
 mod profiles;
 mod scaling;
 mod stress;
-mod targets;
 mod traffic;
 
 use std::env;
 use std::process::ExitCode;
 
-use targets::Targets;
+use surety_bench::targets::{self, Targets};
 
 type Part = fn(&mut Targets);
 

@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+/// Targets, in the order in which they were first recorded.
 #[derive(Default)]
 pub struct Targets {
     results: Vec<(String, bool)>,
@@ -17,6 +18,7 @@ impl Targets {
         }
     }
 
+    /// Lists them, and fails if one was missed.
     pub fn conclude(self) -> ExitCode {
         println!("## Targets\n");
         for (target, holds) in &self.results {
