@@ -92,16 +92,24 @@ void await_counter(const char *name, long value)
 		pause_briefly();
 }
 
-void await_state(pid_t pid, char state)
+/* One that has been reaped counts as a zombie. */
+static char state_of(pid_t pid)
 {
-	char path[32], text[512];
+	char path[32], text[512] = {};
+	ssize_t size;
+	int fd;
 
 	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	for (;; pause_briefly()) {
-		read_file(path, text, sizeof(text));
-		if (strrchr(text, ')')[2] == state)
-			return;
-	}
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	size = read(fd, text, sizeof(text) - 1);
+	close(fd);
+	return size > 0 ? strrchr(text, ')')[2] : 'Z';
+}
+
+void await_state(pid_t pid, char state)
+{
+	while (state_of(pid) != state)
+		pause_briefly();
 }
 
 static void learn_helper_command(void)
@@ -154,9 +162,9 @@ void kill_helper(void)
 		return;
 
 	CHECK(!kill(pid, SIGKILL));
-	/* Reaps it if it is ours. Its other files close before that, too. */
-	if (waitpid(pid, NULL, 0) < 0)
-		await_counter("helper_pid", 0);
+	/* A relay's port must be free too, so wait for more than the device. */
+	await_state(pid, 'Z');
+	waitpid(pid, NULL, WNOHANG);
 }
 
 void enter_empty_network(void)
