@@ -8,7 +8,9 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-enum { STEP = sizeof(void *), CLASSES = 16, MOST_KEPT = 1 << 16 };
+/* Many more blocks than this would be scattered beyond the caches, which costs more time than
+ * malloc does. */
+enum { STEP = sizeof(void *), CLASSES = 16, MOST_KEPT = 1 << 12 };
 
 void *__real_malloc(size_t size);
 
