@@ -1,6 +1,6 @@
 //! Requests for config options, and whether Kconfig granted them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use miette::{Result, bail};
 
@@ -48,10 +48,11 @@ impl Config {
         }))
     }
 
-    /// How many options would change in `built`, give or take a constant. One that it lacks is
-    /// missing from the count of those that are on, so it counts twice.
-    pub fn distance_from(&self, built: &Config) -> usize {
-        2 * self.unmet_in(built).len() + built.0.values().filter(|it| *it != "n").count()
+    /// How many options two requests differ in. Leaving one out is not the same as turning it off.
+    pub fn distance_from(&self, other: &Config) -> usize {
+        let options = BTreeSet::from_iter(self.0.keys().chain(other.0.keys()));
+        let differs = |option: &&String| self.value(option) != other.value(option);
+        options.into_iter().filter(differs).count()
     }
 
     /// Kconfig silently drops an option that is misspelt or whose dependencies are not met.
@@ -92,11 +93,11 @@ mod tests {
 
     #[test]
     fn the_closest_config_has_the_fewest_options_to_add_or_drop() {
-        let distance = |built| config("CONFIG_A=y\nCONFIG_B=y").distance_from(&config(built));
-        let lacks_one = distance("CONFIG_A=y\nCONFIG_C=n");
-        assert!(distance("CONFIG_A=y\nCONFIG_B=y") < lacks_one);
-        assert_eq!(distance("CONFIG_A=y\nCONFIG_B=y\nCONFIG_C=y"), lacks_one);
-        assert!(distance("") > lacks_one);
+        let distance = |other| config("CONFIG_A=y\nCONFIG_B=y").distance_from(&config(other));
+        assert_eq!(distance("CONFIG_A=y\nCONFIG_B=y"), 0);
+        assert_eq!(distance("CONFIG_A=y"), 1);
+        assert_eq!(distance("CONFIG_A=y\nCONFIG_B=y\nCONFIG_C=y"), 1);
+        assert_eq!(distance("CONFIG_A=n\nCONFIG_C=n"), 3);
     }
 
     #[test]

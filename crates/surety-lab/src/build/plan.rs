@@ -16,6 +16,9 @@ use crate::{Arch, Tool};
 
 const COPY: Tool = Tool::new("cp", "coreutils");
 
+/// The options that were asked of a mirror's last build.
+const REQUEST: &str = ".lab-request";
+
 pub struct Plan {
     /// Plans of one name take turns in one mirror.
     pub name: String,
@@ -45,6 +48,7 @@ impl Plan {
         };
         mirror::update(kbuild.mirror, &self.source, &self.changes.0)?;
         let config = kbuild.configure(&self.config, &self.config_key, &mut meter)?;
+        files::write(&kbuild.object(REQUEST), self.config.text())?;
         let has_modules = config.has_modules();
         let targets = [arch.image().1, "modules"];
         kbuild.build(&targets[..=usize::from(has_modules)], &mut meter)?;
@@ -80,9 +84,9 @@ impl Plan {
                     .starts_with(self.arch.name())
             })
             .filter_map(|entry| {
-                let text = files::read_text(&entry.path().join(OBJECTS).join(".config")).ok()?;
+                let text = files::read_text(&entry.path().join(OBJECTS).join(REQUEST)).ok()?;
                 let mut built = Config::default();
-                built.merge(".config", &text).ok()?;
+                built.merge(REQUEST, &text).ok()?;
                 Some((self.config.distance_from(&built), entry.path()))
             });
         Ok(distances.min().map(|(_, path)| path))

@@ -55,6 +55,10 @@ pub struct Guest {
     pub cpus: u8,
     /// Their model, as QEMU's `-cpu` takes it. The default has every feature.
     pub cpu_model: Option<String>,
+    /// Puts every device behind an IOMMU.
+    pub has_iommu: bool,
+    /// More devices, as QEMU's `-device` takes them.
+    pub devices: Vec<String>,
     /// Memory in MiB.
     pub memory: u32,
     /// How long after it starts the guest counts as hung.
@@ -97,6 +101,8 @@ impl Guest {
             surety,
             cpus: 2,
             cpu_model: None,
+            has_iommu: false,
+            devices: Vec::new(),
             memory: 1024,
             timeout: Some(Duration::from_secs(600)),
             count_instructions: false,

@@ -9,7 +9,7 @@ use std::process::{Child, Command, Stdio};
 use std::thread;
 use std::time::Duration;
 
-use miette::{IntoDiagnostic, Result};
+use miette::{IntoDiagnostic, Result, bail};
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{Pid, Signal, kill_process_group};
 
@@ -43,7 +43,11 @@ pub struct Wiring<'a> {
 
 pub fn start(guest: &Guest, boot: Boot, kernel: &Kernel, wiring: Wiring) -> Result<Process> {
     let (machine, cpu, bus) = match kernel.arch {
+        Arch::X86_64 if guest.has_iommu => {
+            ("q35", "max", "pci,disable-legacy=on,iommu_platform=on")
+        }
         Arch::X86_64 => ("pc", "max", "pci"),
+        Arch::Aarch64 if guest.has_iommu => bail!("only x86-64 guests can have an IOMMU"),
         // The architected algorithm for pointer authentication is very slow to emulate.
         Arch::Aarch64 => ("virt", "max,pauth-impdef=on", "device"),
     };
@@ -55,6 +59,10 @@ pub fn start(guest: &Guest, boot: Boot, kernel: &Kernel, wiring: Wiring) -> Resu
     };
     let cpu = guest.cpu_model.as_deref().unwrap_or(cpu);
     let mut qemu = kernel.arch.qemu().command()?;
+    if guest.has_iommu {
+        // It must come before the devices that it serves.
+        qemu.args(["-device", "intel-iommu"]);
+    }
     qemu.args(["-nodefaults", "-no-user-config", "-no-reboot"])
         .args(["-display", "none", "-nic", "none", "-accel", accelerator])
         .args(["-machine", machine, "-cpu", cpu])
@@ -69,6 +77,7 @@ pub fn start(guest: &Guest, boot: Boot, kernel: &Kernel, wiring: Wiring) -> Resu
             &format!("virtio-9p-{bus},fsdev=host,mount_tag=host"),
         ])
         .args(["-device", &format!("virtio-serial-{bus}")])
+        .args(guest.devices.iter().flat_map(|it| ["-device", it]))
         .args([
             "-append",
             &command_line(guest, boot, kernel.arch),

@@ -104,6 +104,83 @@ fn each_flaw_is_found() {
     }
 }
 
+const MONITOR: &str = r#"
+    .macro mask register, floor=surety_store_floor
+        cmp \floor(%rip), \register; cmovl \floor(%rip), \register
+    .endm
+    .macro pair table, from, to, rest
+        .pushsection \table, "a"; .long \from - .; .long \to - .; .skip \rest; .popsection
+    .endm
+    .data; surety_store_floor: .quad 0; surety_offset_floor: .quad 0; .text
+    surety_monitor_text_start: int3
+    surety_monitor_gate: call operation; return
+    operation: mov %rax, (%rdi); mov %rax, %cr3; ret
+    surety_monitor_text_end: int3
+"#;
+
+fn monitored_findings(code: &str) -> Vec<String> {
+    findings(&format!("{CHECKS}{SOUND}{MONITOR} flawed: {code}; return"))
+}
+
+#[test]
+fn under_a_monitor_these_stores_are_safe() {
+    for code in [
+        "push %rax; mov %rax, 8(%rsp); mov %rax, floor(%rip); mov %rax, %gs:16",
+        "mask %rdi; mov %rax, -8(%rdi); mov %rdi, %rsi; lock incl 4096(%rsi)",
+        "mask %rdi; 7: movb $0, (%rdi); inc %rdi; dec %ecx; jnz 7b; rep stosb",
+        "mask %rdi, surety_offset_floor; incl %gs:(%rdi)",
+        "mask %rdi; btsl %eax, (%rdi)",
+        "mask %rbp; lea -8(%rbp), %rsp; pop %rsp; mask %rsp",
+        "call surety_monitor_gate; site",
+        "6: lidt (%rax); mov %rax, (%rdi); 7: pair .surety_boot_only, 6b, 7b, 0",
+    ] {
+        assert_eq!(monitored_findings(code), [""; 0], "{code}");
+    }
+}
+
+#[test]
+fn under_a_monitor_each_flaw_is_found() {
+    let unmasked = [
+        "mov %rax, (%rdi)",
+        "rep movsb",
+        "mask %rsi; mov %rax, (%rdi)",
+        "mask %rdi; mov %rax, (%rdi,%rsi)",
+        "mask %rdi; add %rsi, %rdi; mov %rax, (%rdi)",
+        "mask %rdi; sub $8, %rdi; mov %rax, (%rdi)",
+        "mask %rdi; mov %esi, %edi; add %rdi, %rdi; mov %rax, (%rdi)",
+        "mask %rdi; btsq %rax, (%rdi)",
+        "mask %rdi; mov %rax, %gs:(%rdi)",
+        "mask %rdi, floor; mov %rax, (%rdi)",
+        "mask %rbx; call first; site; mov %rax, (%rbx)",
+        "jc 7f; mask %rdi; 7: mov %rax, (%rdi)",
+        "mask %rdi; 6: mov (%rsi), %al; 7: mov %al, (%rdi); pair __ex_table, 6b, 7b, 4",
+        "movabs %rax, 0xffff800000000000",
+        "mov %rax, %rsp",
+    ];
+    let privileged = ["mov %rax, %cr3", "wrmsr", "swapgs", "lidt (%rax)", "iretq"];
+    let breaches = ["call operation; site", "jc surety_monitor_gate + 5"];
+    for (finding, cases) in [
+        ("unmasked-store", &unmasked[..]),
+        ("privileged-instruction", &privileged),
+        ("monitor-breach", &breaches),
+    ] {
+        for code in cases {
+            let expected = [format!("{finding} flawed")];
+            assert_eq!(monitored_findings(code), expected, "{code}");
+        }
+    }
+    for (sound, flawed) in [
+        ("call operation;", "call operation; site;"),
+        ("call operation", "call first"),
+    ] {
+        let found = findings(&format!(
+            "{CHECKS}{SOUND}{}",
+            MONITOR.replace(sound, flawed)
+        ));
+        assert_eq!(found, ["monitor-breach surety_monitor_gate"], "{flawed}");
+    }
+}
+
 #[test]
 fn a_thunk_is_believed_for_its_code_and_not_its_name() {
     for (sound, broken) in [

@@ -1,10 +1,20 @@
 //! A kernel's executable sections, disassembled.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic};
 use miette::{IntoDiagnostic, Result, ensure};
 use object::{Architecture, Object, ObjectKind, ObjectSection, ObjectSymbol, SectionKind};
+
+/// Linux 6.12's `struct alt_instr`: two relative addresses, flags, and two lengths.
+const ALTERNATIVE_SIZE: usize = 14;
+
+/// Code that Linux may put in the place of other code, at boot.
+pub struct Alternative {
+    pub original: Range<u64>,
+    pub replacement: Range<u64>,
+}
 
 pub struct Code<'a> {
     file: object::File<'a>,
@@ -76,6 +86,11 @@ impl<'a> Code<'a> {
         real.map(Instruction::len).sum()
     }
 
+    pub fn contains(&self, address: u64) -> bool {
+        (self.sections.iter())
+            .any(|(start, bytes)| address.wrapping_sub(*start) < bytes.len() as u64)
+    }
+
     /// Which instruction starts at an address.
     pub fn index_of(&self, address: u64) -> Option<usize> {
         (self.instructions)
@@ -111,10 +126,53 @@ impl<'a> Code<'a> {
     ) -> impl Iterator<Item = (u64, &'a [u8])> + use<'a> {
         let section = self.file.section_by_name(name);
         let found = section.and_then(|it| Some((it.address(), it.data().ok()?)));
-        let (start, bytes) = found.unwrap_or_default();
-        let place = move |index| start.wrapping_add((index * size) as u64);
-        (bytes.chunks_exact(size).enumerate()).map(move |(index, entry)| (place(index), entry))
+        entries(found.unwrap_or_default(), size)
     }
+
+    /// The same of a table that shares its section.
+    pub fn table_between(
+        &self,
+        start: &str,
+        end: &str,
+        size: usize,
+    ) -> impl Iterator<Item = (u64, &'a [u8])> + use<'a> {
+        let bounds = self.address_of(start).zip(self.address_of(end));
+        let found = bounds.and_then(|(start, end)| Some((start, self.bytes(&(start..end))?)));
+        entries(found.unwrap_or_default(), size)
+    }
+
+    pub fn bytes(&self, range: &Range<u64>) -> Option<&'a [u8]> {
+        let size = range.end.checked_sub(range.start)?;
+        (self.file.sections()).find_map(|it| it.data_range(range.start, size).ok()?)
+    }
+
+    pub fn address_of(&self, symbol: &str) -> Option<u64> {
+        Some(self.file.symbol_by_name(symbol)?.address())
+    }
+
+    pub fn bounds_of(&self, section: &str) -> Option<Range<u64>> {
+        let section = self.file.section_by_name(section)?;
+        Some(section.address()..section.address().saturating_add(section.size()))
+    }
+
+    pub fn alternatives(&self) -> impl Iterator<Item = Alternative> + use<'a> {
+        self.table(".altinstructions", ALTERNATIVE_SIZE)
+            .map(|(address, entry)| {
+                let range = |field: usize, length: u8| {
+                    let start = relative((address.wrapping_add(field as u64), &entry[field..]));
+                    start..start.wrapping_add(length.into())
+                };
+                Alternative {
+                    original: range(0, entry[ALTERNATIVE_SIZE - 2]),
+                    replacement: range(4, entry[ALTERNATIVE_SIZE - 1]),
+                }
+            })
+    }
+}
+
+fn entries((start, bytes): (u64, &[u8]), size: usize) -> impl Iterator<Item = (u64, &[u8])> {
+    let place = move |index| start.wrapping_add((index * size) as u64);
+    (bytes.chunks_exact(size).enumerate()).map(move |(index, entry)| (place(index), entry))
 }
 
 /// What the first four bytes of an entry point to.

@@ -8,9 +8,6 @@ use iced_x86::{Instruction, Mnemonic, Register};
 use super::branches::{Branch, Reach, Type};
 use super::code::{Code, decoder, is_padding, relative};
 
-/// Linux 6.12's `struct alt_instr`: two relative addresses, flags, and two lengths.
-const ALTERNATIVE_SIZE: usize = 14;
-
 /// With `CONFIG_CALL_PADDING`, the nops come between a function's type and its entry.
 const PADDING_AFTER_TYPE: u64 = 11;
 
@@ -78,7 +75,9 @@ impl Labels {
         };
         let sites = self.return_sites.iter().copied();
         let entries = self.entries().into_iter();
-        (sites.filter(move |it| !follows_call(it))).chain(entries.filter(|it| !is_entry(code, *it)))
+        // A call that ends a section would return to what is not code.
+        let strays = sites.filter(move |it| !follows_call(it) || !code.contains(*it));
+        strays.chain(entries.filter(|it| !is_entry(code, *it)))
     }
 }
 
@@ -97,15 +96,9 @@ fn is_entry(code: &Code, address: u64) -> bool {
 /// Where each call that Linux may patch in at boot would end.
 fn ends_of_alternative_calls(code: &Code) -> HashSet<u64> {
     let mut ends = HashSet::new();
-    for (address, entry) in code.table(".altinstructions", ALTERNATIVE_SIZE) {
-        let replacement = relative((address.wrapping_add(4), &entry[4..]));
-        let bytes = code.sections.iter().find_map(|(start, bytes)| {
-            let offset = usize::try_from(replacement.checked_sub(*start)?).ok()?;
-            bytes
-                .get(offset..)?
-                .get(..entry[ALTERNATIVE_SIZE - 1].into())
-        });
-        let patched = decoder(bytes.unwrap_or_default(), relative((address, entry)));
+    for alternative in code.alternatives() {
+        let bytes = code.bytes(&alternative.replacement).unwrap_or_default();
+        let patched = decoder(bytes, alternative.original.start);
         let calls = patched.into_iter().filter(|it| it.is_call_near());
         ends.extend(calls.map(|it| it.next_ip()));
     }

@@ -5,7 +5,9 @@ mod code;
 mod exceptions;
 mod gadgets;
 mod labels;
+mod monitor;
 mod scratch;
+mod stores;
 
 use std::fmt;
 
@@ -16,9 +18,11 @@ use code::Code;
 pub use exceptions::Exceptions;
 pub use gadgets::Gadgets;
 use labels::Labels;
+use monitor::Monitor;
 
 /// What is wrong at one place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Flaw {
     /// A return that can go anywhere.
     UncheckedReturn,
@@ -30,15 +34,24 @@ pub enum Flaw {
     StrayLabel,
     /// A return site after which the code uses what a checked return overwrites.
     LostRegister,
+    /// A store, or a stack pointer, that could reach monitor memory.
+    UnmaskedStore,
+    /// An instruction that only the monitor may have.
+    PrivilegedInstruction,
+    /// A way into the monitor that is no gate, or a call out of it.
+    MonitorBreach,
 }
 
 impl Flaw {
-    const ALL: [Flaw; 5] = [
+    const ALL: [Flaw; 8] = [
         Flaw::UncheckedReturn,
         Flaw::UncheckedBranch,
         Flaw::UntypedBranch,
         Flaw::StrayLabel,
         Flaw::LostRegister,
+        Flaw::UnmaskedStore,
+        Flaw::PrivilegedInstruction,
+        Flaw::MonitorBreach,
     ];
 
     /// As reports and lists of exceptions write it.
@@ -49,6 +62,9 @@ impl Flaw {
             Flaw::UntypedBranch => "untyped-branch",
             Flaw::StrayLabel => "stray-label",
             Flaw::LostRegister => "lost-register",
+            Flaw::UnmaskedStore => "unmasked-store",
+            Flaw::PrivilegedInstruction => "privileged-instruction",
+            Flaw::MonitorBreach => "monitor-breach",
         }
     }
 }
@@ -122,6 +138,14 @@ impl Audit {
         flaws.extend((labels.strays(&code)).map(|address| (address, Flaw::StrayLabel)));
         let needy = scratch::sites_that_need_it(&code, &labels.return_sites);
         flaws.extend(needy.into_iter().map(|site| (site, Flaw::LostRegister)));
+        if let Some(monitor) = Monitor::find(&code) {
+            // Its own returns are on its own stack.
+            flaws.retain(|it| !monitor.is_trusted(it.0));
+            let targets = || (labels.return_sites.iter().copied()).chain(labels.entries());
+            flaws.extend(monitor.flaws(&code, targets()));
+            let unmasked = stores::unmasked(&code, &monitor, targets());
+            flaws.extend(unmasked.into_iter().map(|it| (it, Flaw::UnmaskedStore)));
+        }
         flaws.sort_by_key(|it| it.0);
         let findings = flaws.into_iter().map(|(address, flaw)| {
             let (symbol, offset) = code.locate(address);

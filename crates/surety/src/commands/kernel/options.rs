@@ -83,6 +83,12 @@ pub struct MachineOptions {
     /// The processor to emulate, as QEMU's -cpu takes it
     #[arg(long, value_name = "MODEL")]
     cpu_model: Option<String>,
+    /// Put every device behind Intel's IOMMU, on x86-64
+    #[arg(long)]
+    iommu: bool,
+    /// Add a device, as QEMU's -device takes it; repeatable
+    #[arg(long, value_name = "DEVICE")]
+    device: Vec<String>,
     /// Add to the kernel's command line; repeatable
     #[arg(long, value_name = "TEXT")]
     append: Vec<String>,
@@ -119,6 +125,8 @@ impl MachineOptions {
         let default = Guest::new(env::current_exe().into_diagnostic()?);
         Ok(Guest {
             cpu_model: self.cpu_model,
+            has_iommu: self.iommu,
+            devices: self.device,
             memory: self.memory.unwrap_or(default.memory),
             timeout: match self.timeout {
                 Some(0) => None,
