@@ -43,7 +43,7 @@ impl Monitor {
     pub fn flaws(&self, code: &Code, targets: impl Iterator<Item = u64>) -> Vec<(u64, Flaw)> {
         let is_gate = |address| {
             let (name, offset) = code.locate(address);
-            offset == 0 && name.starts_with(GATE)
+            offset == 0 && name.starts_with(GATE) && address != self.text.start
         };
         let flaw_of = |instruction: &Instruction| {
             let target = instruction.near_branch_target();
