@@ -1,0 +1,4 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-only
+# The kernel reports: ; not a function's entry
+insmod hijack.ko branch=pointer-without-smap to=user

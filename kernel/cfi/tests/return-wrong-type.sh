@@ -1,0 +1,4 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-only
+# The kernel reports: target: some_function+0x0
+insmod hijack.ko branch=return to=function
