@@ -95,6 +95,9 @@ static bool is_refused(const struct insn *insn, const u8 *at)
 	u8 variant = X86_MODRM_REG(insn->modrm.value);
 	bool in_register = X86_MODRM_MOD(insn->modrm.value) == 3;
 
+	/* Its copy would leave no room for the trap that ends a step. */
+	if (insn->length == MAX_INSN_SIZE)
+		return true;
 	switch (opcode[0]) {
 	case 0x9a: case 0xcc ... 0xcf: case 0xea: case 0xf1:
 		return true;
