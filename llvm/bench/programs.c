@@ -7,9 +7,11 @@
 #include <string.h>
 #include <time.h>
 
-enum { Count = 1 << 12 };
+enum { Count = 1 << 12, Inputs = 64 };
 
-static uint32_t Values[Count];
+// Rounds take turns among these. A branch predictor would learn a single input by heart.
+static uint32_t Pool[Inputs][Count];
+static const uint32_t *Values;
 
 static uint32_t nextRandom(void) {
   static uint64_t State = 1;
@@ -108,8 +110,9 @@ static const struct {
 };
 
 int main(int ArgumentCount, char **Arguments) {
-  for (size_t Index = 0; Index < Count; Index++)
-    Values[Index] = nextRandom();
+  for (size_t Input = 0; Input < Inputs; Input++)
+    for (size_t Index = 0; Index < Count; Index++)
+      Pool[Input][Index] = nextRandom();
   for (size_t Index = 0; Index < sizeof(Programs) / sizeof(*Programs); Index++) {
     if (ArgumentCount != 3) {
       puts(Programs[Index].Name);
@@ -117,7 +120,7 @@ int main(int ArgumentCount, char **Arguments) {
       uint64_t Sum = 0;
       clock_t Start = clock();
       for (long Round = strtol(Arguments[2], NULL, 10); Round > 0; Round--) {
-        Values[Round % Count] = nextRandom();
+        Values = Pool[Round % Inputs];
         Sum += Programs[Index].Run();
       }
       printf("%ld %lx\n", (long)(clock() - Start), (unsigned long)Sum);

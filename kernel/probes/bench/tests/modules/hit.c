@@ -8,7 +8,7 @@
 MODULE_DESCRIPTION("Measures a hit");
 
 #define CALLS 20000
-#define REPEATS 7
+#define REPEATS 50
 
 static long sink;
 
