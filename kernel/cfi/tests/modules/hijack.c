@@ -38,7 +38,8 @@ extern u8 in_the_middle[], after_a_constant[];
 
 asm(".pushsection .text;"
     FUNCTION("return_to", "mov (%rsp), %rsi; mov %rdi, (%rsp);" ASM_RET)
-    FUNCTION("some_function", "xor %eax, %eax; in_the_middle:" LOAD_TYPE "after_a_constant:" LAND ASM_RET)
+    FUNCTION("some_function", "xor %eax, %eax; in_the_middle:" ANNOTATE_NOENDBR LOAD_TYPE
+			      "after_a_constant:" ANNOTATE_NOENDBR LAND ASM_RET)
     ".popsection");
 STACK_FRAME_NON_STANDARD(return_to);
 STACK_FRAME_NON_STANDARD(some_function);
