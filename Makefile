@@ -7,9 +7,10 @@ KCFI := --config kernel/jit/kcfi.config
 # The features that are tested together.
 X86_KERNEL := --with jit,probes,$(CURDIR)/kernel/probes/selftests
 ARM_KERNEL := --arch aarch64 --with jit,hive,validation $(KCFI)
+CFI_KERNEL := --with cfi
 
 .PHONY: build setup setup-dev setup-kernel demo test test-kernel test-kernel-full proofs mutants
-.PHONY: kernels test-kernel-strict lint bench clean
+.PHONY: kernels test-cfi test-kernel-strict lint bench clean
 # Cargo and lake both write core/.lake, and each is parallel by itself.
 .NOTPARALLEL:
 
@@ -48,12 +49,17 @@ kernels: setup-kernel build
 	$(SURETY) kernel build $(X86_KERNEL)
 	$(SURETY) kernel build $(ARM_KERNEL)
 
-# Tests the lab and every feature, on one kernel for each architecture.
+# Tests the lab and every feature but cfi, on one kernel for each architecture.
 test-kernel: kernels
 	$(SURETY) kernel test $(X86_KERNEL)
 	$(SURETY) kernel test $(ARM_KERNEL)
 	SURETY_TEST_KERNEL='$(X86_KERNEL)' \
 		cargo test --locked --workspace --test kernel -- --ignored --test-threads 1
+
+# It excludes kprobes, so it has a kernel of its own.
+test-cfi: setup-kernel build
+	$(SURETY) kernel test $(CFI_KERNEL)
+	$(SURETY) kernel test $(CFI_KERNEL),kernel/cfi/logging --append surety_cfi=log logging/
 
 # Tests on processors that differ from the default guest's, then under kCFI, KASAN and lockdep.
 TEST := $(SURETY) kernel test --with jit,validation
@@ -67,10 +73,12 @@ test-kernel-strict: setup-kernel build
 	$(TEST) $(KCFI) --config kernel/jit/debug.config --timeout 3600
 
 # Also compares with the stock kernels, and measures. PARTS chooses among the comparisons.
-test-kernel-full: setup-dev test-kernel test-kernel-strict
+test-kernel-full: setup-dev test-kernel test-cfi test-kernel-strict
 	$(SURETY) kernel test --arch x86_64 --with validation --control
 	$(SURETY) kernel test --arch aarch64 --with validation --control
+	$(SURETY) kernel test --with cfi --control --cpu-model max,-smep,-smap
 	kernel/probes/bench/run.sh $(SURETY)
+	kernel/cfi/bench/run.sh $(SURETY)
 	kernel/hive/bench/run.sh $(SURETY)
 	cargo run --locked --package surety-compare -- $(SURETY) $(PARTS)
 

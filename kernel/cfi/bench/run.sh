@@ -1,0 +1,44 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-only
+# Measures what docs/kernel-cfi.md reports, and fails if a target is missed.
+set -eu
+
+surety=$1
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
+
+count_ropgadgets() {
+	for section in $(llvm-readelf-22 --sections --wide "$1" | awk -F '] +' '/ W?AX /{ print $2 }' | cut -d ' ' -f 1); do
+		llvm-objcopy-22 --output-target binary --only-section "$section" "$1" "$scratch/code"
+		ROPgadget --binary "$scratch/code" --rawArch x86 --rawMode 64 --all --nojop --nosys |
+			grep -E ' retf?( [0-9a-fx]+)?$' | cut -d ' ' -f 1 | sort --unique
+	done | wc -l
+}
+
+# Prints a kernel's figures. Its AIR must be at least the first argument.
+audit() {
+	least=$1
+	shift
+	image=$("$surety" kernel build "$@")
+	vmlinux=$(dirname "$image")/vmlinux
+	# Findings make it exit with 1.
+	"$surety" kernel audit "$vmlinux" --summary --json >"$scratch/audit.json" || [ $? = 1 ]
+	jq --compact-output ".gadgets.by_ropgadget = $(count_ropgadgets "$vmlinux")" "$scratch/audit.json" |
+		tee "$scratch/figures.json"
+	jq --exit-status ".air >= $least and (.gadgets | .plain_returns / .by_ropgadget - 1 | fabs) < 0.02" \
+		"$scratch/figures.json"
+}
+
+# Runs the whole suite, and bounds the latencies and file churn in instructions.
+cost() {
+	features=$1 latency=$2 churn=$3
+	shift 3
+	"$surety" kernel cost --with "$features" --save-json "$scratch/cost.json" "$@"
+	jq --exit-status "[.candidates[0].results[] | select(.measure == \"instructions\")
+		| .ratio <= (if .workload == \"file-churn\" then $churn else $latency end)] | all" "$scratch/cost.json"
+}
+
+audit 0
+audit 0 --config "$(dirname "$0")/../../jit/kcfi.config"
+audit 0.985 --with cfi
+cost cfi 1.3 1.3
