@@ -111,6 +111,14 @@ const MONITOR: &str = r#"
     .macro pair table, from, to, rest
         .pushsection \table, "a"; .long \from - .; .long \to - .; .skip \rest; .popsection
     .endm
+    .macro alternative original, replacement
+    3:  \original
+    4:  .pushsection .altinstr_replacement, "ax"
+    5:  \replacement
+    2:  .popsection
+        pair .altinstructions, 3b, 5b, 4
+        .pushsection .altinstructions; .byte 4b - 3b, 2b - 5b; .popsection
+    .endm
     .data; surety_store_floor: .quad 0; surety_offset_floor: .quad 0; .text
     surety_monitor_text_start: int3
     surety_monitor_gate: call operation; return
@@ -133,6 +141,9 @@ fn under_a_monitor_these_stores_are_safe() {
         "mask %rbp; lea -8(%rbp), %rsp; pop %rsp; mask %rsp",
         "call surety_monitor_gate; site",
         "6: lidt (%rax); mov %rax, (%rdi); 7: pair .surety_boot_only, 6b, 7b, 0",
+        "6: mov %rax, %rsp; jmp first; 7: pair .surety_boot_only, 6b, 7b, 0",
+        "6: alternative ud2, wrmsr; 7: pair .surety_boot_only, 6b, 7b, 0",
+        "mask %rdi; alternative \".nops 5\", return; mov %rax, (%rdi)",
     ] {
         assert_eq!(monitored_findings(code), [""; 0], "{code}");
     }
@@ -156,6 +167,7 @@ fn under_a_monitor_each_flaw_is_found() {
         "mask %rdi; 6: mov (%rsi), %al; 7: mov %al, (%rdi); pair __ex_table, 6b, 7b, 4",
         "movabs %rax, 0xffff800000000000",
         "mov %rax, %rsp",
+        "mask %rdi; alternative \".nops 5\", \"call first\"; mov %rax, (%rdi)",
     ];
     let privileged = ["mov %rax, %cr3", "wrmsr", "swapgs", "lidt (%rax)", "iretq"];
     let breaches = ["call operation; site", "jc surety_monitor_gate + 5"];

@@ -5,7 +5,7 @@ use std::ops::Range;
 use iced_x86::{FlowControl, Instruction, Mnemonic, Register};
 
 use super::Flaw;
-use super::code::{Code, relative};
+use super::code::{Alternative, Code, relative};
 
 /// The names of its gates start with this.
 const GATE: &str = "surety_monitor_";
@@ -15,7 +15,7 @@ const BOOT_SECTIONS: [&str; 3] = [".init.text", ".exit.text", ".altinstr_aux"];
 
 pub struct Monitor {
     pub text: Range<u64>,
-    /// Code that is gone before the kernel stops being trusted, in order.
+    /// Code that is gone before the kernel stops being trusted.
     boot_only: Vec<Range<u64>>,
 }
 
@@ -27,7 +27,11 @@ impl Monitor {
         });
         let freed = BOOT_SECTIONS.iter().filter_map(|it| code.bounds_of(it));
         let mut boot_only = Vec::from_iter(erased.chain(freed));
-        boot_only.sort_by_key(|it| it.start);
+        // What Linux patches into such code goes with it.
+        let is_gone =
+            |it: &Alternative| (boot_only.iter()).any(|range| range.contains(&it.original.start));
+        let patches = Vec::from_iter(code.alternatives().filter(is_gone).map(|it| it.replacement));
+        boot_only.extend(patches);
         Some(Monitor {
             text: bound("start")?..bound("end")?,
             boot_only,

@@ -142,11 +142,12 @@ impl Flow<'_> {
     fn follow(&mut self, monitor: &Monitor, ends: &HashMap<u64, Vec<u64>>) {
         let code = self.code;
         let floors = ["surety_store_floor", "surety_offset_floor"].map(|it| code.address_of(it));
+        let return_check = code.address_of("__x86_return_thunk");
         let mut factory = InstructionInfoFactory::new();
         while let Some(index) = self.pending.pop() {
             let instruction = &code.instructions[index];
             let before = self.known[index].unwrap_or_default();
-            if monitor.text.contains(&instruction.ip()) {
+            if monitor.is_trusted(instruction.ip()) {
                 continue;
             }
             for other in self
@@ -176,7 +177,8 @@ impl Flow<'_> {
                     self.arrive(instruction.near_branch_target(), ON_ARRIVAL);
                     // A checked return comes back only to a listed site, which is a start. That of
                     // an alternative may be inside an instruction of the original.
-                    if !ends.contains_key(&next) {
+                    let is_return = Some(instruction.near_branch_target()) == return_check;
+                    if is_return || !ends.contains_key(&next) {
                         continue;
                     }
                     masked = ON_ARRIVAL;
