@@ -192,7 +192,7 @@ impl Suite<'_> {
             }
             folders.push(folder);
         }
-        let boot = |(test, guest)| run_test(test, &guest, self.kernel);
+        let boot = |(test, guest)| run_test(test, guest, self.kernel);
         pool::run(boots, self.jobs, boot, report)
     }
 
@@ -230,18 +230,21 @@ impl Suite<'_> {
     }
 }
 
-fn run_test(test: Test, guest: &Guest, kernel: &Kernel) -> Result<Report> {
+fn run_test(test: Test, mut guest: Guest, kernel: &Kernel) -> Result<Report> {
     let started = Instant::now();
+    // What a test expects may come long after the first report.
+    let scratch = tempfile::NamedTempFile::new().into_diagnostic()?;
+    let log = guest.log.get_or_insert(scratch.path().into()).clone();
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
     let outcome = guest.run(kernel, &mut stdout, &mut stderr)?;
-    let stdout = String::from_utf8_lossy(&stdout);
+    let (stdout, log) = (String::from_utf8_lossy(&stdout), files::read(&log)?);
     let (verdict, ending) = match (outcome, test.expected_report) {
         (Ok(status), None) => judge(status, &stdout),
         (Ok(_), Some(text)) => (
             Verdict::Failed,
             format!("the kernel did not report `{text}`"),
         ),
-        (Err(fault), Some(text)) if fault.excerpt.contains(&text) => {
+        (Err(fault), Some(text)) if fault.goes_on_to(&text, &String::from_utf8_lossy(&log)) => {
             (Verdict::Passed, fault.to_string())
         }
         (Err(fault), _) => (Verdict::Failed, fault.to_string()),

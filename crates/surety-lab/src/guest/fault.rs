@@ -61,6 +61,12 @@ impl Fault {
         Fault::new(format!("the guest hung: no verdict in {seconds} s"), log)
     }
 
+    /// Whether the log has some text, anywhere from the start of the excerpt.
+    pub(crate) fn goes_on_to(&self, text: &str, log: &str) -> bool {
+        let first = self.excerpt.lines().next();
+        (log.lines().skip_while(|it| Some(*it) != first)).any(|it| it.contains(text))
+    }
+
     fn new(summary: String, log: &str) -> Fault {
         let lines = Vec::from_iter(log.lines());
         let backtraces = || {

@@ -41,11 +41,20 @@ fn no_tests_is_a_failure() {
 fn a_test_can_require_a_report() {
     let warn = "echo WARNING >/sys/kernel/debug/provoke-crash/DIRECT";
     let test = |report: &str, command: &str| format!("# The kernel reports: {report}\n{command}");
+    let late = format!("{warn}; for n in $(seq 200); do echo line $n >/dev/kmsg; done");
     let folder = Folder::with(&[
+        ("zz/tests/late.sh", &test("line 200", &late)),
+        ("zz/tests/early.sh", &test("Linux version", warn)),
         ("zz/tests/right.sh", &test("lkdtm_WARNING", warn)),
         ("zz/tests/other.sh", &test("lkdtm_PANIC", warn)),
         ("zz/tests/silent.sh", &test("lkdtm_WARNING", "true")),
     ]);
-    let lines = ["pass zz/right", "fail zz/other", "fail zz/silent"];
+    let lines = [
+        "pass zz/right",
+        "pass zz/late",
+        "fail zz/early",
+        "fail zz/other",
+        "fail zz/silent",
+    ];
     folder.sh("suite --with ./zz zz/").shows(1, &lines);
 }
