@@ -1,22 +1,26 @@
-# Builds, tests and measures the plugin by itself. A kernel builds its own copy.
+# Builds, tests and measures the plugins by themselves. A kernel builds its own copies.
 
 SUFFIX := -22
 OUT := ../target/llvm
 PLUGIN := $(OUT)/surety.so
+MASK_PLUGIN := $(OUT)/mask.so
 CXXFLAGS = -O2 -fPIC -Wall -Wextra -Werror \
 	$(patsubst -I%,-isystem %,$(shell llvm-config$(SUFFIX) --cxxflags))
 # As the kernel is compiled.
 CLANG := clang$(SUFFIX) -O2 -mno-sse -falign-loops=1 -fno-jump-tables -fno-pic -fno-pie \
 	-fno-asynchronous-unwind-tables -Wall -Wextra -Werror
 PADDING := $(CLANG) -fpass-plugin=$(PLUGIN)
+MASKING := $(CLANG) -mno-red-zone -fpass-plugin=$(MASK_PLUGIN)
 
 .PHONY: test lint bench
 
-$(PLUGIN): $(patsubst src/%.cpp,$(OUT)/%.o,$(wildcard src/*.cpp))
+$(PLUGIN): $(patsubst %.cpp,$(OUT)/%.o,$(wildcard src/*.cpp))
+$(MASK_PLUGIN): $(patsubst %.cpp,$(OUT)/%.o,$(wildcard mask/*.cpp))
+$(PLUGIN) $(MASK_PLUGIN):
 	clang++$(SUFFIX) -shared $^ -o $@
 
-$(OUT)/%.o: src/%.cpp $(wildcard src/*.h)
-	@mkdir -p $(OUT)
+$(OUT)/%.o: %.cpp $(wildcard src/*.h mask/*.h)
+	@mkdir -p $(@D)
 	clang++$(SUFFIX) $(CXXFLAGS) -c $< -o $@
 
 $(OUT)/plain: bench/programs.c
@@ -26,12 +30,12 @@ $(OUT)/plain: bench/programs.c
 $(OUT)/padded: bench/programs.c $(PLUGIN)
 	$(PADDING) -no-pie $< -o $@
 
-test: $(OUT)/plain $(OUT)/padded
-	PADDING='$(PADDING)' SUFFIX=$(SUFFIX) OUT=$(OUT) tests/run.sh
+test: $(OUT)/plain $(OUT)/padded $(MASK_PLUGIN)
+	PADDING='$(PADDING)' MASKING='$(MASKING)' SUFFIX=$(SUFFIX) OUT=$(OUT) tests/run.sh
 
 lint:
-	clang-format$(SUFFIX) --dry-run --Werror src/* tests/*.c bench/*.c
-	clang-tidy$(SUFFIX) --quiet src/*.cpp -- $(CXXFLAGS)
+	clang-format$(SUFFIX) --dry-run --Werror src/* mask/* tests/*.c bench/*.c
+	clang-tidy$(SUFFIX) --quiet src/*.cpp mask/*.cpp -- $(CXXFLAGS)
 
 bench: $(OUT)/plain $(OUT)/padded
 	bench/compare.sh $^

@@ -1,19 +1,20 @@
 #!/bin/sh
-# The Makefile runs this. PADDING is a command with arguments.
+# The Makefile runs this. PADDING and MASKING are commands with arguments.
 # shellcheck disable=SC2086
 set -eu
 
-# Matches a file's CHECK comments against its code, compiled with further flags.
+# Matches a file's CHECK comments against its code, as the rest of the arguments compile it.
 check() {
     file=$1
     shift
-    $PADDING "$@" -c "$file" -o "$OUT/test.o"
+    "$@" -c "$file" -o "$OUT/test.o"
     "llvm-objdump$SUFFIX" --disassemble --no-show-raw-insn "$OUT/test.o" | "FileCheck$SUFFIX" "$file"
 }
 
-check tests/rule.c
-check tests/rule.c -g
-check tests/kernel.c -fcf-protection=branch -fsanitize=kcfi -pg -mfentry
+check tests/mask.c $MASKING
+check tests/rule.c $PADDING
+check tests/rule.c $PADDING -g
+check tests/kernel.c $PADDING -fcf-protection=branch -fsanitize=kcfi -pg -mfentry
 
 $PADDING -no-pie tests/table.c -o "$OUT/table"
 "$OUT/table"
@@ -27,5 +28,7 @@ done
 # Other versions' headers are refused by name.
 mkdir -p "$OUT/old/llvm/Config"
 echo '#define LLVM_VERSION_MAJOR 21' >"$OUT/old/llvm/Config/llvm-config.h"
-"clang++$SUFFIX" -I "$OUT/old" -E src/Plugin.cpp 2>&1 | grep -q 'needs clang 22'
-echo "the plugin's tests pass"
+for plugin in src/Plugin.cpp mask/Masker.cpp; do
+    "clang++$SUFFIX" -I "$OUT/old" -E $plugin 2>&1 | grep -q 'needs clang 22'
+done
+echo "the plugins' tests pass"
