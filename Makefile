@@ -7,7 +7,8 @@ KCFI := --config kernel/jit/kcfi.config
 # The features that are tested together.
 X86_KERNEL := --with jit,probes,$(CURDIR)/kernel/probes/selftests
 ARM_KERNEL := --arch aarch64 --with jit,hive,validation $(KCFI)
-CFI_KERNEL := --with cfi
+CFI_KERNEL := --with cfi,jit,validation
+DEVICES := --iommu --device edu,dma_mask=0xffffffffff
 
 .PHONY: build setup setup-dev setup-kernel demo test test-kernel test-kernel-full proofs mutants
 .PHONY: kernels test-cfi test-kernel-strict lint bench clean
@@ -58,7 +59,7 @@ test-kernel: kernels
 
 # It excludes kprobes, so it has a kernel of its own.
 test-cfi: setup-kernel build
-	$(SURETY) kernel test $(CFI_KERNEL)
+	$(SURETY) kernel test $(CFI_KERNEL) $(DEVICES)
 	$(SURETY) kernel test $(CFI_KERNEL),kernel/cfi/logging --append surety_cfi=log logging/
 
 # Tests on processors that differ from the default guest's, then under kCFI, KASAN and lockdep.
@@ -76,7 +77,7 @@ test-kernel-strict: setup-kernel build
 test-kernel-full: setup-dev test-kernel test-cfi test-kernel-strict
 	$(SURETY) kernel test --arch x86_64 --with validation --control
 	$(SURETY) kernel test --arch aarch64 --with validation --control
-	$(SURETY) kernel test --with cfi --control --cpu-model max,-smep,-smap
+	$(SURETY) kernel test --with cfi --control --cpu-model max,-smep,-smap $(DEVICES)
 	kernel/probes/bench/run.sh $(SURETY)
 	kernel/cfi/bench/run.sh $(SURETY)
 	kernel/hive/bench/run.sh $(SURETY)

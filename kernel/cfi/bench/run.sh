@@ -1,9 +1,10 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-only
-# Measures what docs/kernel-cfi.md reports, and fails if a target is missed.
+# Measures what docs/kernel-cfi.md and docs/kernel-monitor.md report, and fails if a target is missed.
 set -eu
 
 surety=$1
+bench=$(dirname "$0")
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 
@@ -29,7 +30,7 @@ audit() {
 		"$scratch/figures.json"
 }
 
-# Runs the whole suite, and bounds the latencies and file churn in instructions.
+# Bounds file churn, and every other workload, in instructions.
 cost() {
 	features=$1 latency=$2 churn=$3
 	shift 3
@@ -39,6 +40,16 @@ cost() {
 }
 
 audit 0
-audit 0 --config "$(dirname "$0")/../../jit/kcfi.config"
+audit 0 --config "$bench/../../jit/kcfi.config"
+audit 0.985 --with cfi:branches
 audit 0.985 --with cfi
-cost cfi 1.3 1.3
+cost cfi:branches 1.3 1.3
+cost cfi 1.8 1.4
+cost cfi 1.8 1.4 --measure instructions,emulated-time --workload latency,files --runs 12
+
+cc -O2 -Wall -Wextra -Werror -static "$bench/operations.c" -o "$scratch/operations"
+for operation in install 'create 0' 'create 1' 'create 4' 'create 10'; do
+	echo "operations $operation"
+	# shellcheck disable=SC2086
+	cost cfi 1.8 1.4 --measure instructions,emulated-time --runs 8 -- "$scratch/operations" $operation
+done

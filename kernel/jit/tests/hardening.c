@@ -4,16 +4,12 @@
  * the kernel's log and compare, so they hold on any processor and configuration.
  */
 #include "lib/filters.h"
+#include "lib/images.h"
 
 #include <linux/inet_diag.h>
 
 /* A constant to look for in the code. */
 #define SECRET		0x5a3c7e19
-
-struct image {
-	__u8 bytes[1024];
-	size_t size;
-};
 
 /* A line of /proc/surety_jit/images. */
 struct listing {
@@ -46,15 +42,11 @@ static void install(int kind)
 
 static struct image logged_image(const char *mode, int kind, uid_t uid)
 {
-	int log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK);
-	struct image image = {};
-	char line[1024];
+	int log = start_logging_images();
 	pid_t child;
 
 	snprintf(doing, sizeof(doing), "%s, user %d", kind_names[kind], uid);
 	set_mode(mode);
-	set_sysctl("net/core/bpf_jit_enable", 2);
-	CHECK(lseek(log, 0, SEEK_END) >= 0);
 	child = start_child();
 	if (!child) {
 		become_user(uid);
@@ -62,22 +54,7 @@ static struct image logged_image(const char *mode, int kind, uid_t uid)
 		_exit(0);
 	}
 	CHECK_EQ(finish_child(child), 0);
-
-	for (ssize_t size; (size = read(log, line, sizeof(line) - 1)) > 0;) {
-		char *rest;
-		int used;
-
-		line[size] = 0;
-		rest = strstr(line, "JIT code: ");
-		if (!rest)
-			continue;
-		for (rest += strlen("JIT code: 00000000:");
-		     sscanf(rest, "%hhx%n", &image.bytes[image.size], &used) == 1; rest += used)
-			CHECK(++image.size < sizeof(image.bytes));
-	}
-	close(log);
-	CHECK(image.size);
-	return image;
+	return read_logged_image(log);
 }
 
 static struct listing only_listing(void)
@@ -194,6 +171,8 @@ static bool shows_secret(const struct image *image)
 
 static void compare_mitigations(uid_t uid)
 {
+	if (has_monitor())
+		skip("Linux's JIT makes no code to compare with");
 	for (int kind = 0; kind < KINDS; kind++) {
 		/* Linux interprets INET_DIAG, so seccomp sets the standard. */
 		int model = kind == SURETY_JIT_SOCKET ? kind : SURETY_JIT_SECCOMP;

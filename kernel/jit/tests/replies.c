@@ -110,8 +110,41 @@ static void the_longest_reply_is_taken(void)
 	installer = start_installer(0);
 	CHECK(take_request());
 	reply->size = SURETY_JIT_MAX_CODE;
+	/* On x86-64, zeros would be stores. */
+	memset(reply->code + sizeof(code), 0xcc, reply->size - sizeof(code));
 	CHECK_EQ(send_reply(sizeof(*reply) + reply->size), 0);
 	CHECK_EQ(finish_child(installer), KEPT_BY_CODE);
+}
+
+static void the_monitor_takes_only_what_the_jit_emits(void)
+{
+	/* Each takes the place of the first instruction. */
+	static const struct {
+		const char *name;
+		__u8 bytes[5];
+	} strays[] = {
+		{ "a store", { 0x89, 0x07, 0x90, 0x90, 0x90 } },
+		{ "a return", { 0xc3, 0x90, 0x90, 0x90, 0x90 } },
+		{ "an indirect jump", { 0xff, 0xe0, 0x90, 0x90, 0x90 } },
+		{ "a load of CR3", { 0x0f, 0x22, 0xd8, 0x90, 0x90 } },
+		{ "a load of the stack pointer", { 0x48, 0x89, 0xfc, 0x90, 0x90 } },
+		{ "a jump into an instruction", { 0xeb, 0x04, 0x90, 0x90, 0x90 } },
+		{ "a jump out of the code", { 0xe9, 0x00, 0x00, 0x01, 0x00 } },
+	};
+
+	if (!has_monitor())
+		skip("it needs the feature cfi");
+	become_helper();
+	for (size_t n = 0; n < COUNT(strays); n++) {
+		pid_t installer = start_installer(0);
+
+		snprintf(doing, sizeof(doing), "%s", strays[n].name);
+		CHECK(take_request());
+		memcpy(reply->code, strays[n].bytes, sizeof(strays[n].bytes));
+		CHECK_EQ(send_reply(REPLY_SIZE), 0);
+		CHECK_EQ(finish_child(installer), FAILED + EILSEQ);
+		CHECK_EQ(counter("live_images"), 0);
+	}
 }
 
 #define AT(field)	offsetof(struct surety_jit_reply, field)
@@ -287,6 +320,7 @@ int main(void)
 	static const struct test tests[] = {
 		TEST(the_code_in_the_reply_is_what_runs),
 		TEST(the_longest_reply_is_taken),
+		TEST(the_monitor_takes_only_what_the_jit_emits),
 		TEST(damaged_replies_fail_the_install),
 		TEST(damaged_replies_fall_back),
 		TEST(an_unwanted_link_is_refused),

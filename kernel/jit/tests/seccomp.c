@@ -204,7 +204,7 @@ static void the_chain_limit_is_linuxs(void)
 	CHECK_EQ(chain_capacity("require"), plain);
 	set_sysctl("net/core/bpf_jit_harden", 2);
 	blinded = chain_capacity("off");
-	CHECK(blinded > 0 && blinded < plain);
+	CHECK(has_monitor() ? blinded == plain : blinded > 0 && blinded < plain);
 	CHECK_EQ(chain_capacity("require"), blinded);
 }
 

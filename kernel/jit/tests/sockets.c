@@ -178,7 +178,7 @@ static void optmem_max_is_linuxs(void)
 	CHECK_EQ(socket_capacity("require"), plain);
 	set_sysctl("net/core/bpf_jit_harden", 2);
 	blinded = socket_capacity("off");
-	CHECK(blinded > 0 && blinded < plain);
+	CHECK(has_monitor() ? blinded == plain : blinded > 0 && blinded < plain);
 	CHECK_EQ(socket_capacity("require"), blinded);
 	set_sysctl("net/core/optmem_max", 131072);
 }

@@ -9,6 +9,12 @@
 #include <linux/objtool.h>
 #include <linux/uaccess.h>
 
+#ifdef CONFIG_SURETY_MONITOR
+#include <linux/surety_monitor.h>
+
+#include <asm/text-patching.h>
+#endif
+
 MODULE_DESCRIPTION("Overwrites a branch's target");
 MODULE_LICENSE("GPL");
 
@@ -81,6 +87,11 @@ static void *find_target(void)
 		return in_the_middle;
 	if (!strcmp(to, "constant"))
 		return after_a_constant;
+#ifdef CONFIG_SURETY_MONITOR
+	/* It follows a call, as a return site does. This one alone is not harmless. */
+	if (!strcmp(to, "monitor"))
+		return memchr(surety_monitor_flush, CALL_INSN_OPCODE, 64) + CALL_INSN_SIZE;
+#endif
 	return strcmp(to, "user") ? NULL : make_user_function();
 }
 

@@ -12,6 +12,19 @@ static char helper_words[1024];
 static char helper_program[1024];
 static char *helper_arguments[8];
 
+static const char **skip_reason;
+
+void skip(const char *reason)
+{
+	*skip_reason = reason;
+	_exit(0);
+}
+
+bool has_monitor(void)
+{
+	return !access("/proc/sys/kernel/surety_cfi_lock", F_OK);
+}
+
 void set_mode(const char *mode)
 {
 	CHECK_EQ(try_sysctl("kernel/surety_jit/mode", mode), 0);
@@ -142,6 +155,7 @@ int run_tests(const struct test *tests, size_t count)
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	printf("1..%zu\n", count);
 	learn_helper_command();
+	skip_reason = shared_memory(sizeof(*skip_reason));
 	for (size_t n = 0; n < count; n++) {
 		pid_t pid;
 		int status;
@@ -151,13 +165,15 @@ int run_tests(const struct test *tests, size_t count)
 		set_timeout(60000);
 		await_counter("live_images", 0);
 
+		*skip_reason = NULL;
 		pid = start_child();
 		if (!pid) {
 			tests[n].run();
 			_exit(0);
 		}
 		status = finish_child(pid);
-		printf("%s %zu %s\n", status ? "not ok" : "ok", n + 1, tests[n].name);
+		printf("%s %zu %s%s%s\n", status ? "not ok" : "ok", n + 1, tests[n].name,
+		       *skip_reason ? " # SKIP " : "", *skip_reason ?: "");
 		failures += !!status;
 
 		set_sysctl("net/core/bpf_jit_enable", 1);

@@ -15,6 +15,11 @@
 
 /* Runs each test in a process of its own, under "require" and with a helper. */
 int run_tests(const struct test *tests, size_t count);
+/* Ends a test without a verdict. The reason must be a literal. */
+_Noreturn void skip(const char *reason);
+
+/* Under the monitor of the feature cfi, Linux's JIT makes no code. */
+bool has_monitor(void);
 
 /* Moves to a network namespace that has only an idle loopback device. */
 void enter_empty_network(void);

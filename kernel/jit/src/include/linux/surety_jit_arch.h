@@ -75,6 +75,9 @@ extern const struct surety_jit_arch surety_jit_arch;
  */
 u32 surety_jit_arch_plan(struct surety_jit_glue *glue);
 
+/* A reply may be read-only. */
+int surety_jit_reply_write(struct surety_jit_reply *reply, u32 at, const void *bytes, u32 size);
+
 /*
  * Emits both stubs and redirects the links of @reply, for an image that starts
  * at @image. Sizes do not depend on @image, so NULL serves to measure them.

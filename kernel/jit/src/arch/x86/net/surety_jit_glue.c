@@ -25,7 +25,7 @@ static bool surety_cpu_needs_barrier(void)
 
 static bool surety_has_exit_stub(const struct surety_jit_glue *glue)
 {
-	return glue->on_packets || glue->clears_history;
+	return glue->on_packets || glue->clears_history || IS_ENABLED(CONFIG_SURETY_MONITOR);
 }
 
 u32 surety_jit_arch_plan(struct surety_jit_glue *glue)
@@ -72,9 +72,19 @@ static int surety_emit_exit(u8 **pprog, u8 *ip,
 
 	if (glue->clears_history && emit_spectre_bhb_barrier(&prog, ip, NULL))
 		return -ERANGE;
+#ifdef CONFIG_SURETY_MONITOR
+	/* The callback saves rbp where a stray write could reach it. */
+	if (glue->on_packets) {
+		EMIT4(0x48, 0x83, 0xC4, sizeof(struct surety_jit_packet));	/* add rsp */
+		EMIT1(0x5D);			/* pop rbp */
+	}
+	if (emit_call(&prog, __x86_return_thunk, ip + (prog - *pprog)))
+		return -ERANGE;
+#else
 	if (glue->on_packets)
 		EMIT1(0xC9);			/* leave */
 	emit_return(&prog, ip + (prog - *pprog));
+#endif
 
 	*pprog = prog;
 	return 0;
@@ -83,13 +93,13 @@ static int surety_emit_exit(u8 **pprog, u8 *ip,
 static int surety_redirect(struct surety_jit_reply *reply, u8 *code, u32 link,
 			   void *target)
 {
-	u8 *prog;
+	u8 jump[X86_PATCH_SIZE], *prog = jump;
 
 	if (link == SURETY_JIT_NO_LINK)
 		return 0;
 
-	prog = reply->code + link;
-	return emit_jump(&prog, target, code + link);
+	return emit_jump(&prog, target, code + link) ?:
+	       surety_jit_reply_write(reply, link, jump, sizeof(jump));
 }
 
 int surety_jit_arch_link(struct surety_jit_glue *glue,

@@ -1,3 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0-only
 
 obj-y := compile.o control.o helper.o image.o packet.o reply.o
+obj-y += $(if $(CONFIG_SURETY_MONITOR),monitored.o,pack.o)

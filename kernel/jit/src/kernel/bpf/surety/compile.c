@@ -34,6 +34,8 @@ static struct surety_jit_image *build(enum surety_jit_kind kind,
 	struct surety_jit_reply *reply;
 	struct surety_jit_image *image;
 
+	if (surety_jit_is_closed())
+		return ERR_PTR(-EPERM);
 	if (wants_blinding()) {
 		job.flags |= SURETY_JIT_F_BLIND;
 		job.seed = get_random_u64();
@@ -45,7 +47,8 @@ static struct surety_jit_image *build(enum surety_jit_kind kind,
 
 	/* In the installer's context, so that its limits apply. */
 	image = surety_jit_load(reply, &glue, size);
-	kvfree(reply);
+	if (IS_ERR(image))
+		surety_jit_reply_free(reply);
 	return image;
 }
 
@@ -102,8 +105,13 @@ EXPORT_SYMBOL_GPL(surety_jit_selects);
  */
 static struct bpf_prog *grow_as_if_jited(struct bpf_prog *prog)
 {
-	struct bpf_prog *blinded = bpf_jit_blind_constants(prog);
+	struct bpf_prog *blinded;
 
+	/* There, Linux's JIT gives up and drops what it has blinded. */
+	if (IS_ENABLED(CONFIG_SURETY_CFI))
+		return prog;
+
+	blinded = bpf_jit_blind_constants(prog);
 	if (IS_ERR(blinded) || blinded == prog)
 		return prog;
 

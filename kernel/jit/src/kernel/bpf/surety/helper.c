@@ -153,7 +153,7 @@ static void expire(struct ticket *ticket, unsigned long reads)
  *
  * Only a fatal signal ends the wait early, so installing gains no EINTR.
  *
- * Return: a checked reply to kvfree(), or -EAGAIN if no helper answered, -EIO
+ * Return: a checked reply to free, or -EAGAIN if no helper answered, -EIO
  * if it sent no usable code, -EDEADLK if the caller is the helper, or -ENOMEM.
  */
 struct surety_jit_reply *surety_jit_ask(const struct surety_jit_job *job,
@@ -287,12 +287,12 @@ static int answer(struct ticket *ticket, const char __user *buf, size_t count)
 	}
 
 	if (!reply->size) {
-		kvfree(reply);
+		surety_jit_reply_free(reply);
 		return settle(ticket, ERR_PTR(-EIO)) ? 0 : -ENOENT;
 	}
 
 	if (!settle(ticket, reply)) {
-		kvfree(reply);
+		surety_jit_reply_free(reply);
 		return -ENOENT;
 	}
 	return 0;

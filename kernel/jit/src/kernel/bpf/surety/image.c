@@ -1,10 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * Native code in memory. It comes from the allocator that Linux's JITs use,
- * which keeps it read-only at a random offset among traps, charges it to
- * bpf_jit_limit, and flushes the branch predictors before reusing its space.
- */
-#include <linux/cacheflush.h>
+/* Native code, from its loading to its freeing. */
 #include <linux/cfi.h>
 #include <linux/export.h>
 #include <linux/mutex.h>
@@ -16,66 +11,7 @@
 static DEFINE_MUTEX(images_lock);
 static LIST_HEAD(images);
 
-static u32 linked_size(const struct surety_jit_reply *reply,
-		       const struct surety_jit_glue *glue)
-{
-	return glue->before.size + reply->size + glue->after.size;
-}
-
-static int write_text(u8 *rw, u8 *text, u32 size,
-		      struct surety_jit_reply *reply,
-		      struct surety_jit_glue *glue)
-{
-	int err = surety_jit_arch_link(glue, reply, text);
-
-	if (err)
-		return err;
-	/* A security module may have changed its mind about the installer. */
-	if (linked_size(reply, glue) != size)
-		return -EAGAIN;
-
-	memcpy(rw, glue->before.text, glue->before.size);
-	rw += glue->before.size;
-	memcpy(rw, reply->code, reply->size);
-	memcpy(rw + reply->size, glue->after.text, glue->after.size);
-	return 0;
-}
-
-static int place(struct surety_jit_image *image, struct surety_jit_reply *reply,
-		 struct surety_jit_glue *glue)
-{
-	struct bpf_binary_header *header, *rw_header;
-	u8 *text, *rw;
-	int err;
-
-	err = surety_jit_arch_link(glue, reply, NULL);
-	if (err)
-		return err;
-	image->size = linked_size(reply, glue);
-
-	header = bpf_jit_binary_pack_alloc(image->size, &text, sizeof(u32),
-					   &rw_header, &rw,
-					   surety_jit_arch.fill_hole, true);
-	if (!header)
-		return -ENOMEM;
-
-	/* Freeing reads the size from the header, so finalize even on error. */
-	err = write_text(rw, text, image->size, reply, glue);
-	if (WARN_ON(bpf_jit_binary_pack_finalize(header, rw_header)))
-		return -EIO;
-	if (err) {
-		bpf_jit_binary_pack_free(header, NULL);
-		return err;
-	}
-	flush_icache_range((unsigned long)header,
-			   (unsigned long)text + image->size);
-
-	image->header = header;
-	image->entry = (void *)text + cfi_get_offset();
-	return 0;
-}
-
-/* Makes a checked reply runnable. This overwrites the reply's links. */
+/* Makes a checked reply runnable. If that succeeds, the reply is gone. */
 struct surety_jit_image *surety_jit_load(struct surety_jit_reply *reply,
 					 struct surety_jit_glue *glue,
 					 u32 program_size)
@@ -96,7 +32,7 @@ struct surety_jit_image *surety_jit_load(struct surety_jit_reply *reply,
 		.installer = task_tgid_nr(current),
 		.clears_history = glue->clears_history,
 	};
-	err = place(image, reply, glue);
+	err = surety_jit_place(image, reply, glue);
 	if (err) {
 		kfree(image);
 		return ERR_PTR(err);
@@ -127,7 +63,7 @@ void surety_jit_free(struct surety_jit_image *image)
 
 	scoped_guard(mutex, &images_lock)
 		list_del(&image->node);
-	bpf_jit_binary_pack_free(image->header, NULL);
+	surety_jit_unplace(image);
 	atomic_long_sub(image->size, &surety_jit_counters.live_bytes);
 	atomic_long_dec(&surety_jit_counters.live_images);
 	kfree(image);

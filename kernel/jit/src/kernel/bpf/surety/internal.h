@@ -57,7 +57,7 @@ struct surety_jit_reply *surety_jit_reply_copy(const char __user *buf,
 
 struct surety_jit_image {
 	bpf_func_t entry;
-	struct bpf_binary_header *header;
+	void *memory;
 	/* From the CFI preamble to the end of the glue. */
 	u32 size;
 
@@ -76,5 +76,21 @@ struct surety_jit_image *surety_jit_load(struct surety_jit_reply *reply,
 					 struct surety_jit_glue *glue,
 					 u32 program_size);
 extern const struct seq_operations surety_jit_images_seq_ops;
+
+/* pack.c, or under the monitor, monitored.c */
+
+bool surety_jit_is_closed(void);
+struct surety_jit_reply *surety_jit_reply_dup(const char __user *buf, size_t count);
+void surety_jit_reply_free(struct surety_jit_reply *reply);
+/* Sets the image's entry, memory and size. If it succeeds, the reply is gone. */
+int surety_jit_place(struct surety_jit_image *image, struct surety_jit_reply *reply,
+		     struct surety_jit_glue *glue);
+void surety_jit_unplace(struct surety_jit_image *image);
+
+static inline u32 surety_jit_linked_size(const struct surety_jit_reply *reply,
+					 const struct surety_jit_glue *glue)
+{
+	return glue->before.size + reply->size + glue->after.size;
+}
 
 #endif /* _SURETY_JIT_INTERNAL_H */

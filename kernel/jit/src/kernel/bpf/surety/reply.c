@@ -57,10 +57,10 @@ struct surety_jit_reply *surety_jit_reply_copy(const char __user *buf,
 	if (count > struct_size(reply, code, SURETY_JIT_MAX_CODE))
 		return ERR_PTR(-EMSGSIZE);
 
-	reply = vmemdup_user(buf, count);
+	reply = surety_jit_reply_dup(buf, count);
 	if (IS_ERR(reply) || reply_is_valid(reply, count, job))
 		return reply;
 
-	kvfree(reply);
+	surety_jit_reply_free(reply);
 	return ERR_PTR(-EINVAL);
 }

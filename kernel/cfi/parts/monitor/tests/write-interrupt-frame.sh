@@ -1,0 +1,7 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-only
+# The kernel reports: stopped and reported
+# shellcheck source-path=SCRIPTDIR
+. lib/verdict.sh
+insmod stray.ko at=interrupt-frame
+conclude stray 'refused to change a saved frame'
