@@ -16,6 +16,17 @@ void twoFields(long *Fields, long Value) { Fields[0] = Fields[2] = Value; }
 // CHECK-NEXT: movq %rdx, (%rax)
 void element(long *Array, long Index, long Value) { Array[Index] = Value; }
 
+// The first free register is r8, which cannot be named together with a high byte.
+// CHECK-LABEL: <highByte>:
+// CHECK: cmovlq (%rip), [[SUM:%r[a-z]+]]
+// CHECK-NEXT: movb %dh, ([[SUM]])
+void highByte(volatile char *Array, long Index, long Value, long InRcx) {
+  long InRax = 0;
+  asm volatile("" : "+a"(InRax));
+  Array[Index] = (char)(Value >> 8);
+  asm volatile("" ::"a"(InRax), "c"(InRcx));
+}
+
 // CHECK-LABEL: <atomicSum>:
 // CHECK: cmovlq (%rip), %rdi
 // CHECK-NEXT: lock
