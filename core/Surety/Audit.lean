@@ -10,7 +10,9 @@ meta import Lean.Util.CollectAxioms
 open Lean in
 run_cmd do
   let environment ← getEnv
-  for file in [`Surety.Guarantees, `Surety.Cfi.Guarantees] do
+  let topics := environment.header.moduleNames.filter (·.getPrefix == `Surety.Guarantees)
+  if topics.isEmpty then throwError "no guarantees"
+  for file in topics.push `Surety.Cfi.Guarantees do
     let some index := environment.getModuleIdx? file | throwError "no guarantees in {file}"
     let guarantees := environment.header.moduleData[index.toNat]!.constNames
     if guarantees.isEmpty then throwError "no guarantees in {file}"

@@ -29,6 +29,11 @@ def Action.ofResult (result : UInt32) : Action :=
   else if action = 0 then .killThread
   else .killProcess
 
+/-- Whether the call runs without anybody being asked. -/
+def Action.runs : Action → Bool
+  | .allow | .log => true
+  | _ => false
+
 /-- Whether `action` comes after `other` in Linux's order: kill the process, kill the thread, trap,
 errno, notify, trace, log, allow. Actions that differ only in their data are equally strict. -/
 def Action.looserThan (action other : Action) : Bool := rank other.code < rank action.code

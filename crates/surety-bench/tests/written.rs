@@ -10,9 +10,7 @@ use fastrand::Rng;
 use surety_bench::{DOCKER_CAPABILITIES, THREE_ABIS, oci_corpus, peer};
 use surety_core::diff::diff;
 use surety_core::{Abi, Action, Policy};
-use surety_policy::{
-    Options, Resolved, Source, read, tables, with_kernel_widths, write_oci, write_scpl,
-};
+use surety_policy::{Options, Resolved, Source, read, tables, write_oci, write_scpl};
 
 fn read_text(name: &str, text: &str, abis: &[Abi]) -> Resolved {
     let options = Options {
@@ -189,8 +187,15 @@ fn the_corpus_keeps_its_meaning_under_libseccomp() {
             capabilities,
             ..Options::default()
         };
-        let resolved = read(&source, &options).unwrap();
-        for resolved in [resolved.clone(), with_kernel_widths(resolved).unwrap()] {
+        for kernel_widths in [false, true] {
+            let resolved = read(
+                &source,
+                &Options {
+                    kernel_widths,
+                    ..options.clone()
+                },
+            )
+            .unwrap();
             let profile = converted(&resolved, THREE_ABIS).expect(&source.name);
             assert_libseccomp_agrees(&resolved.policy, &profile, THREE_ABIS, &source.name);
         }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use surety_core::{Abi, Action, Condition, Policy, Rule, Section};
 
+use crate::elaborate::{newer, widths};
 use crate::source::{Span, Text};
-use crate::{Diagnostic, Frequencies, InstallFlags, Origin, Resolved, limits};
+use crate::{Declared, Diagnostic, Frequencies, InstallFlags, Options, Origin, Resolved, limits};
 
 #[derive(Default)]
 pub(crate) struct Builder {
@@ -67,17 +68,6 @@ impl Builder {
         Ok(())
     }
 
-    /// The highest call that a rule of the latest section names.
-    pub fn highest_call(&self) -> Option<u32> {
-        self.sections
-            .last()?
-            .rules
-            .iter()
-            .flat_map(|rule| &rule.calls)
-            .map(|calls| *calls.end())
-            .max()
-    }
-
     /// Warns once for each place. The cause is lazy because finding a suggestion is slow.
     pub fn warn(&mut self, text: &Text, span: Span, cause: impl FnOnce() -> String) {
         if self.warned.insert((text.name.clone(), span)) && self.warnings.len() < limits::WARNINGS {
@@ -85,7 +75,40 @@ impl Builder {
         }
     }
 
-    pub fn finish(mut self, default: Action, default_origin: Origin, foreign: Action) -> Resolved {
+    /// The policy that these rules give under `options`.
+    pub fn finish(
+        mut self,
+        options: &Options,
+        default: Action,
+        default_origin: Origin,
+        foreign: Action,
+    ) -> Result<Resolved, Diagnostic> {
+        for (section, origins) in self.sections.iter_mut().zip(&mut self.origins) {
+            let calls = section.rules.iter().flat_map(|rule| &rule.calls);
+            let highest = calls
+                .map(|calls| *calls.end())
+                .max()
+                .filter(|_| options.enosys_newer);
+            if let Some((rule, origin)) =
+                newer::rule(section.abi, highest, default, &default_origin)
+            {
+                section.rules.push(rule);
+                origins.push(origin);
+            }
+        }
+        let resolved = self.finish_as_written(default, default_origin, foreign);
+        match options.kernel_widths {
+            true => widths::with_kernel_widths(resolved),
+            false => Ok(resolved),
+        }
+    }
+
+    pub fn finish_as_written(
+        mut self,
+        default: Action,
+        default_origin: Origin,
+        foreign: Action,
+    ) -> Resolved {
         let left_out = self.warned.len() - self.warnings.len();
         if left_out > 0 {
             self.warnings.push(
@@ -105,6 +128,8 @@ impl Builder {
             listener_path: None,
             warnings: self.warnings,
             frequencies: Frequencies::default(),
+            declared: Declared::default(),
+            unfiltered_commands: Vec::new(),
         }
     }
 }

@@ -14,8 +14,10 @@
 //! ```
 
 mod builder;
+mod declared;
 mod diagnostic;
 mod document;
+mod elaborate;
 mod format;
 mod frequency;
 mod host;
@@ -25,7 +27,6 @@ pub mod limits;
 pub mod lint;
 mod minijail;
 mod multiplex;
-mod newer;
 mod normal;
 mod nsjail;
 mod oci;
@@ -38,9 +39,9 @@ mod source;
 mod suggest;
 mod systemd;
 pub mod tables;
-mod widths;
 mod write;
 
+pub use declared::Declared;
 pub use diagnostic::{Diagnostic, Location, printable};
 pub use format::Format;
 pub use frequency::Frequencies;
@@ -50,7 +51,6 @@ pub use resolved::{InstallFlags, Origin, Resolved};
 pub use scpl::{format_action, parse_constant};
 pub use source::Source;
 pub use suggest::nearest;
-pub use widths::with_kernel_widths;
 pub use write::{Inexpressible, OCI_FLAGS, write_oci, write_scpl};
 
 /// Reads a policy in any supported format.

@@ -22,7 +22,12 @@ pub struct Options {
     pub name: Option<String>,
     /// The format, if it is not to be detected.
     pub format: Option<Format>,
+    /// Add nothing to the rules: compare registers as written, and give newer calls the default.
+    pub literal: bool,
+    /// Compare each argument only at the width that the kernel reads, even beside `literal`.
+    pub kernel_widths: bool,
     /// Answer `ENOSYS` above the highest call named, unless the default allows, logs or traces.
+    /// An OCI profile does so anyway, unless it is read as `literal`.
     pub enosys_newer: bool,
 }
 
@@ -34,6 +39,8 @@ impl Default for Options {
             kernel: KernelVersion::running(),
             name: None,
             format: None,
+            literal: false,
+            kernel_widths: false,
             enosys_newer: false,
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use surety_core::{Abi, CompileError, Filter, Policy, Reason, compile_with_frequencies};
 
-use crate::{Diagnostic, Frequencies, HOST, Location, host};
+use crate::{Declared, Diagnostic, Frequencies, HOST, Location, host};
 
 /// A policy with every name resolved, and what the core has no use for.
 #[derive(Clone, Debug)]
@@ -26,6 +26,10 @@ pub struct Resolved {
     pub warnings: Vec<Diagnostic>,
     /// How often the policy says that each call is made, as Minijail's `@frequency` does.
     pub frequencies: Frequencies,
+    /// The machines, capabilities and kernels that the file tells apart.
+    pub declared: Declared,
+    /// The commands of a systemd unit that run without the filter.
+    pub unfiltered_commands: Vec<Origin>,
 }
 
 impl Resolved {

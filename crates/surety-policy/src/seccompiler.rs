@@ -6,7 +6,7 @@ use crate::builder::{Builder, join};
 use crate::document::{self, Field, Fields, Node, Value};
 use crate::source::{Span, Text};
 use crate::suggest::{self, quoted};
-use crate::{Diagnostic, Options, Origin, Resolved, Source, format_action, newer, one_abi, tables};
+use crate::{Diagnostic, Options, Origin, Resolved, Source, format_action, one_abi, tables};
 
 /// Firecracker's spelling, then seccompiler's.
 const DEFAULT_KEYS: [&str; 2] = ["default_action", "mismatch_action"];
@@ -91,12 +91,8 @@ pub(crate) fn read(text: &Text, options: &Options) -> Result<Resolved, Diagnosti
             };
             (builder.push(rule, &entry.origin)).map_err(|cause| entry.call.error(cause))?;
         }
-        if options.enosys_newer {
-            newer::add(abi, default, &default_origin, &mut builder)
-                .map_err(|cause| text.error(Span::at(0), cause))?;
-        }
     }
-    Ok(builder.finish(default, default_origin, Action::KillProcess))
+    builder.finish(options, default, default_origin, Action::KillProcess)
 }
 
 /// The filter with the wanted name, or else the only one.

@@ -11,7 +11,7 @@ use surety_core::{
 };
 use surety_policy::{
     Capability, Format, Frequencies, HOST, InstallFlags, KernelVersion, Lookup, Options, Resolved,
-    Source, parse_abi, printable, tables, with_kernel_widths,
+    Source, parse_abi, printable, tables,
 };
 
 use crate::program::{FilterKind, Objection, Program};
@@ -41,11 +41,16 @@ pub struct ReadOptions {
     /// compiled filter [default: by name and content]
     #[arg(long, value_name = "FORMAT", value_parser = parse_format)]
     from: Option<InputFormat>,
-    /// Answer ENOSYS to calls above the highest that the policy names, as runc does
+    /// Add nothing to the policy's rules, to compare it with another tool's filter: registers are
+    /// compared as written, and newer calls get the default
+    #[arg(long)]
+    literal: bool,
+    /// Answer ENOSYS to calls above the highest that the policy names, as runc does [default: for
+    /// OCI profiles]
     #[arg(long)]
     enosys_newer: bool,
-    /// Compare each argument at the width that the kernel reads, so that junk in its upper half
-    /// cannot evade a rule
+    /// Compare each argument only at the width that the kernel reads [default: also as written,
+    /// and take the stricter verdict]
     #[arg(long)]
     kernel_widths: bool,
     /// A folder that holds the files which a Minijail or Kafel policy includes
@@ -234,6 +239,8 @@ impl ReadOptions {
                 Some(InputFormat::Policy(format)) => Some(format),
                 _ => None,
             },
+            literal: self.literal,
+            kernel_widths: self.kernel_widths,
             enosys_newer: self.enosys_newer,
         }
     }
@@ -243,12 +250,7 @@ impl ReadOptions {
         let mut lookup = Lookup::default();
         lookup.include_folders.clone_from(&self.include_folders);
         lookup.constants.clone_from(&self.constants);
-        let resolved = surety_policy::read_with(source, options, &lookup)?;
-        Ok(if self.kernel_widths {
-            with_kernel_widths(resolved)?
-        } else {
-            resolved
-        })
+        Ok(surety_policy::read_with(source, options, &lookup)?)
     }
 
     fn resolve(&self, source: &Source) -> Result<Resolved> {

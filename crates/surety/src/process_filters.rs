@@ -10,7 +10,6 @@ use miette::{Report, Result, bail, ensure, miette};
 use surety_core::{Action, Call, Filter};
 
 use crate::trace::{Change, ProcessStatus, Tracee};
-use crate::verdict::lets_run;
 
 const CAP_SYS_ADMIN: u64 = 1 << 21;
 
@@ -98,7 +97,7 @@ fn all_allow(filters: &[Filter], call: Call) -> bool {
     filters.iter().all(|filter| {
         let outcomes = filter.run_on_calls(&[call]);
         let action = outcomes.ok().and_then(|it| Action::from_code(it[0].result));
-        action.is_some_and(lets_run)
+        action.is_some_and(Action::runs)
     })
 }
 

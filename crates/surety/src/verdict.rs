@@ -122,8 +122,3 @@ impl fmt::Display for Cause<'_> {
         remark.map_or(Ok(()), |remark| write!(f, " ({remark})"))
     }
 }
-
-/// Whether a call runs, when nothing is there to take a notification or a trace.
-pub fn lets_run(action: Action) -> bool {
-    matches!(action, Action::Allow | Action::Log)
-}

@@ -15,7 +15,7 @@ use surety_core::{Abi, Action};
 use crate::builder::Builder;
 use crate::include::Includes;
 use crate::source::{Span, Text};
-use crate::{Diagnostic, Lookup, Options, Resolved, Source, newer, tables};
+use crate::{Diagnostic, Lookup, Options, Resolved, Source, tables};
 pub(crate) use lexer::Code;
 use lexer::{ACTIONS, Lexer, STATEMENTS};
 
@@ -94,14 +94,8 @@ pub(crate) fn read_code(
         for rule in &rules {
             resolve::add_rule(rule, abi, &mut builder)?;
         }
-        if options.enosys_newer
-            && let Some((rule, origin)) =
-                newer::rule(abi, builder.highest_call(), default, &default_origin)
-        {
-            (builder.push(rule, &origin)).map_err(|cause| code.file.error(Span::at(0), cause))?;
-        }
     }
-    Ok(builder.finish(default, default_origin, Action::KillThread))
+    builder.finish(options, default, default_origin, Action::KillThread)
 }
 
 /// Kafel can give any number an action of its own, and the core cannot.

@@ -4,11 +4,11 @@
 use surety_core::{Action, Width};
 
 use super::solver::Answer;
-use super::{Check, Linter, Note, runs};
+use super::{Check, Linter, Note};
+use crate::elaborate::widths::{Narrowing, registers};
 use crate::multiplex::takes_arguments_in_memory;
 use crate::normal::{Chain, Link, Test};
 use crate::tables::{self, Parameter};
-use crate::widths::{Narrowing, registers};
 
 pub(super) fn check(linter: &Linter) {
     for chain in &linter.chains {
@@ -73,7 +73,7 @@ fn meaningless_tests(linter: &Linter, chain: &Chain, call: &tables::Call, link: 
 /// Looks for arguments that run, although the policy denies what the kernel makes of them.
 fn upper_half(linter: &Linter, chain: &Chain, call: &tables::Call) -> Answer<()> {
     let abi = chain.abi;
-    let written = linter.gives(abi, &chain.links, runs);
+    let written = linter.gives(abi, &chain.links, Action::runs);
     let read = written.map(|condition| Narrowing::new(abi, call.parameters).condition(condition));
     if written == read {
         return Ok(());
@@ -82,7 +82,7 @@ fn upper_half(linter: &Linter, chain: &Chain, call: &tables::Call) -> Answer<()>
         return Ok(());
     };
     let decide = |arguments| linter.decide(abi, call.number, arguments, &chain.links);
-    let is_denied = |action: Action| !runs(action);
+    let is_denied = |action: Action| !action.runs();
 
     // The same call as a plain caller makes it: with zeros above each parameter, or with its sign.
     let narrow = || {

@@ -6,7 +6,7 @@ use surety_core::Condition;
 
 use super::neighbours::neighbours;
 use super::solver::{Answer, Predicate};
-use super::{Check, Linter, Note, Witness, call_name, runs};
+use super::{Check, Linter, Note, Witness, call_name};
 use crate::multiplex::is_multiplexer;
 use crate::normal::{Chain, Link, Test};
 use crate::{Origin, format_action};
@@ -173,7 +173,7 @@ fn may_surprise(linter: &Linter, chain: &Chain, pair @ [first, second]: [&Link; 
     let is_written = |link: &Link| *link.test != Test::ALWAYS && !is_extension(linter, chain, link);
     let clash = match linter.profile {
         Some(_) => first.action != second.action,
-        None => runs(first.action) && !runs(second.action),
+        None => first.action.runs() && !second.action.runs(),
     };
     clash
         && pair.into_iter().all(is_written)

@@ -5,10 +5,11 @@ use surety_core::{Abi, Action, Call, Reason, Width};
 use super::route::{Detour, Route, equals};
 use super::siblings::{Sibling, siblings};
 use super::solver::Answer;
-use super::{Check, Linter, Note, Witness, runs};
+use super::{Check, Linter, Note, Witness};
+use crate::elaborate::newer;
 use crate::multiplex::{MULTIPLEXERS, is_multiplexer, takes_arguments_in_memory};
 use crate::normal::Chain;
-use crate::{host, newer, tables};
+use crate::{host, tables};
 
 pub(super) fn check(linter: &Linter) {
     for chain in &linter.chains {
@@ -25,7 +26,7 @@ pub(super) fn check(linter: &Linter) {
     if linter.abis().any(|abi| abi == Abi::X86) {
         multiplexers(linter);
     }
-    if runs(linter.resolved.policy.foreign) {
+    if linter.resolved.policy.foreign.runs() {
         foreign_abis(linter);
     }
 }
@@ -208,7 +209,8 @@ fn foreign_abis(linter: &Linter) {
                     message,
                     "kill such calls, or cover those ABIs too",
                 );
-                (!runs(denial.action)).then(|| note.related(denier).shown_by(denial).detour(detour))
+                (!denial.action.runs())
+                    .then(|| note.related(denier).shown_by(denial).detour(detour))
             };
             tables::calls(abi)
                 .iter()

@@ -63,11 +63,6 @@ struct Linter<'a> {
     notes: Notes<'a>,
 }
 
-/// Whether the call runs without anybody being asked.
-const fn runs(action: Action) -> bool {
-    matches!(action, Action::Allow | Action::Log)
-}
-
 /// A chain's call by name, else by number.
 fn call_name(chain: &Chain) -> String {
     let number = chain.numbers.start() & !tables::X32_BIT;

@@ -1,11 +1,11 @@
 //! Holds the rules on one call against those on another that does its work.
 
-use surety_core::{Abi, Argument, Condition, Operand, Relation, Width};
+use surety_core::{Abi, Action, Argument, Condition, Operand, Relation, Width};
 
 use super::solver::{Answer, Predicate};
-use super::{Linter, Witness, runs};
+use super::{Linter, Witness};
+use crate::elaborate::widths::Narrowing;
 use crate::normal::{Chain, Link};
-use crate::widths::Narrowing;
 use crate::{Origin, parse_constant, tables};
 
 /// A known call on one ABI, with the rules that name it.
@@ -115,7 +115,7 @@ impl<'a> Linter<'a> {
     /// The arguments with which the call runs, as the kernel reads them. Upper halves have a check
     /// of their own.
     pub fn running(&self, route: Route) -> Predicate {
-        let written = self.gives(route.abi, route.links, runs);
+        let written = self.gives(route.abi, route.links, Action::runs);
         written
             .map(|condition| Narrowing::new(route.abi, route.call.parameters).condition(condition))
     }
@@ -130,7 +130,7 @@ impl<'a> Linter<'a> {
         let pair = calls.map(|(route, arguments)| {
             self.decide(route.abi, route.call.number, arguments, route.links)
         });
-        (!runs(pair[0].0.action) && runs(pair[1].0.action)).then_some(pair)
+        (!pair[0].0.action.runs() && pair[1].0.action.runs()).then_some(pair)
     }
 
     /// Looks for arguments with which `other` runs and `denied` does not. With `by_rule`, the

@@ -7,8 +7,8 @@ use surety_core::diff::{Direction, diff_within};
 use surety_core::{Abi, Action, Condition, Policy, Rule, Section};
 
 use crate::builder::comparisons;
+use crate::elaborate::widths::registers;
 use crate::tables;
-use crate::widths::registers;
 
 /// The core's steps for a question, for each comparison in it and for a few more.
 const STEPS: u64 = 2_000;

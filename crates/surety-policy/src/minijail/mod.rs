@@ -16,7 +16,7 @@ use surety_core::{Abi, Action};
 use crate::builder::Builder;
 use crate::source::{Span, Text};
 use crate::{
-    Diagnostic, Lookup, Options, Resolved, Source, format, format_action, newer, one_abi, tables,
+    Diagnostic, Lookup, Options, Resolved, Source, format, format_action, one_abi, tables,
 };
 use constants::Constants;
 use lexer::Tokens;
@@ -123,13 +123,10 @@ pub(crate) fn read(
         for statement in &program.statements {
             resolver.add(statement)?;
         }
-        if options.enosys_newer {
-            newer::add(abi, default, &default_origin, &mut builder).map_err(refuse)?;
-        }
     }
     Ok(Resolved {
         frequencies: program.frequencies,
-        ..builder.finish(default, default_origin, foreign)
+        ..builder.finish(options, default, default_origin, foreign)?
     })
 }
 

@@ -150,7 +150,7 @@ impl Parser<'_> {
         let start = self.tokens.take()?.span;
         let action = self.action()?;
         let span = start.to(self.tokens.last);
-        if matches!(action, Action::Allow | Action::Log | Action::Trace(_)) {
+        if action.runs() || matches!(action, Action::Trace(_)) {
             let cause = "Minijail takes no default that lets calls through; see `@denylist`";
             return Err(self.text.error(span, cause));
         }

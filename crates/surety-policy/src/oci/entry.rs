@@ -78,12 +78,13 @@ fn errno(field: Field) -> Result<u16, Diagnostic> {
     number.ok_or_else(|| field.error(suggest::unknown("error name", name, tables::errno_names())))
 }
 
-struct Comparison {
-    index: u8,
-    relation: Relation,
+pub(super) struct Comparison {
+    pub index: u8,
+    pub relation: Relation,
     symbol: &'static str,
-    mask: u64,
-    value: u64,
+    /// Only `SCMP_CMP_MASKED_EQ` has one.
+    pub mask: Option<u64>,
+    pub value: u64,
 }
 
 impl Comparison {
@@ -108,9 +109,9 @@ impl Comparison {
             });
         }
         let (mask, value) = if masked {
-            (first, second & first)
+            (Some(first), second & first)
         } else {
-            (u64::MAX, first)
+            (None, first)
         };
         Ok(Comparison {
             index,
@@ -134,7 +135,7 @@ impl Comparison {
                 index: self.index,
                 width,
                 signed: false,
-                mask: self.mask,
+                mask: self.mask.unwrap_or(u64::MAX),
             }),
             right: Operand::Constant(self.value & kept),
         }
@@ -149,9 +150,9 @@ impl Comparison {
             ..
         } = self;
         match *mask {
-            u64::MAX if *value < 4096 => format!("arg{index} {symbol} {value}"),
-            u64::MAX => format!("arg{index} {symbol} {value:#x}"),
-            _ => format!("arg{index} & {mask:#x} {symbol} {value:#x}"),
+            None if *value < 4096 => format!("arg{index} {symbol} {value}"),
+            None => format!("arg{index} {symbol} {value:#x}"),
+            Some(mask) => format!("arg{index} & {mask:#x} {symbol} {value:#x}"),
         }
     }
 }
@@ -159,9 +160,9 @@ impl Comparison {
 pub(super) struct Entry<'a> {
     pub names: Vec<&'a str>,
     pub action: Action,
-    comparisons: Vec<Comparison>,
+    pub comparisons: Vec<Comparison>,
     /// Whether one comparison that holds is enough.
-    any: bool,
+    pub any: bool,
     includes: Selector<'a>,
     excludes: Selector<'a>,
     pub span: Span,

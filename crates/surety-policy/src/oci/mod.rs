@@ -5,16 +5,14 @@ mod entry;
 mod envelope;
 mod machine;
 mod remarks;
+mod rules;
 
-use surety_core::{Abi, Action, Rule};
+use surety_core::Action;
 
 use crate::builder::Builder;
 use crate::document::{self, Field, Fields};
-use crate::source::{Span, Text};
-use crate::{
-    Diagnostic, InstallFlags, Options, Origin, Resolved, format_action, multiplex, newer, suggest,
-    tables,
-};
+use crate::source::Text;
+use crate::{Diagnostic, InstallFlags, Options, Resolved, format_action, suggest};
 use entry::Entry;
 pub(crate) use entry::{ACTIONS, OPERATORS};
 pub(crate) use machine::ARCHITECTURES;
@@ -58,25 +56,19 @@ pub(crate) fn read(text: &Text, options: &Options) -> Result<Resolved, Diagnosti
 
     let abis = machine::abis(profile, options)?;
     for &abi in &abis {
-        builder.start_section(abi);
         let host = crate::host::host_of(abi, &abis);
         let applicable: Vec<_> = entries
             .iter()
             .filter(|(_, entry)| entry.applies(host, options))
             .collect();
-        add_rules(text, abi, &applicable, default, &mut builder)?;
-        if options.enosys_newer {
-            // Entries that repeat the default make no rule, but still show that a call was known.
-            let highest = applicable
-                .iter()
-                .flat_map(|(_, entry)| numbers(abi, entry))
-                .max();
-            if let Some((rule, origin)) = newer::rule(abi, highest, default, &default_origin) {
-                builder
-                    .push(rule, &origin)
-                    .map_err(|cause| text.error(Span::at(0), cause))?;
-            }
-        }
+        rules::add_section(
+            text,
+            abi,
+            &applicable,
+            (default, &default_origin),
+            options,
+            &mut builder,
+        )?;
     }
 
     let mut flags = InstallFlags::default();
@@ -91,7 +83,7 @@ pub(crate) fn read(text: &Text, options: &Options) -> Result<Resolved, Diagnosti
     Ok(Resolved {
         flags,
         listener_path,
-        ..builder.finish(default, default_origin, Action::KillThread)
+        ..builder.finish(options, default, default_origin, Action::KillThread)?
     })
 }
 
@@ -143,49 +135,4 @@ fn check_keys(profile: Fields, builder: &mut Builder) -> Result<(), Diagnostic> 
         }
     }
     Ok(())
-}
-
-fn numbers(abi: Abi, entry: &Entry) -> impl Iterator<Item = u32> {
-    entry
-        .names
-        .iter()
-        .filter_map(move |name| tables::call_by_name(abi, name))
-        .map(|call| call.number)
-}
-
-/// Orders the rules so that taking the first match agrees with libseccomp, where an unconditional
-/// rule beats a conditional one. Extending a rule to a multiplexer makes it conditional.
-fn add_rules(
-    text: &Text,
-    abi: Abi,
-    entries: &[&(Origin, Entry)],
-    default: Action,
-    builder: &mut Builder,
-) -> Result<(), Diagnostic> {
-    let direct = |entry: &Entry| {
-        let calls = numbers(abi, entry).map(|number| number..=number).collect();
-        vec![Rule {
-            calls,
-            condition: entry.condition(abi),
-            action: entry.action,
-        }]
-    };
-    let extended =
-        |entry: &Entry| multiplex::extend(abi, &entry.names, entry.action, entry.is_conditional());
-    let both = |entry: &Entry| [direct(entry), extended(entry)].concat();
-    let mut pass = |conditional: bool, rules: &dyn Fn(&Entry) -> Vec<Rule>| {
-        for (origin, entry) in entries {
-            if entry.action != default && entry.is_conditional() == conditional {
-                for rule in rules(entry) {
-                    builder
-                        .push(rule, origin)
-                        .map_err(|cause| text.error(entry.span, cause))?;
-                }
-            }
-        }
-        Ok(())
-    };
-    pass(false, &direct)?;
-    pass(false, &extended)?;
-    pass(true, &both)
 }

@@ -17,7 +17,7 @@ use crate::builder::Builder;
 use crate::include::Includes;
 use crate::source::{Span, Text};
 use crate::suggest::quoted;
-use crate::{Diagnostic, Options, Resolved, newer, tables};
+use crate::{Diagnostic, Options, Resolved, tables};
 
 pub(crate) fn read(
     text: Text,
@@ -47,19 +47,16 @@ pub(crate) fn read(
         for rule in &program.rules {
             resolve::add_rule(rule, abi, &mut builder)?;
         }
-        if options.enosys_newer {
-            newer::add(abi, default, &default_origin, &mut builder)
-                .map_err(|cause| text.error(Span::at(0), cause))?;
-        }
     }
     let (foreign, foreign_origin) = program.foreign.unzip();
     Ok(Resolved {
         foreign_origin,
         ..builder.finish(
+            options,
             default,
             default_origin,
             foreign.unwrap_or(Action::KillProcess),
-        )
+        )?
     })
 }
 

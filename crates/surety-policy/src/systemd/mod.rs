@@ -176,7 +176,7 @@ fn resolve(
             notes.push(note(origin, "this denies `write`, as systemd's manual says, although current versions of systemd always let it through"));
         }
     }
-    let mut resolved = builder.finish(default.0, default.1, Action::KillThread);
+    let mut resolved = builder.finish(options, default.0, default.1, Action::KillThread)?;
     let has_rules = (resolved.policy.sections.iter()).any(|section| !section.rules.is_empty());
     if !has_rules && resolved.policy.default == Action::Allow && foreign_origin.is_none() {
         let nothing = Diagnostic::new(format!("{}: this unit filters no system call", text.name));

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use surety_core::Abi::{self, X32, X86, X86_64};
 use surety_core::diff::diff;
 use surety_policy::lint::{Check, Finding, lint};
-use surety_policy::{Source, limits, read, with_kernel_widths};
+use surety_policy::{Options, Source, limits, read};
 
 use crate::support::*;
 
@@ -379,7 +379,11 @@ fn dockers_and_podmans_profiles() {
         let source = Source::from_path(corpus.join(format!("oci/{file}.json"))).unwrap();
         let (abis, options) = ([X86_64, X86, X32], on(&[X86_64, X86, X32]));
         assert_eq!(summary(&findings(&source, &abis)), expected);
-        let narrowed = with_kernel_widths(read(&source, &options).unwrap()).unwrap();
+        let options = Options {
+            kernel_widths: true,
+            ..options
+        };
+        let narrowed = read(&source, &options).unwrap();
         let rest = lint(&narrowed, &source, &options, &[]).unwrap().findings;
         assert!(
             rest.iter().all(|it| it.check != Check::UpperHalf),

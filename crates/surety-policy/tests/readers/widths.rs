@@ -3,22 +3,26 @@
 use surety_core::Abi::{self, X32, X86, X86_64};
 use surety_core::Action::Allow;
 use surety_core::diff::diff;
-use surety_policy::{Resolved, with_kernel_widths};
+use surety_policy::{Options, Resolved};
 
 use crate::support::*;
 
-fn policy(rule: &str, abis: &[Abi]) -> Resolved {
+fn policy(rule: &str, abis: &[Abi], kernel_widths: bool) -> Resolved {
     good(
         "p.scpl",
         &format!("default allow\nerrno(EPERM) {rule}\n"),
-        &on(abis),
+        &Options {
+            literal: true,
+            kernel_widths,
+            ..on(abis)
+        },
     )
 }
 
 #[track_caller]
 fn assert_narrows(rule: &str, expected: &str, abis: &[Abi]) -> Vec<String> {
-    let narrowed = with_kernel_widths(policy(rule, abis)).unwrap();
-    let comparison = diff(&narrowed.policy, &policy(expected, abis).policy).unwrap();
+    let narrowed = policy(rule, abis, true);
+    let comparison = diff(&narrowed.policy, &policy(expected, abis, false).policy).unwrap();
     assert!(comparison.equivalent, "{rule}: {:x?}", comparison.changes);
     warnings(&narrowed)
 }
@@ -79,7 +83,7 @@ fn a_constant_that_does_not_fit_meets_the_value_that_the_kernel_reads() {
 
 #[test]
 fn a_rule_is_split_by_its_calls_layouts_and_keeps_its_origin() {
-    let narrowed = with_kernel_widths(policy("0..3, 10, 600 if arg0 == 1", &[X86_64])).unwrap();
+    let narrowed = policy("0..3, 10, 600 if arg0 == 1", &[X86_64], true);
     let junk = [(1 << 32) + 1];
     assert_eq!(
         [0, 2, 3, 10, 600].map(|number| verdict_by_number(&narrowed, X86_64, number, &junk)),

@@ -43,7 +43,7 @@ impl Run {
         let verdict = input.verdict(launch.exec_call())?;
         let program = printable(&self.command[0].to_string_lossy());
         let complaint = match verdict.action {
-            Action::Allow | Action::Log => format!("cannot execute {program}"),
+            action if action.runs() => format!("cannot execute {program}"),
             // A tracer may let it through. Without one it fails.
             Action::Trace(_) => format!("cannot execute {program} (execve is left to a tracer)"),
             action => {

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use libc::pid_t;
 use miette::Result;
 use surety_core::diff::{self, Side};
-use surety_core::{Abi, Action, Call, Filter, Kind};
+use surety_core::{Abi, Call, Filter, Kind};
 use surety_policy::{Resolved, tables};
 
 use crate::input::{Content, Input};
@@ -63,7 +63,7 @@ impl Subject {
             let calls = tables::calls(abi).iter();
             let calls = Vec::from_iter(calls.map(|call| Call::new(abi, call.number, [0; 6])));
             let verdicts = diff::verdicts(self.side(), Side::Stack(&[]), &calls);
-            (verdicts.into_iter().flatten()).any(|it| matches!(it.old, Action::Allow | Action::Log))
+            (verdicts.into_iter().flatten()).any(|it| it.old.runs())
         };
         Abi::ALL.into_iter().filter(serves).collect()
     }

@@ -13,7 +13,7 @@ use surety_core::Call;
 use crate::input::{Content, Input};
 use crate::messages;
 use crate::trace::{self, Event, Follower, TestedBits, only_bits};
-use crate::verdict::{Verdict, lets_run};
+use crate::verdict::Verdict;
 use report::Report;
 
 /// How many allowed calls are remembered.
@@ -97,7 +97,7 @@ impl<'a> Judge<'a> {
             return None;
         }
         let verdict = (self.input.verdict(call)).expect("the input has given a filter");
-        if !lets_run(verdict.action) {
+        if !verdict.action.runs() {
             return Some(verdict);
         }
         if self.allowed.len() == REMEMBERED {

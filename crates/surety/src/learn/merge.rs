@@ -12,7 +12,7 @@ use super::block::Block;
 use super::permits::Permit;
 use crate::input::{Content, Input};
 use crate::trace::{Described, TestedBits};
-use crate::verdict::{Cause, lets_run};
+use crate::verdict::Cause;
 
 /// An SCPL policy, and the place from which it includes others.
 #[derive(Clone, Copy)]
@@ -137,7 +137,7 @@ fn needed<'a>(
         let verdict = judge.verdict(call)?;
         match verdict.cause {
             Cause::Default(_) if verdict.action != Action::Allow => needed.extend(permits),
-            _ if lets_run(verdict.action) => {}
+            _ if verdict.action.runs() => {}
             cause => {
                 let key = (cause.to_string(), call.arch, call.number);
                 denied.entry(key).or_insert((call, verdict.action));

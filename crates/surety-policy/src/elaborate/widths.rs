@@ -46,7 +46,7 @@ pub fn with_kernel_widths(mut resolved: Resolved) -> Result<Resolved, Diagnostic
         }
     }
     let policy = &resolved.policy;
-    let narrowed = builder.finish(
+    let narrowed = builder.finish_as_written(
         policy.default,
         resolved.default_origin.clone(),
         policy.foreign,

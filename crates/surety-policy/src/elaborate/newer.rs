@@ -3,21 +3,9 @@
 use surety_core::{Abi, Action, Condition, Rule};
 
 use crate::Origin;
-use crate::builder::Builder;
 use crate::tables::X32_BIT;
 
 pub(crate) const ENOSYS: u16 = 38;
-
-/// Appends the [`rule`] for the calls above all that the builder's latest section names.
-pub(crate) fn add(
-    abi: Abi,
-    default: Action,
-    default_origin: &Origin,
-    builder: &mut Builder,
-) -> Result<(), String> {
-    rule(abi, builder.highest_call(), default, default_origin)
-        .map_or(Ok(()), |(rule, origin)| builder.push(rule, &origin))
-}
 
 /// The rule for the numbers above `highest`, the highest call that the policy names on `abi`.
 ///

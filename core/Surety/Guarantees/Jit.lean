@@ -1,0 +1,144 @@
+module
+
+public import Surety.Bpf.EncodeProof
+public import Surety.Compile.PipelineProof
+public import Surety.JitProof
+
+/-!
+# From filter to machine code
+
+For x86-64 and arm64, and for every choice of options. `host.Calls code entry` says that the code
+is loaded, anywhere, and has just been called with only `code.stack` bytes of stack writable.
+`host.Gets code entry value` says that it then returns `value` without a fault, in no more steps
+than it has bytes, with callee-saved registers and all other memory as they were. No step writes
+below the stack pointer or changes arm64's x18.
+-/
+
+public section
+
+namespace Surety
+
+open Bpf Compile Native
+
+variable {policy : Policy} {frequencies : List Frequency} {bytes : ByteArray}
+
+variable {architecture : Jit.Architecture} {options : Jit.Options} {output : Jit.Output}
+  {kind : Kind} {program : Program}
+
+/-- The JIT compiles whatever classic filter Linux's checker accepts. -/
+theorem accepted_filter_jits (decodes : decode bytes = .ok program)
+    (accepted : check kind program = .ok ()) :
+    ∃ output, Jit.compile (.bpf kind) architecture options bytes = .ok output :=
+  Jit.bpf_compiles architecture options decodes accepted
+
+/-- The machine code returns what the filter does (Lemma 4), so it ends (Theorem 5). -/
+theorem native_filter_returns_result {input : Input} {host : Host architecture.target.machine}
+    {entry} (decodes : decode bytes = .ok program)
+    (compiled : Jit.compile (.bpf input.kind) architecture options bytes = .ok output)
+    (calls : host.Calls output.code entry) (passes : host.PassesInput entry input) :
+    ∃ result, run input program = .ok result ∧ host.Gets output.code entry result :=
+  Jit.bpf_code_returns_result decodes compiled calls passes
+
+/-- Its stack is bounded (Theorem 6), and its size, which bounds its steps, is linear. -/
+theorem native_filter_is_bounded (decodes : decode bytes = .ok program)
+    (compiled : Jit.compile (.bpf kind) architecture options bytes = .ok output) :
+    output.code.stack ≤ (if kind = .socket then 96 else 64) ∧
+      output.code.size architecture.target.machine ≤ 1536 * program.length + 1984 :=
+  Jit.bpf_code_is_bounded decodes compiled
+
+/-- The hypotheses on how it is called can be met, for every filter and input. -/
+theorem native_filter_can_be_called (decodes : decode bytes = .ok program)
+    (compiled : Jit.compile (.bpf kind) architecture options bytes = .ok output) (input : Input) :
+    ∃ (host : Host architecture.target.machine) (entry : _),
+      host.Calls output.code entry ∧ host.PassesInput entry input :=
+  Jit.bpf_code_can_be_called decodes compiled input
+
+/-- The JIT compiles whatever INET_DIAG bytecode Linux's audit accepts. -/
+theorem accepted_bytecode_jits {netAdmin : Bool}
+    (accepted : InetDiag.audit netAdmin bytes = .ok ()) :
+    ∃ output, Jit.compile .inetDiag architecture options bytes = .ok output :=
+  Jit.inetDiag_compiles architecture options accepted
+
+/-- The machine code returns the bytecode's verdict, as 1 or 0. -/
+theorem native_bytecode_returns_verdict {socket : InetDiag.Socket}
+    {host : Host architecture.target.machine} {entry}
+    (compiled : Jit.compile .inetDiag architecture options bytes = .ok output)
+    (calls : host.Calls output.code entry) (passes : Passes entry socket.context) :
+    ∃ verdict, InetDiag.run bytes socket = some verdict ∧
+      host.Gets output.code entry verdict.toUInt32 :=
+  Jit.inetDiag_code_returns_verdict compiled calls passes
+
+/-- It takes no stack, and its size, which bounds its steps, is linear. -/
+theorem native_bytecode_is_bounded
+    (compiled : Jit.compile .inetDiag architecture options bytes = .ok output) :
+    output.code.stack = 0 ∧
+      output.code.size architecture.target.machine ≤ 992 * bytes.size + 8384 :=
+  Jit.inetDiag_code_is_bounded compiled
+
+/-- The hypotheses on how it is called can be met, for all bytecode and every socket. -/
+theorem native_bytecode_can_be_called
+    (compiled : Jit.compile .inetDiag architecture options bytes = .ok output)
+    (socket : InetDiag.Socket) :
+    ∃ (host : Host architecture.target.machine) (entry : _),
+      host.Calls output.code entry ∧ Passes entry socket.context :=
+  Jit.inetDiag_code_can_be_called compiled socket
+
+/-- The code starts with a landing pad and ends at the return thunk, if asked to. Only a socket
+filter is linked to the callback. -/
+theorem native_code_follows_options {language : Jit.Language}
+    (compiled : Jit.compile language architecture options bytes = .ok output) :
+    output.code.padded = options.landingPad ∧
+      (options.landingPad →
+        architecture.target.machine.landingPad <+: output.code.head.data.toList) ∧
+      (.returnThunk ∈ output.code.links ↔ options.returnThunk) ∧
+      (.callback ∈ output.code.links ↔ language = .bpf .socket) :=
+  Jit.code_follows_options compiled
+
+/-- With blinding, filters that differ only in their constants and offsets share one skeleton of
+code. Each of its holes holds a constant xor a key from the seed, and then that key. -/
+theorem blinded_filter_hides_constants (shape : Program) :
+    ∃ skeleton : Jit.Skeleton, ∀ bytes program seed output,
+      decode bytes = .ok program → program.map Jit.FromBpf.shapeOf = shape →
+      Jit.compile (.bpf kind) architecture { options with blinding := some seed } bytes =
+        .ok output →
+      skeleton.Filled architecture.target.backend
+        (fun n => (program[n]?.map Jit.FromBpf.constantOf).getD 0) seed output.code :=
+  (Jit.compileBpf_blinded architecture.target options kind shape).imp
+    fun _ filled _ program seed output decodes same compiled =>
+      filled program seed output same ((Jit.compile_bpf decodes).1 compiled)
+
+/-- Likewise for the ports, addresses, marks and IDs of INET_DIAG bytecode. -/
+theorem blinded_bytecode_hides_constants (shape : List (Option InetDiag.Operation)) :
+    ∃ skeleton : Jit.Skeleton, ∀ bytes seed output, Jit.FromInetDiag.shapeOf bytes = shape →
+      Jit.compile .inetDiag architecture { options with blinding := some seed } bytes =
+        .ok output →
+      skeleton.Filled architecture.target.backend (Jit.FromInetDiag.lower true bytes).secret seed
+        output.code :=
+  (Jit.compileInetDiag_blinded architecture.target options shape).imp
+    fun _ filled bytes seed output same compiled =>
+      filled bytes seed output same (Jit.compile_inetDiag.1 compiled)
+
+/-- Under any seed, each constant has a key of its own. -/
+theorem blinding_keys_differ {seed : UInt64} {first second : Nat}
+    (small : first < 2 ^ 32 ∧ second < 2 ^ 32) (same : Jit.key seed first = Jit.key seed second) :
+    first = second :=
+  Jit.key_injective small same
+
+/-! ## From policy to machine code -/
+
+/-- The JIT compiles every compiled policy, and on every call the machine code returns the policy's
+verdict (Theorem 1). -/
+theorem native_code_enforces_policy (compiled : compile policy frequencies = .ok bytes) :
+    ∃ output, Jit.compile (.bpf .seccomp) architecture options bytes = .ok output ∧
+      ∀ (host : Host architecture.target.machine) entry (call : Call),
+        host.Calls output.code entry → Passes entry call.bytes.toList →
+        host.Gets output.code entry (policy.verdict call).code := by
+  obtain ⟨program, rfl, accepted, returns⟩ := compile_sound compiled
+  obtain ⟨output, jitted⟩ := Jit.bpf_compiles architecture options (decode_encode program) accepted
+  refine ⟨output, jitted, fun host entry call calls passes => ?_⟩
+  obtain ⟨result, runs, gets⟩ :=
+    Jit.bpf_code_returns_result (input := .call call) (decode_encode program) jitted calls passes
+  cases runs.symm.trans (returns _ _ (lower_verdict policy call)).run
+  exact gets
+
+end Surety

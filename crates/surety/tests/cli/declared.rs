@@ -1,0 +1,1 @@
+//! Declared ABIs, capabilities and kernels are never dropped in silence.

@@ -1,0 +1,1 @@
+//! What a policy gets with no option, and under `--literal`.

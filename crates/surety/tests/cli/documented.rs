@@ -1,0 +1,1 @@
+//! Every policy in the README, the docs and `examples/`.

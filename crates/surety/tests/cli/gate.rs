@@ -1,0 +1,1 @@
+//! `diff --no-looser` as a gate, over every setting.

@@ -1,0 +1,1 @@
+//! Files as other tools and editors write them.

@@ -1,0 +1,1 @@
+//! Running out of memory is trouble, not an answer.

@@ -1,0 +1,1 @@
+//! Files written for an earlier release.
