@@ -18,6 +18,10 @@ pub enum Format {
     Seccompiler,
     /// A Minijail policy, as ChromeOS, Android and crosvm have them.
     Minijail,
+    /// A Minijail policy, as libminijail reads it in `minijail0` and on Android.
+    Libminijail,
+    /// A Minijail policy, as `compile_seccomp_policy.py` reads it.
+    MinijailCompiler,
     /// A policy in Kafel's language.
     Kafel,
     /// An nsjail config, which holds or names a Kafel policy.
@@ -33,6 +37,8 @@ impl Format {
         Format::Oci,
         Format::Seccompiler,
         Format::Minijail,
+        Format::Libminijail,
+        Format::MinijailCompiler,
         Format::Kafel,
         Format::Nsjail,
         Format::Systemd,
@@ -45,6 +51,8 @@ impl Format {
             Format::Oci => "oci",
             Format::Seccompiler => "seccompiler",
             Format::Minijail => "minijail",
+            Format::Libminijail => "libminijail",
+            Format::MinijailCompiler => "minijail-compiler",
             Format::Kafel => "kafel",
             Format::Nsjail => "nsjail",
             Format::Systemd => "systemd",

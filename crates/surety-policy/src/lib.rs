@@ -72,6 +72,8 @@ pub fn read_with(
         Format::Systemd => systemd::read(&text, source.path.as_deref(), options),
         Format::Oci => oci::read(&text, options),
         Format::Seccompiler => seccompiler::read(&text, options),
-        Format::Minijail => minijail::read(text, source.path.as_deref(), options, lookup),
+        Format::Minijail | Format::Libminijail | Format::MinijailCompiler => {
+            minijail::read(text, source.path.as_deref(), options, lookup)
+        }
     }
 }
