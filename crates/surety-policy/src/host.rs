@@ -25,7 +25,7 @@ pub const HOST: Abi = Abi::Arm;
 pub const HOST: Abi = Abi::Riscv64;
 
 /// Whether a kernel whose native ABI is `host` can be called through `abi`.
-pub(crate) fn runs(host: Abi, abi: Abi) -> bool {
+pub fn runs(host: Abi, abi: Abi) -> bool {
     host == abi
         || matches!(
             (host, abi),
@@ -42,8 +42,19 @@ pub(crate) fn host_of(abi: Abi, covered: &[Abi]) -> Abi {
     }
 }
 
+/// The native ABI of the machine that runs all of these, which must share one.
+pub(crate) fn native_of(abis: &[Abi]) -> Abi {
+    host_of(abis[0], abis)
+}
+
+/// Sorts machines by their native ABIs, with this one first, and drops repeats.
+pub(crate) fn sort(natives: &mut Vec<Abi>) {
+    natives.sort_by_key(|&native| (native != HOST, native));
+    natives.dedup();
+}
+
 /// A Linux release, as far as policies tell them apart.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct KernelVersion {
     /// The 6 of 6.12.
     pub major: u32,
@@ -56,6 +67,23 @@ impl KernelVersion {
     pub fn running() -> Self {
         let release = rustix::system::uname().release().to_string_lossy().parse();
         release.expect("a Linux release starts with its version")
+    }
+
+    /// The release before this one, or one near it.
+    pub fn previous(self) -> Self {
+        let (major, minor) = match self.minor.checked_sub(1) {
+            Some(minor) => (self.major, minor),
+            // Linux has moved to a new major number after 19 or 20.
+            None => (self.major.saturating_sub(1), 19),
+        };
+        KernelVersion { major, minor }.min(self)
+    }
+
+    pub(crate) fn next(self) -> Self {
+        KernelVersion {
+            minor: self.minor.saturating_add(1),
+            ..self
+        }
     }
 }
 

@@ -3,17 +3,21 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::LazyLock;
 
 use surety_core::Abi;
 
 use crate::source::Text;
-use crate::{Diagnostic, Format, HOST, KernelVersion, host, suggest};
+use crate::{Diagnostic, Format, HOST, KernelVersion, host, suggest, tables};
 
 /// How to read a policy. The default is this machine, its running kernel and no capabilities.
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// Exactly the ABIs to cover. If empty: those the policy lists for the host, else the host's.
+    /// Exactly the ABIs to cover. If empty: those that the policy lists for the machine. A policy
+    /// that lists only other machines' covers those, and one that lists none the native ABI.
     pub abis: Vec<Abi>,
+    /// The native ABI of the machine to read the policy for, if it is not to be this one.
+    pub machine: Option<Abi>,
     /// The capabilities that the confined process holds.
     pub capabilities: Vec<Capability>,
     /// The kernel that the filter will run on.
@@ -35,6 +39,7 @@ impl Default for Options {
     fn default() -> Self {
         Options {
             abis: Vec::new(),
+            machine: None,
             capabilities: Vec::new(),
             kernel: KernelVersion::running(),
             name: None,
@@ -58,14 +63,40 @@ impl Options {
         })
     }
 
-    /// The ABIs to cover for a policy that lists `listed`, without repeats, in `Abi::ALL`'s order.
+    /// The native ABI of the machine that reads the policy.
+    pub(crate) fn native(&self) -> Abi {
+        self.machine.unwrap_or(HOST)
+    }
+
+    /// The native ABI of the machine on which `abi` is called: the reading one's if it can be.
+    pub(crate) fn host_of(&self, abi: Abi, covered: &[Abi]) -> Abi {
+        let reading = self
+            .machine
+            .filter(|&it| it != Abi::X32 && host::runs(it, abi));
+        reading.unwrap_or_else(|| host::host_of(abi, covered))
+    }
+
+    /// The ABIs to cover for a policy that serves any machine, and lists `listed`. They have no
+    /// repeats, and are in `Abi::ALL`'s order.
     pub(crate) fn select_abis(&self, listed: &[Abi]) -> Vec<Abi> {
-        let wanted = |abi: &Abi| match self.abis[..] {
-            [] => listed.contains(abi) && host::runs(HOST, *abi),
-            _ => self.abis.contains(abi),
-        };
-        let abis: Vec<_> = Abi::ALL.into_iter().filter(wanted).collect();
-        if abis.is_empty() { vec![HOST] } else { abis }
+        self.select_or(listed, &[self.native()])
+    }
+
+    /// As [`Self::select_abis`], for a policy that serves only the ABIs that it lists, if any.
+    pub(crate) fn select_declared(&self, listed: &[Abi]) -> Vec<Abi> {
+        match listed {
+            [] => self.select_abis(listed),
+            _ => self.select_or(listed, listed),
+        }
+    }
+
+    fn select_or(&self, listed: &[Abi], otherwise: &[Abi]) -> Vec<Abi> {
+        let runs = |abi: &Abi| host::runs(self.native(), *abi);
+        let here = Vec::from_iter(listed.iter().copied().filter(runs));
+        let choices = [&self.abis[..], &here, otherwise];
+        let chosen = choices.into_iter().find(|it| !it.is_empty());
+        let is_chosen = |abi: &Abi| chosen.is_some_and(|it| it.contains(abi));
+        Abi::ALL.into_iter().filter(is_chosen).collect()
     }
 }
 
@@ -109,9 +140,25 @@ pub struct Capability(&'static str);
 impl Capability {
     /// Every capability, by name.
     pub fn all() -> impl Iterator<Item = Capability> {
-        crate::tables::constant_names()
-            .filter(|name| name.starts_with("CAP_"))
-            .map(Capability)
+        static ALL: LazyLock<Vec<Capability>> = LazyLock::new(|| {
+            let names = tables::constant_names().filter(|name| name.starts_with("CAP_"));
+            names.map(Capability).collect()
+        });
+        ALL.iter().copied()
+    }
+
+    /// A set of capabilities, with one bit for each.
+    pub(crate) fn bits(capabilities: &[Capability]) -> u64 {
+        let held = Self::all()
+            .zip(0..)
+            .filter(|it| capabilities.contains(&it.0));
+        held.map(|(_, bit)| 1 << bit).sum()
+    }
+
+    /// The capabilities in such a set, sorted.
+    pub(crate) fn of_bits(bits: u64) -> Vec<Capability> {
+        let held = Self::all().zip(0..).filter(|(_, bit)| bits >> bit & 1 != 0);
+        held.map(|(capability, _)| capability).collect()
     }
 
     /// Linux's name for it, such as `CAP_SYS_ADMIN`.

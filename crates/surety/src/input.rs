@@ -28,6 +28,10 @@ pub struct ReadOptions {
     /// policy lists for this machine, else its native one]
     #[arg(long = "arch", value_name = "ABI", value_parser = parse_abi, value_delimiter = ',')]
     abis: Vec<Abi>,
+    /// Read the policy as a machine with this native ABI would [default: this one, unless the
+    /// policy lists only others]
+    #[arg(long, value_name = "ABI", value_parser = parse_abi)]
+    machine: Option<Abi>,
     /// A capability that the confined process holds, for rules that ask [default: none]
     #[arg(long = "cap", value_name = "CAPABILITY", value_delimiter = ',')]
     capabilities: Vec<Capability>,
@@ -232,6 +236,7 @@ impl ReadOptions {
     pub fn options(&self) -> Options {
         Options {
             abis: self.abis.clone(),
+            machine: self.machine,
             capabilities: self.capabilities.clone(),
             kernel: self.kernel.unwrap_or_else(KernelVersion::running),
             name: self.name.clone(),

@@ -163,8 +163,8 @@ pub(super) struct Entry<'a> {
     pub comparisons: Vec<Comparison>,
     /// Whether one comparison that holds is enough.
     pub any: bool,
-    includes: Selector<'a>,
-    excludes: Selector<'a>,
+    pub includes: Selector<'a>,
+    pub excludes: Selector<'a>,
     pub span: Span,
 }
 

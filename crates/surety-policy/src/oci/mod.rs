@@ -15,7 +15,7 @@ use crate::source::Text;
 use crate::{Diagnostic, InstallFlags, Options, Resolved, format_action, suggest};
 use entry::Entry;
 pub(crate) use entry::{ACTIONS, OPERATORS};
-pub(crate) use machine::ARCHITECTURES;
+pub(crate) use machine::{ARCHITECTURES, machine_name};
 pub(crate) use remarks::{Remarks, remarks};
 
 /// The keys that shape the filter or its installation.
@@ -56,7 +56,7 @@ pub(crate) fn read(text: &Text, options: &Options) -> Result<Resolved, Diagnosti
 
     let abis = machine::abis(profile, options)?;
     for &abi in &abis {
-        let host = crate::host::host_of(abi, &abis);
+        let host = options.host_of(abi, &abis);
         let applicable: Vec<_> = entries
             .iter()
             .filter(|(_, entry)| entry.applies(host, options))
@@ -83,6 +83,7 @@ pub(crate) fn read(text: &Text, options: &Options) -> Result<Resolved, Diagnosti
     Ok(Resolved {
         flags,
         listener_path,
+        declared: machine::declared(profile, default, entries.iter().map(|it| &it.1))?,
         ..builder.finish(options, default, default_origin, Action::KillThread)?
     })
 }

@@ -40,7 +40,7 @@ pub(crate) fn remarks(text: &Text, options: &Options) -> Result<Remarks, Diagnos
             let mut matches = Vec::new();
             for &abi in abis
                 .iter()
-                .filter(|&&abi| entry.applies(crate::host::host_of(abi, &abis), options))
+                .filter(|&&abi| entry.applies(options.host_of(abi, &abis), options))
             {
                 let calls = entry
                     .names

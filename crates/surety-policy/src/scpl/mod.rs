@@ -17,7 +17,7 @@ use crate::builder::Builder;
 use crate::include::Includes;
 use crate::source::{Span, Text};
 use crate::suggest::quoted;
-use crate::{Diagnostic, Options, Resolved, tables};
+use crate::{Declared, Diagnostic, Options, Resolved, tables};
 
 pub(crate) fn read(
     text: Text,
@@ -42,15 +42,17 @@ pub(crate) fn read(
     };
 
     let mut builder = Builder::default();
-    for abi in options.select_abis(&program.abis) {
+    for abi in options.select_declared(&program.abis) {
         builder.start_section(abi);
         for rule in &program.rules {
             resolve::add_rule(rule, abi, &mut builder)?;
         }
     }
+    let declared = declared(&program.abis, &program.rules);
     let (foreign, foreign_origin) = program.foreign.unzip();
     Ok(Resolved {
         foreign_origin,
+        declared,
         ..builder.finish(
             options,
             default,
@@ -58,6 +60,17 @@ pub(crate) fn read(
             foreign.unwrap_or(Action::KillProcess),
         )?
     })
+}
+
+/// Without an `arch` line a policy covers whichever ABI is native, so `on` singles out a machine.
+fn declared(listed: &[Abi], rules: &[syntax::Rule]) -> Declared {
+    let is_singled_out =
+        |abi: &Abi| listed.is_empty() && rules.iter().any(|rule| rule.abis.contains(abi));
+    Declared {
+        machines: Declared::by_machine(listed),
+        natives: Abi::ALL.into_iter().filter(is_singled_out).collect(),
+        ..Declared::default()
+    }
 }
 
 /// An action as SCPL writes it, such as `errno(EPERM)`.
