@@ -1,10 +1,10 @@
 //! Puts questions about a call's arguments to the core, as a diff of two policies for one call.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use surety_core::diff::{Direction, diff_within};
-use surety_core::{Abi, Action, Condition, Policy, Rule, Section};
+use surety_core::{Abi, Action, Call, Condition, Policy, Reason, Rule, Section};
 
 use crate::builder::comparisons;
 use crate::elaborate::widths::registers;
@@ -14,6 +14,10 @@ use crate::tables;
 const STEPS: u64 = 2_000;
 /// Comparisons in all the questions about a policy.
 const MOST_COMPARISONS: usize = 500_000;
+/// How many comparisons can be tried on one call for the price of one in a question.
+const EVALUATIONS_PER_COMPARISON: usize = 32;
+/// How many cases are added to a question one by one before all are.
+const MOST_REFINEMENTS: usize = 12;
 
 /// A set of arguments. The first case whose condition holds says whether they belong.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -68,6 +72,30 @@ impl Predicate {
         ))
     }
 
+    /// The same with only some cases, by position.
+    fn only(&self, is_kept: impl Fn(usize, bool) -> bool, otherwise: bool) -> Self {
+        let cases = self.cases.iter().enumerate();
+        Predicate {
+            cases: (cases.filter(|(at, case)| is_kept(*at, case.1)))
+                .map(|it| it.1.clone())
+                .collect(),
+            otherwise,
+        }
+    }
+
+    fn size(&self) -> usize {
+        self.cases.iter().map(|it| comparisons(&it.0)).sum()
+    }
+
+    /// The position of the case that decides some arguments, and whether they belong.
+    fn decide(&self, abi: Abi, arguments: [u64; 6]) -> Answer<(usize, bool)> {
+        let decision = self.policy(abi).decide(Call::new(abi, 0, arguments));
+        match decision.map(|it| (it.reason, it.action)) {
+            Ok((Reason::Rule { position, .. }, action)) => Ok((position, action == Action::Allow)),
+            _ => Err(Unknown),
+        }
+    }
+
     fn policy(&self, abi: Abi) -> Policy {
         let rule = |(condition, belongs): &(Condition, bool)| Rule {
             calls: vec![0..=0],
@@ -94,12 +122,15 @@ pub(super) struct Unknown;
 
 pub(super) type Answer<T> = Result<T, Unknown>;
 
-type Question = (Abi, Predicate, Predicate);
+/// A predicate with its conditions by number, since long ones differ in only a few.
+type Key = (Vec<(u32, bool)>, bool);
+type Question = (Abi, Key, Key);
 
 #[derive(Default)]
 pub(super) struct Solver {
     /// Most questions come up for many calls, and on every ABI.
     answers: RefCell<HashMap<Question, Answer<Option<[u64; 6]>>>>,
+    numbers: RefCell<HashMap<Condition, u32>>,
     spent: Cell<usize>,
 }
 
@@ -111,8 +142,6 @@ impl Solver {
         inside: Predicate,
         outside: Predicate,
     ) -> Answer<Option<[u64; 6]>> {
-        let cases = inside.cases.iter().chain(&outside.cases);
-        let size: usize = cases.map(|it| comparisons(&it.0)).sum();
         // An ABI bears on a condition only by the width of its registers.
         let abi = if tables::register_bits(abi) == 32 {
             Abi::X86
@@ -121,26 +150,74 @@ impl Solver {
         };
         let mut answers = self.answers.borrow_mut();
         *answers
-            .entry((abi, inside, outside))
-            .or_insert_with_key(|(_, inside, outside)| {
-                self.spend(size)?;
-                let budget = STEPS * (size as u64 + 100);
-                let diff = diff_within(budget, &inside.policy(abi), &outside.policy(abi))
-                    .map_err(|_| Unknown)?;
-                match diff
-                    .changes
-                    .iter()
-                    .find(|change| change.direction == Direction::Stricter)
-                {
-                    Some(change) => Ok(Some(change.witness.arguments)),
-                    None if diff.undecided.is_empty() => Ok(None),
-                    None => {
-                        // A question that takes all its steps is far dearer than its size says.
-                        self.spend(budget as usize / 20)?;
-                        Err(Unknown)
-                    }
-                }
-            })
+            .entry((abi, self.key(&inside), self.key(&outside)))
+            .or_insert_with(|| self.refine(abi, &inside, &outside))
+    }
+
+    fn key(&self, predicate: &Predicate) -> Key {
+        let mut numbers = self.numbers.borrow_mut();
+        let number = |(condition, belongs): &(Condition, bool)| {
+            let known = numbers.get(condition).copied();
+            let number = known.unwrap_or(numbers.len() as u32);
+            if known.is_none() {
+                numbers.insert(condition.clone(), number);
+            }
+            (number, *belongs)
+        };
+        let cases = predicate.cases.iter().map(number).collect();
+        (cases, predicate.otherwise)
+    }
+
+    /// Few of a long question's cases bear on its answer. So this asks about a wider `inside` and a
+    /// narrower `outside`, and puts back only the cases that refute an example.
+    fn refine(
+        &self,
+        abi: Abi,
+        inside: &Predicate,
+        outside: &Predicate,
+    ) -> Answer<Option<[u64; 6]>> {
+        let is_long = inside.cases.len() + outside.cases.len() > MOST_REFINEMENTS;
+        let (mut excluding, mut covering) = (BTreeSet::new(), BTreeSet::new());
+        for _ in (0..MOST_REFINEMENTS).filter(|_| is_long) {
+            self.spend(1 + (inside.size() + outside.size()) / EVALUATIONS_PER_COMPARISON)?;
+            let wider = inside.only(
+                |at, belongs| belongs || excluding.contains(&at),
+                inside.otherwise,
+            );
+            let narrower = outside.only(
+                |at, belongs| covering.contains(&at) || !belongs && Some(&at) < covering.last(),
+                covering.contains(&outside.cases.len()),
+            );
+            let Some(arguments) = self.ask(abi, &wider, &narrower)? else {
+                return Ok(None);
+            };
+            if let (at, false) = inside.decide(abi, arguments)? {
+                excluding.insert(at);
+            } else if let (at, true) = outside.decide(abi, arguments)? {
+                covering.insert(at);
+            } else {
+                return Ok(Some(arguments));
+            }
+        }
+        self.ask(abi, inside, outside)
+    }
+
+    fn ask(&self, abi: Abi, inside: &Predicate, outside: &Predicate) -> Answer<Option<[u64; 6]>> {
+        let size = inside.size() + outside.size();
+        self.spend(size)?;
+        let budget = STEPS * (size as u64 + 100);
+        let diff =
+            diff_within(budget, &inside.policy(abi), &outside.policy(abi)).map_err(|_| Unknown)?;
+        let mut changes = diff.changes.iter();
+        match changes.find(|change| change.direction == Direction::Stricter) {
+            Some(change) => Ok(Some(change.witness.arguments)),
+            None if diff.undecided.is_empty() => Ok(None),
+            None => {
+                // A question that takes all its steps is far dearer than its size says.
+                self.spend(budget as usize / 20)?;
+                Err(Unknown)
+            }
+        }
     }
 
     pub fn example(&self, abi: Abi, inside: Predicate) -> Answer<Option<[u64; 6]>> {

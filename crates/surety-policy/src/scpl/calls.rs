@@ -84,7 +84,12 @@ impl Parser<'_> {
             },
             (Kind::Number(_), _) => {
                 let low = self.call_number()?;
-                let high = if self.tokens.eat("..")? || self.tokens.eat("..=")? {
+                let high = if self.tokens.eat("..")? {
+                    match self.tokens.next.kind {
+                        Kind::Number(_) => self.call_number()?,
+                        _ => Calls::HIGHEST,
+                    }
+                } else if self.tokens.eat("..=")? {
                     self.call_number()?
                 } else {
                     low

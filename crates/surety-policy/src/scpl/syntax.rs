@@ -54,8 +54,13 @@ pub(super) enum Test {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Calls {
     Named(&'static str),
-    /// Both ends are included, and neither has x32's bit.
+    /// Both ends are included. Neither has x32's bit, unless the range ends at `HIGHEST`.
     Numbered(u32, u32),
+}
+
+impl Calls {
+    /// Where an open range ends. Call −1 always gets the default.
+    pub const HIGHEST: u32 = u32::MAX - 1;
 }
 
 #[derive(Debug)]
