@@ -4,7 +4,9 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
-use crate::{Diagnostic, Source, kafel, minijail, nsjail, seccompiler, suggest, systemd};
+use crate::{
+    Diagnostic, Source, document, kafel, minijail, nsjail, scpl, seccompiler, suggest, systemd,
+};
 
 /// A policy language.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,22 +64,53 @@ impl Format {
     /// Chooses by the name's extension or, failing that, by how the content starts. JSON and YAML
     /// are told apart further by their top-level keys.
     pub fn detect(source: &Source) -> Format {
-        let document = || match seccompiler::recognises(source) {
-            true => Format::Seccompiler,
-            false => Format::Oci,
-        };
+        let source = &decoded(source);
         match extension(&source.name).as_str() {
             "scpl" => Format::Scpl,
             "kafel" => Format::Kafel,
-            "json" if nsjail::recognises(source) => Format::Nsjail,
-            "json" | "yaml" | "yml" => document(),
-            _ if systemd::recognises(source) => Format::Systemd,
-            _ if kafel::recognises(source) => Format::Kafel,
-            _ if nsjail::recognises(source) => Format::Nsjail,
-            _ if minijail::recognises(source) => Format::Minijail,
-            _ if starts_like_a_document(source.content()) => document(),
-            _ => Format::Scpl,
+            "json" | "jsonc" | "yaml" | "yml" => of_document(source),
+            _ => of_start(source).unwrap_or(Format::Scpl),
         }
+    }
+
+    /// The format that the content starts as, if there is one.
+    pub fn of_content(source: &Source) -> Option<Format> {
+        of_start(&decoded(source))
+    }
+}
+
+fn decoded(source: &Source) -> Source {
+    Source::new(&source.name, source.text().into_owned())
+}
+
+fn of_start(source: &Source) -> Option<Format> {
+    let text = source.text();
+    let mut lines = text.lines().map(str::trim);
+    let first_line = lines.find(|line| !line.is_empty() && !line.starts_with('#'));
+    let first_word = first_line.and_then(|line| line.split([' ', '\t', '(']).next());
+    let first_word = first_word.unwrap_or_default();
+    Some(match () {
+        _ if systemd::recognises(source) => Format::Systemd,
+        // Kafel's comments are those that people put in JSON.
+        _ if first_word.starts_with('/') && document::starts_as_json(&text) => of_document(source),
+        _ if kafel::recognises(source) => Format::Kafel,
+        _ if nsjail::recognises(source) => Format::Nsjail,
+        _ if minijail::recognises(source) => Format::Minijail,
+        _ if first_word.starts_with(['{', '[', '-', '%']) || first_word.ends_with(':') => {
+            of_document(source)
+        }
+        _ if scpl::starts_statement(first_word) => Format::Scpl,
+        _ => return None,
+    })
+}
+
+fn of_document(source: &Source) -> Format {
+    if extension(&source.name) == "json" && nsjail::recognises(source) {
+        Format::Nsjail
+    } else if seccompiler::recognises(source) {
+        Format::Seccompiler
+    } else {
+        Format::Oci
     }
 }
 
@@ -87,17 +120,6 @@ pub(crate) fn extension(name: &str) -> String {
         .unwrap_or_default()
         .to_string_lossy()
         .to_ascii_lowercase()
-}
-
-/// No SCPL statement starts with a bracket, a YAML marker or `key:`.
-fn starts_like_a_document(content: &[u8]) -> bool {
-    let mut lines = content.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
-    let first_line = lines.find(|line| !line.is_empty() && !line.starts_with(b"#"));
-    let first_word = first_line.and_then(|line| line.split(u8::is_ascii_whitespace).next());
-    matches!(
-        first_word,
-        Some([b'{' | b'[' | b'-' | b'%', ..] | [.., b':'])
-    )
 }
 
 impl fmt::Display for Format {

@@ -32,6 +32,7 @@ mod normal;
 mod nsjail;
 mod oci;
 mod one_abi;
+mod opened;
 mod options;
 mod resolved;
 mod scpl;
@@ -41,19 +42,22 @@ mod source;
 mod suggest;
 mod systemd;
 pub mod tables;
+mod unsupported;
 mod write;
 
 pub use declared::{Declared, Outline};
-pub use diagnostic::{Diagnostic, Location, printable};
+pub use diagnostic::{Diagnostic, Location, is_unprintable, printable};
 pub use format::Format;
 pub use frequency::Frequencies;
 pub use host::{HOST, KernelVersion, runs};
+pub use opened::files_opened_by;
 pub use options::{Capability, Lookup, Options, parse_abi};
 pub use resolved::{InstallFlags, Origin, Resolved};
 pub use scpl::{format_action, parse_constant};
 pub use settings::{Cover, Dependence, Facts, MOST_SETTINGS, Setting};
 pub use source::Source;
 pub use suggest::nearest;
+pub use unsupported::refuse_unsupported;
 pub use write::{Inexpressible, OCI_FLAGS, write_oci, write_scpl};
 
 /// Reads a policy in any supported format.
@@ -67,6 +71,9 @@ pub fn read_with(
     options: &Options,
     lookup: &Lookup,
 ) -> Result<Resolved, Diagnostic> {
+    if options.format.is_none() {
+        refuse_unsupported(source)?;
+    }
     let text = source.decode()?;
     match options.format.unwrap_or_else(|| Format::detect(source)) {
         Format::Scpl => scpl::read(text, source.path.as_deref(), options),

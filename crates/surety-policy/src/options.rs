@@ -108,6 +108,8 @@ pub struct Lookup {
     pub include_folders: Vec<PathBuf>,
     /// Minijail's `constants.json`, if it is not the one beside the policy.
     pub constants: Option<PathBuf>,
+    /// Files that hold the profiles which an OCI profile names in `baseProfileName`.
+    pub base_profiles: Vec<PathBuf>,
 }
 
 /// Parses an ABI's name. Other tools' names, such as `amd64`, get an error that gives Surety's.

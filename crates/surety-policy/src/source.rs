@@ -1,12 +1,13 @@
 //! A policy's bytes, and positions in its text.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::diagnostic::Excerpt;
-use crate::{Diagnostic, Location, Origin, limits, printable, suggest};
+use crate::{Diagnostic, Location, Origin, limits, opened, printable, suggest};
 
 /// A policy waiting to be read.
 #[derive(Clone, Debug)]
@@ -42,10 +43,17 @@ impl Source {
     pub fn from_path(path: impl AsRef<Path>) -> io::Result<Self> {
         let path = path.as_ref();
         let source = Source::from_reader(path.to_string_lossy(), File::open(path)?)?;
+        opened::note(path);
         Ok(Source {
             path: Some(path.to_owned()),
             ..source
         })
+    }
+
+    /// The content as UTF-8, or as UTF-16 if it starts with that byte order mark. Other bytes become
+    /// U+FFFD, which does no harm in a comment and is part of no name.
+    pub fn text(&self) -> Cow<'_, str> {
+        encoding_rs::UTF_8.decode(&self.bytes).0
     }
 
     pub(crate) fn content(&self) -> &[u8] {
@@ -61,21 +69,15 @@ impl Source {
                 "{name}: larger than the limit of {limit} MiB"
             )));
         }
-        let text = Text::new(
-            &self.name,
-            String::from_utf8_lossy(self.content()).into_owned(),
-        );
-        match std::str::from_utf8(self.content()) {
-            Ok(_) => Ok(text),
-            Err(error) => {
-                let at = error.valid_up_to();
-                let cause = format!(
-                    "not UTF-8 text (byte {:#04x}); save the file as UTF-8",
-                    self.content()[at]
-                );
-                Err(text.error(Span::at(at), cause))
-            }
+        let text = Text::new(&self.name, self.text().into_owned());
+        // A reader that skips what it does not know would find no rules in such a file.
+        if text.content.chars().take(2).any(|it| it == '\0') {
+            let cause = "this starts with a zero byte, as a compiled filter does, \
+                         or UTF-16 text without a byte order mark";
+            let help = "save text as UTF-8, and read a filter with `--from bpf`";
+            return Err(text.error(Span::at(0), cause).with_help(help));
         }
+        Ok(text)
     }
 }
 
@@ -188,6 +190,11 @@ impl Text {
         );
         let [before, marked, after] =
             [before, marked, after].map(|part| printable(&part.replace('\t', " ")));
+        let mut cause = cause.as_ref().to_owned();
+        let undecoded = char::REPLACEMENT_CHARACTER;
+        if marked.contains(undecoded) || after.starts_with(undecoded) {
+            cause += "; this is not UTF-8 text, so save the file as UTF-8";
+        }
         Diagnostic::new(cause).with_excerpt(Excerpt {
             location: self.locate(start),
             highlight: before.len()..before.len() + marked.len(),

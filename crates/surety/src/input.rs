@@ -11,11 +11,11 @@ use surety_core::{
 };
 use surety_policy::{
     Capability, Format, Frequencies, HOST, InstallFlags, KernelVersion, Lookup, Options, Resolved,
-    Source, parse_abi, printable, tables,
+    Source, files_opened_by, parse_abi, printable, tables,
 };
 
 use crate::program::{FilterKind, Objection, Program};
-use crate::{messages, numbers};
+use crate::{compiled, messages, overwrite};
 
 /// As many records as a `struct sock_fprog` can count.
 const MAX_RECORDS: usize = u16::MAX as usize;
@@ -115,27 +115,26 @@ pub enum Content {
 }
 
 impl ReadOptions {
-    /// Reads an input. One that nothing marks as a policy is a filter if it holds a zero byte, as
-    /// every instruction does and no text, or if it starts as a filter's text does.
+    /// Reads an input. Unless its name or `--from` says which it is, its content does.
     pub fn read(&self, path: &Path) -> Result<Input> {
         self.read_source(&load(path)?)
     }
 
     /// Like [`read`](Self::read), for what is already loaded.
     pub fn read_source(&self, source: &Source) -> Result<Input> {
-        self.read_with(source, looks_compiled)
+        self.read_with(source, compiled::is_evident)
     }
 
     /// Whether [`read_source`](Self::read_source) takes this for a compiled filter.
     pub fn holds_filter(&self, source: &Source) -> bool {
-        self.is_compiled(source, looks_compiled)
+        self.is_compiled(source, compiled::is_evident)
     }
 
     /// Reads what must be a policy, and gives its source too.
     pub fn read_policy(&self, path: &Path) -> Result<(Source, Resolved)> {
         let source = load(path)?;
         ensure!(
-            !self.is_compiled(&source, looks_compiled),
+            !self.holds_filter(&source),
             "{}: this is a compiled filter, and the command needs a policy",
             printable(&source.name)
         );
@@ -143,9 +142,9 @@ impl ReadOptions {
         Ok((source, resolved))
     }
 
-    /// Reads an input that is a filter unless its name or `--from` marks it as a policy.
+    /// Reads an input that is a filter, even one that holds no instruction, unless it is a policy.
     pub fn read_expecting_filter(&self, path: &Path) -> Result<Input> {
-        self.read_with(&load(path)?, |_| true)
+        self.read_with(&load(path)?, compiled::is_possible)
     }
 
     /// Reads a filter of any kind, and gives its name too. A policy is compiled.
@@ -164,10 +163,12 @@ impl ReadOptions {
         let source = load(path)?;
         let name = printable(&source.name);
         ensure!(
-            self.is_compiled(&source, |_| true),
+            self.is_compiled(&source, |it| {
+                compiled::is_evident(it) || Format::of_content(it).is_none()
+            }),
             "{name}: a policy compiles to a seccomp filter, not to INET_DIAG bytecode"
         );
-        let bytes = binary(&name, &source.bytes, true)?;
+        let bytes = compiled::bytes(&source, true)?;
         ensure!(
             bytes.len() % 4 == 0 || bytes.len() > inet_diag::MAX_SIZE,
             "{name}: the bytecode is truncated: its {} bytes are not a multiple of 4",
@@ -200,7 +201,7 @@ impl ReadOptions {
         }
     }
 
-    fn read_with(&self, source: &Source, looks_compiled: fn(&[u8]) -> bool) -> Result<Input> {
+    fn read_with(&self, source: &Source, looks_compiled: fn(&Source) -> bool) -> Result<Input> {
         let name = printable(&source.name);
         let content = if self.is_compiled(source, looks_compiled) {
             for (flag, is_given) in [
@@ -211,24 +212,24 @@ impl ReadOptions {
                     messages::warn(format!("{name}: {flag} has no effect on a compiled filter"));
                 }
             }
-            Content::Filter(records(&name, &source.bytes)?)
+            Content::Filter(records(source)?)
         } else {
             Content::Policy(Box::new(self.resolve(source)?))
         };
         Ok(Input { name, content })
     }
 
-    fn is_compiled(&self, source: &Source, looks_compiled: fn(&[u8]) -> bool) -> bool {
+    fn is_compiled(&self, source: &Source, looks_compiled: fn(&Source) -> bool) -> bool {
         let extension = PathBuf::from(source.name.to_ascii_lowercase());
         match (self.from, extension.extension().and_then(|it| it.to_str())) {
             (Some(format), _) => format == InputFormat::Filter,
             (None, Some("bpf")) => true,
-            (None, Some("scpl" | "json" | "yaml" | "yml")) => false,
+            (None, Some("scpl" | "json" | "jsonc" | "yaml" | "yml")) => false,
             // A compiled filter can have one of these names too.
             (None, Some("policy" | "kafel" | "cfg" | "service" | "socket" | "mount" | "swap")) => {
-                self::looks_compiled(&source.bytes)
+                compiled::is_evident(source)
             }
-            (None, _) => looks_compiled(&source.bytes),
+            (None, _) => looks_compiled(source),
         }
     }
 
@@ -255,7 +256,10 @@ impl ReadOptions {
         let mut lookup = Lookup::default();
         lookup.include_folders.clone_from(&self.include_folders);
         lookup.constants.clone_from(&self.constants);
-        Ok(surety_policy::read_with(source, options, &lookup)?)
+        let (resolved, opened) =
+            files_opened_by(|| surety_policy::read_with(source, options, &lookup));
+        opened.iter().for_each(|path| overwrite::protect(path));
+        Ok(resolved?)
     }
 
     fn resolve(&self, source: &Source) -> Result<Resolved> {
@@ -270,10 +274,6 @@ impl ReadOptions {
     }
 }
 
-fn looks_compiled(bytes: &[u8]) -> bool {
-    bytes.contains(&0) || numbers::recognise(bytes).is_some()
-}
-
 /// Reads what can only be a compiled filter, and gives its name too.
 pub fn read_packet_filter(path: &Path) -> Result<(String, Filter)> {
     let source = load(path)?;
@@ -282,32 +282,21 @@ pub fn read_packet_filter(path: &Path) -> Result<(String, Filter)> {
         !surety_capture::is_capture(&source.bytes),
         "{name} is a capture, and the filter comes first"
     );
-    let filter = records(&name, &source.bytes)?;
+    let filter = records(&source)?;
     Ok((name, filter))
 }
 
-fn records(name: &str, content: &[u8]) -> Result<Filter> {
-    let bytes = binary(name, content, false)?;
+fn records(source: &Source) -> Result<Filter> {
+    let (name, bytes) = (printable(&source.name), compiled::bytes(source, false)?);
     if bytes.len() > MAX_RECORDS * Record::SIZE {
-        bail!(Oversized { name: name.into() });
+        bail!(Oversized { name });
     }
     Filter::from_bytes(&bytes).map_err(|error| miette!("{name}: {error}"))
 }
 
-/// A compiled filter's bytes, from those bytes or from its text.
-fn binary(name: &str, content: &[u8], inet_diag: bool) -> Result<Vec<u8>> {
-    ensure!(
-        !numbers::is_utf16(content),
-        "{name}: this is UTF-16 text; save the file as UTF-8"
-    );
-    match numbers::recognise(content) {
-        Some(text) => numbers::parse(text, inet_diag).map_err(|error| miette!("{name}: {error}")),
-        None => Ok(content.to_vec()),
-    }
-}
-
-/// Reads a bounded amount, so that an endless input ends.
+/// Reads a bounded amount, so that an endless input ends. No result will be written over the file.
 pub fn load(path: &Path) -> Result<Source> {
+    overwrite::protect(path);
     let source = if path == Path::new("-") {
         Source::from_reader("<stdin>", io::stdin().lock())
     } else {

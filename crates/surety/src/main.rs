@@ -7,6 +7,7 @@
 mod capture;
 mod cases;
 mod commands;
+mod compiled;
 mod diff;
 mod emit;
 mod explain;
@@ -20,6 +21,7 @@ mod messages;
 mod native;
 mod numbers;
 mod output;
+mod overwrite;
 mod process_filters;
 mod program;
 mod trace;
@@ -54,8 +56,7 @@ extern "C" fn main() -> c_int {
             trouble
         }),
         Err(usage) => {
-            // Nowhere is left to report a failure to print.
-            let _ = usage.print();
+            messages::usage::<Arguments>(&usage);
             if usage.use_stderr() {
                 trouble
             } else {

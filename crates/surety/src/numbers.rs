@@ -1,40 +1,22 @@
-//! Filters as decimal text: a count, then that many instructions, each on a line as `tcpdump -ddd`
-//! prints them, or after a comma as iptables and tc take them.
+//! Filters as numbers in text, in the two forms that tcpdump prints.
 
 use surety_core::{Filter, Record};
 use surety_policy::printable;
 
-/// How tcpdump's other two listings start.
-const OTHER_LISTINGS: [&str; 2] = ["(000)", "{ 0x"];
-
-/// The text of a filter, if that is what the bytes are. No policy starts with a digit, and every
-/// valid record holds a zero byte.
-pub fn recognise(bytes: &[u8]) -> Option<&str> {
-    let text = str::from_utf8(bytes).ok()?;
-    let start = text.trim_start_matches(is_padding);
-    let is_listing = start.starts_with(|first: char| first.is_ascii_digit())
-        || OTHER_LISTINGS.iter().any(|other| start.starts_with(other));
-    let is_text = text
-        .chars()
-        .all(|it| it.is_whitespace() || !it.is_control());
-    (is_listing && is_text).then_some(text)
+/// The lines that hold more than a `#` comment, each with its number.
+pub fn lines(text: &str) -> impl Iterator<Item = (&str, usize)> {
+    (text.split('\n').zip(1..))
+        .flat_map(|(line, number)| line.split('\r').map(move |part| (part, number)))
+        .map(|(line, number)| (line.split('#').next().unwrap_or(line).trim(), number))
+        .filter(|(line, _)| !line.is_empty())
 }
 
-/// Whether the bytes start as UTF-16 text does, which is how PowerShell redirects output.
-pub fn is_utf16(bytes: &[u8]) -> bool {
-    matches!(
-        bytes,
-        [0xff, 0xfe, b'0'..=b'9', 0, ..] | [0xfe, 0xff, 0, b'0'..=b'9', ..]
-    )
-}
-
-/// The bytes of the instructions, each of which is `code jt jf k`. With `operations`, INET_DIAG's
-/// `code yes no` is taken too, for four bytes.
-pub fn parse(text: &str, operations: bool) -> Result<Vec<u8>, String> {
-    let lines = text.split('\n').zip(1..);
-    let mut entries = lines
-        .flat_map(|(line, number)| line.split([',', '\r']).map(move |entry| (entry, number)))
-        .map(|(entry, number)| (entry.trim_matches(is_padding), number))
+/// The bytes of a count's instructions, each of which is decimal `code jt jf k` on a line, or after
+/// a comma as iptables and tc take them. With `operations`, INET_DIAG's `code yes no` is taken too,
+/// for four bytes.
+pub fn parse_counted(text: &str, operations: bool) -> Result<Vec<u8>, String> {
+    let mut entries = lines(text)
+        .flat_map(|(line, number)| line.split(',').map(move |entry| (entry.trim(), number)))
         .filter(|(entry, _)| !entry.is_empty());
 
     let (first, line) = entries.next().unwrap_or_default();
@@ -64,6 +46,34 @@ pub fn parse(text: &str, operations: bool) -> Result<Vec<u8>, String> {
     Ok(bytes)
 }
 
+/// The bytes of C initialisers, `{ code, jt, jf, k },`, as `tcpdump -dd` and `bpf_asm -c` print them.
+pub fn parse_initialisers(text: &str) -> Result<Vec<u8>, String> {
+    let entries = lines(text)
+        .flat_map(|(line, number)| line.split_inclusive('}').map(move |entry| (entry, number)))
+        .map(|(entry, number)| (entry.trim_start_matches([',', ' ', '\t']), number))
+        .filter(|(entry, _)| !entry.is_empty());
+    let records = entries.enumerate().map(|(count, (entry, line))| {
+        initialiser(entry).map_err(|why| format!("line {line}, instruction {count}: {why}"))
+    });
+    Ok(Filter::from(records.collect::<Result<Vec<_>, _>>()?).to_bytes())
+}
+
+fn initialiser(entry: &str) -> Result<Record, String> {
+    let inside = entry.strip_prefix('{').and_then(|it| it.strip_suffix('}'));
+    match Vec::from_iter(inside.unwrap_or_default().split(',').map(str::trim))[..] {
+        [code, jt, jf, k] => Ok(Record {
+            code: c_field("code", code)?,
+            jt: c_field("jt", jt)?,
+            jf: c_field("jf", jf)?,
+            k: c_field("k", k)?,
+        }),
+        _ => Err(format!(
+            "expected `{{ code, jt, jf, k }},`, not `{}`",
+            excerpt(entry)
+        )),
+    }
+}
+
 fn instruction(entry: &str, operations: bool) -> Result<Vec<u8>, String> {
     match entry.split_whitespace().collect::<Vec<_>>()[..] {
         [code, jt, jf, k] => {
@@ -85,14 +95,22 @@ fn instruction(entry: &str, operations: bool) -> Result<Vec<u8>, String> {
 }
 
 fn field<T: std::str::FromStr>(name: &str, text: &str) -> Result<T, String> {
-    text.parse().map_err(|_| {
-        let (most, text) = (u64::MAX >> (64 - 8 * size_of::<T>()), excerpt(text));
-        format!("{name} must be a decimal number from 0 to {most}, not `{text}`")
-    })
+    (text.parse()).map_err(|_| misfit::<T>(name, "a decimal number", text))
 }
 
-fn is_padding(character: char) -> bool {
-    character.is_whitespace() || character == '\u{feff}'
+fn c_field<T: TryFrom<u32>>(name: &str, text: &str) -> Result<T, String> {
+    let number = match text.as_bytes() {
+        [b'0', b'x' | b'X', ..] => u32::from_str_radix(&text[2..], 16),
+        [b'0', ..] => u32::from_str_radix(text, 8),
+        _ => text.parse(),
+    };
+    let number = number.ok().and_then(|number| number.try_into().ok());
+    number.ok_or_else(|| misfit::<T>(name, "a number", text))
+}
+
+fn misfit<T>(name: &str, wanted: &str, text: &str) -> String {
+    let (most, text) = (u64::MAX >> (64 - 8 * size_of::<T>()), excerpt(text));
+    format!("{name} must be {wanted} from 0 to {most}, not `{text}`")
 }
 
 fn excerpt(text: &str) -> String {

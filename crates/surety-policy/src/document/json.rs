@@ -1,8 +1,8 @@
-//! Strict JSON, as container runtimes read it.
+//! JSON, which is strict as container runtimes read it, unless the file is named `.jsonc`.
 
 use jsonc_parser::ast::{self, ObjectProp};
 use jsonc_parser::common::{Range, Ranged};
-use jsonc_parser::errors::ParseError;
+use jsonc_parser::errors::{ParseError, ParseErrorKind};
 use jsonc_parser::tokens::Token;
 use jsonc_parser::{CollectOptions, ParseOptions, Scanner, ScannerOptions};
 
@@ -10,7 +10,7 @@ use super::{Node, Value, check_limits};
 use crate::Diagnostic;
 use crate::source::{Span, Text};
 
-const STRICT: ParseOptions = ParseOptions {
+pub(super) const STRICT: ParseOptions = ParseOptions {
     allow_comments: false,
     allow_loose_object_property_names: false,
     allow_trailing_commas: false,
@@ -23,9 +23,26 @@ const STRICT: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
-pub(super) fn parse(text: &Text) -> Result<Vec<Node>, Diagnostic> {
+pub(super) const COMMENTED: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_trailing_commas: true,
+    ..STRICT
+};
+
+/// Whether a bracket comes first, after any comments.
+pub(crate) fn starts_as_json(content: &str) -> bool {
+    let mut scanner = Scanner::new(content, &ScannerOptions::default());
+    loop {
+        match scanner.scan() {
+            Ok(Some(Token::CommentLine(_) | Token::CommentBlock(_))) => {}
+            token => return matches!(token, Ok(Some(Token::OpenBrace | Token::OpenBracket))),
+        }
+    }
+}
+
+pub(super) fn parse(text: &Text, syntax: &ParseOptions) -> Result<Vec<Node>, Diagnostic> {
     measure(text)?;
-    let parsed = jsonc_parser::parse_to_ast(&text.content, &CollectOptions::default(), &STRICT);
+    let parsed = jsonc_parser::parse_to_ast(&text.content, &CollectOptions::default(), syntax);
     Ok(parsed
         .map_err(|error| invalid(text, &error))?
         .value
@@ -39,10 +56,13 @@ fn span(Range { start, end }: Range) -> Span {
 }
 
 fn invalid(text: &Text, error: &ParseError) -> Diagnostic {
-    text.error(
-        span(error.range()),
-        format!("invalid JSON: {}", error.kind()),
-    )
+    let cause = format!("invalid JSON: {}", error.kind());
+    let invalid = text.error(span(error.range()), cause);
+    match error.kind() {
+        ParseErrorKind::CommentsNotAllowed | ParseErrorKind::TrailingCommasNotAllowed => invalid
+            .with_help("runtimes refuse them too; Surety takes them in a file named `.jsonc`"),
+        _ => invalid,
+    }
 }
 
 /// Applies the limits before any tree is built.

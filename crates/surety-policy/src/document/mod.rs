@@ -7,6 +7,7 @@ mod yaml;
 use std::rc::Rc;
 
 pub(crate) use fields::{Field, Fields};
+pub(crate) use json::starts_as_json;
 
 use crate::source::{Span, Text};
 use crate::{Diagnostic, format, limits};
@@ -39,15 +40,12 @@ impl Node {
 
 /// The documents of a file: one for JSON, any number for YAML.
 pub(crate) fn parse(text: &Text) -> Result<Vec<Node>, Diagnostic> {
-    let is_json = match format::extension(&text.name).as_str() {
-        "json" => true,
-        "yaml" | "yml" => false,
-        _ => text.content.trim_start().starts_with(['{', '[']),
-    };
-    if is_json {
-        json::parse(text)
-    } else {
-        yaml::parse(text)
+    match format::extension(&text.name).as_str() {
+        "json" => json::parse(text, &json::STRICT),
+        "jsonc" => json::parse(text, &json::COMMENTED),
+        "yaml" | "yml" => yaml::parse(text),
+        _ if starts_as_json(&text.content) => json::parse(text, &json::STRICT),
+        _ => yaml::parse(text),
     }
 }
 

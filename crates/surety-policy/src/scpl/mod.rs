@@ -117,3 +117,8 @@ pub fn parse_constant(abi: Abi, expression: &str) -> Result<u64, Diagnostic> {
     // The expression is no file, so a line and column would only distract.
     evaluate().map_err(|error| Diagnostic::new(error.cause()))
 }
+
+/// Whether a statement can start with this word.
+pub(crate) fn starts_statement(word: &str) -> bool {
+    statement::ACTIONS.contains(&word) || statement::DIRECTIVES.contains(&word)
+}

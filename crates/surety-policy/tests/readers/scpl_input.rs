@@ -119,10 +119,14 @@ fn errors_give_the_place_the_cause_and_the_nearest_name() {
         &refusal("p.scpl", "allow read"),
         "p.scpl:1:1: the policy has no default action",
     );
-    assert_starts(
-        &refusal("p.scpl", b"default allow\n# caf\xe9"),
-        "p.scpl:2:6: not UTF-8 text (byte 0xe9)",
-    );
+}
+
+#[test]
+fn bytes_that_are_not_utf8_matter_only_outside_comments() {
+    assert!(try_read("p.scpl", b"default allow\n# caf\xe9", &on(&[])).is_ok());
+    let error = refusal("p.scpl", b"default allow\ntrap caf\xe9");
+    assert_starts(&error, "p.scpl:2:6: ");
+    assert!(error.contains("not UTF-8 text"), "{error}");
 }
 
 #[test]

@@ -12,9 +12,8 @@ use surety_policy::{Format, Frequencies, Options, Source, printable};
 
 use super::Observations;
 use super::merge::{Draft, Merged};
-use crate::messages;
-use crate::output::{self, Content};
 use crate::trace::TestedBits;
+use crate::{messages, output};
 
 /// Where the policy goes.
 pub struct Destination {
@@ -55,7 +54,7 @@ impl Destination {
         let existing = self.existing()?;
         let merged = self.draft(existing.as_deref()).merge(observations)?;
         if existing.as_ref() != Some(&merged.text) {
-            output::write(Some(&self.path), Content::Text(&merged.text))?;
+            output::update(&self.path, &merged.text)?;
         }
         Ok(merged)
     }
@@ -83,7 +82,7 @@ impl Destination {
         if source.bytes.trim_ascii().is_empty() {
             return Ok(None);
         }
-        // The reader says best what is wrong with text that is too long or not UTF-8.
+        // The reader says best what is wrong with text that is too long.
         surety_policy::read(&source, &Options::default())?;
         Ok(Some(String::from_utf8_lossy(&source.bytes).into()))
     }
@@ -116,7 +115,7 @@ impl FrequencyFile {
             .lines()
             .filter_map(|line| Some(&line[line.find('#')?..]));
         let text = String::from_iter(comments.flat_map(|it| [it, "\n"])) + &frequencies.to_string();
-        output::write(Some(&self.0), Content::Text(&text))?;
+        output::update(&self.0, &text)?;
         counts.clear();
         Ok(())
     }
@@ -130,7 +129,12 @@ fn load(path: &Path) -> Result<Source> {
     }
     match Source::from_path(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(empty),
-        source => source.map_err(|error| failure("read", path, &error)),
+        Err(error) => Err(failure("read", path, &error)),
+        // Reading passes over other bytes, and writing the text back would lose them.
+        Ok(source) if str::from_utf8(&source.bytes).is_err() => {
+            bail!("{}: not UTF-8 text; save the file as UTF-8", name(path))
+        }
+        Ok(source) => Ok(source),
     }
 }
 

@@ -1,4 +1,4 @@
-//! Filters as the text of `tcpdump -ddd`.
+//! Filters as text: tcpdump's two forms, and base64.
 
 use crate::Folder;
 
@@ -9,6 +9,12 @@ fn every_spelling_reads_the_same() {
         "2,32 0 0 4,6 0 0 2147418112,",
         "\u{feff}2\r\n32 0 0 4\r\n6 0 0 2147418112",
         "\n  2 \n\n\t32\t0  0 4 ,\n6 0 0 2147418112\n\n",
+        "# made by hand\n2\n32 0 0 4 # arch\n6 0 0 2147418112\n",
+        "{ 0x20, 0, 0, 0x00000004 },\n{ 0x6, 0, 0, 0x7fff0000 },\n",
+        "{ 0x20,  0,  0, 0000000004 },\r\n{ 0x06,  0,  0, 017777600000 }",
+        "{32,0,0,4},{6,0,0,2147418112}",
+        "IAAAAAQAAAAGAAAAAAD/fw==\n",
+        "IAAAAAQAAAAG\r\nAAAAAAD/fw==",
     ] {
         let folder = Folder::new().with("f.txt", text);
         let listing = folder.sh("surety disasm f.txt").success();
@@ -42,8 +48,14 @@ fn faulty_text_is_trouble() {
         (b"1\n6 0 0 -1\n", "k must be"),
         (b"6 0 0 0\n", "line 1: expected the number of instructions"),
         (b"(000) ret      #262144\n", "tcpdump -ddd"),
-        (b"{ 0x6, 0, 0, 0x00040000 },\n", "tcpdump -ddd"),
-        (b"\xff\xfe1\0\n\x006\0", "UTF-16"),
+        (b"{ 0x6, 0, 0, 0x0 },\n{ 0x6, 0,", "line 2, instruction 1"),
+        (
+            b"{ 0x6, 0x100, 0, 0 },",
+            "jt must be a number from 0 to 255",
+        ),
+        (b"IAAAAAQAAAAGAAAAAAD/f", "invalid base64"),
+        (b"IAAAAAQAAAAGAAAA\n", "instruction 1 has only 4"),
+        (b"1\0\n\x006\0", "UTF-16 text without a byte order mark"),
     ] {
         Folder::new()
             .with("f", text)
