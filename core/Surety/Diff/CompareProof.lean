@@ -184,4 +184,12 @@ theorem not_looser_of_nothingLooser {budget : Nat} {before after : Action}
   have passes := List.all_eq_true.1 h finding member
   cases finding <;> simp_all [Finding.Covers, Change.Includes]
 
+theorem maySucceed_of_not_looser {before after : Action} (h : after.looserThan before = false)
+    (succeeds : after.maySucceed) : before.maySucceed := by
+  have lenient (action : Action) : action.maySucceed ↔ 4 ≤ action.leniency := by
+    unfold Action.maySucceed Action.leniency
+    grind
+  simp only [Action.looserThan, lenient] at *
+  grind
+
 end Surety.Diff

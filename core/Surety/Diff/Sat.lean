@@ -67,10 +67,21 @@ def actionCode (result : Word) : Word :=
     on 0x7fc00000 (.const 0) <| on 0x00050000 capped <| on 0x00030000 data <|
     on 0 (.const 0) (.const 0x80000000)
 
+/-- `Action.leniency`, on an action's code. -/
+def leniencyOf (code : Word) : Word :=
+  let start (first leniency : UInt32) :=
+    Word.choose (code.compare (.const first) .ge) (.const leniency)
+  start 0x80000000 0 <| start 0x7fff0000 6 <| start 0x7ffc0000 5 <| start 0x7fc00000 4 <|
+    start 0x00050001 3 <| start 0x00050000 4 <| start 0x00030000 2 (.const 1)
+
 /-- `Change.holds`, on the verdicts' codes. -/
 def Change.bit (first second : Word) : Change → Bit
   | .differs => (first.equals second).not
-  | .loosens => outranks second first
+  | .loosens =>
+    let before := leniencyOf first
+    let after := leniencyOf second
+    (after.exceeds before).or <|
+      ((after.equals (.const 4)).and (before.equals (.const 4))).and (second.equals first).not
 
 /-- `Query.skips`. -/
 def skipsBit (skipped : List (UInt32 × CallRange)) : Bit :=

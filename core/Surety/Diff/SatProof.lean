@@ -61,6 +61,27 @@ theorem code_inj {first second : Action} : first.code = second.code ↔ first = 
       ← UInt16.toNat_inj, reduceCtorEq] <;>
     grind
 
+theorem on_leniencyOf {code : Word} {action : Action} (is : code.on call = action.code) :
+    (leniencyOf code).on call = action.leniency := by
+  have small (data : UInt16) := data.toNat_lt
+  have value := congrArg UInt32.toNat is
+  simp only [leniencyOf, Word.on_choose, Word.on_compare, Word.on_const, Comparison.holds,
+    decide_eq_true_eq, ge_iff_le, UInt32.le_iff_toNat_le, UInt32.reduceToNat]
+  clear is
+  generalize (code.on call).toNat = number at value
+  cases action <;>
+    simp only [Action.code, UInt32.toNat_add, UInt16.toNat_toUInt32, UInt32.reduceToNat] at value <;>
+    simp only [Action.leniency, ← UInt16.toNat_inj, UInt16.reduceToNat] <;>
+    grind
+
+theorem on_changeBit {first second : Word} {before after : Action} (change : Change)
+    (isOld : first.on call = before.code) (isNew : second.on call = after.code) :
+    (change.bit first second).on call = change.holds before after := by
+  rw [Bool.eq_iff_iff]
+  cases change <;>
+    simp [Change.bit, Change.holds, Action.looserThan, on_leniencyOf isOld, on_leniencyOf isNew,
+      isOld, isNew, code_inj]
+
 theorem on_skipsBit (query : Query) : (skipsBit query.skipped).on call = query.skips call := by
   unfold skipsBit Query.skips
   induction query.skipped with
@@ -90,8 +111,6 @@ public theorem Query.refutedBy_sound {query : Query} {certificate : Array LRAT.I
   refine ⟨_, _, congrArg (Except.map _) (run_stack fun _ member => accepted _ (.inl member)),
     congrArg (Except.map _) (run_stack fun _ member => accepted _ (.inr member)), ?_⟩
   rw [bit, Bit.on_and, Bit.on_not, on_skipsBit, asked] at never
-  cases change : query.change <;>
-    simpa [change, Change.bit, Change.holds, Action.looserThan, on_outranks, on_actionCode,
-      code_inj] using never
+  rwa [Bool.not_false, Bool.true_and, on_changeBit _ (on_actionCode _) (on_actionCode _)] at never
 
 end Surety.Sat

@@ -29,11 +29,17 @@ theorem equivalent_sides_agree (answer : equivalent (diff budget old new)) (call
     old.verdict call = new.verdict call :=
   verdict_eq_of_equivalent answer call
 
-/-- If the answer is "nothing is looser", no call gets an action later in Linux's order. -/
+/-- If the answer is "nothing is looser", no call gets a looser action. -/
 theorem passed_side_is_no_looser (answer : nothingLooser (diff budget old new)) {call : Call}
     {before after : Action} (isOld : old.verdict call = .ok before)
     (isNew : new.verdict call = .ok after) : after.looserThan before = false :=
   not_looser_of_nothingLooser answer isOld isNew
+
+/-- So a call that could neither run nor report success still cannot. -/
+theorem passed_side_keeps_denials (answer : nothingLooser (diff budget old new)) {call : Call}
+    {before after : Action} (isOld : old.verdict call = .ok before)
+    (isNew : new.verdict call = .ok after) (denied : ¬before.maySucceed) : ¬after.maySucceed :=
+  mt (maySucceed_of_not_looser (not_looser_of_nothingLooser answer isOld isNew)) denied
 
 /-- Every call that the sides treat differently lies in the region of a listed change with just its
 two actions, or in a region listed as undecided. -/

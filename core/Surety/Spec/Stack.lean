@@ -34,9 +34,27 @@ def Action.runs : Action → Bool
   | .allow | .log => true
   | _ => false
 
-/-- Whether `action` comes after `other` in Linux's order: kill the process, kill the thread, trap,
-errno, notify, trace, log, allow. Actions that differ only in their data are equally strict. -/
-def Action.looserThan (action other : Action) : Bool := rank other.code < rank action.code
+/-- Whether the call can run or report success. `errno(0)` returns 0, and a listener or a tracer
+may let the call through. -/
+def Action.maySucceed : Action → Bool
+  | .allow | .log | .trace _ | .notify | .errno 0 => true
+  | _ => false
+
+/-- How much the action lets a call do, from 0 for the strictest. -/
+def Action.leniency : Action → UInt32
+  | .killProcess => 0
+  | .killThread => 1
+  | .trap _ => 2
+  | .errno code => if code = 0 then 4 else 3
+  | .notify | .trace _ => 4
+  | .log => 5
+  | .allow => 6
+
+/-- Whether a change from `other` to `action` loosens a policy. Among `errno(0)`, `notify` and the
+traces every change does, since each can succeed where another did not. Between two other errnos,
+or two traps, none does. This is not the precedence in a stack, which is `rank`. -/
+def Action.looserThan (action other : Action) : Bool :=
+  other.leniency < action.leniency || (action.leniency = 4 && other.leniency = 4 && action != other)
 
 /-- A thread's filters, the newest first. -/
 abbrev Stack := List Bpf.Program

@@ -94,15 +94,16 @@ impl Region {
     }
 }
 
-/// How a new action compares with an old one in Linux's order, which from the strictest is: kill
-/// the process, kill the thread, trap, errno, notify, trace, log, allow.
+/// How a new action compares with an old one. From the strictest, the order is: kill the process;
+/// kill the thread; trap; an errno other than 0; `errno(0)`, notify and trace; log; allow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Direction {
-    /// It comes later.
+    /// It comes later, or is another of `errno(0)`, notify and the traces, each of which can
+    /// succeed where the others did not.
     Looser,
     /// It comes earlier.
     Stricter,
-    /// At most its data differs, as with another errno.
+    /// It is the same, or another trap, or another errno that is not 0.
     Neither,
 }
 

@@ -23,7 +23,7 @@ use crate::{Action, Call, Filter, Kind, Rejection};
 pub enum Change {
     /// The verdicts differ.
     Differs,
-    /// The second verdict comes later in Linux's order, which ends with allow.
+    /// The second verdict is [looser](crate::diff::Direction).
     Loosens,
 }
 

@@ -1,6 +1,7 @@
 //! The comparison of two sides. The proofs say that its answers are true; this tests that it gives
 //! answers, and the way in and out of Rust.
 
+use std::cmp::Ordering;
 use std::thread;
 
 use fastrand::Rng;
@@ -192,7 +193,7 @@ fn arithmetic_leaves_only_its_own_calls_undecided() {
 }
 
 #[test]
-fn results_are_read_and_ranked_as_linux_does() {
+fn results_are_read_as_linux_does_and_ordered_by_what_they_let_happen() {
     let change = |old, new| {
         let found = diff(&returning(old), &returning(new)).unwrap();
         let direction = found.changes.first().map(|change| change.direction);
@@ -203,12 +204,40 @@ fn results_are_read_and_ranked_as_linux_does() {
     assert_eq!(change(ALLOW, ALLOW + 9), None);
     assert_eq!(change(ERRNO + 4095, ERRNO + 5000), None);
     assert_eq!(change(0x8000_0000, 0x1234_0000), None);
-    assert_eq!(change(ERRNO + 1, ERRNO + 2), Some(Direction::Neither));
-    let rising = [0x8000, 0, 3, 5, 0x7fc0, 0x7ff0, 0x7ffc, 0x7fff].map(|action| action << 16);
-    for pair in rising.windows(2) {
-        assert_eq!(change(pair[0], pair[1]), Some(Direction::Looser));
-        assert_eq!(change(pair[1], pair[0]), Some(Direction::Stricter));
+    for (old, new, direction) in changes_of_result() {
+        assert_eq!(change(old, new), Some(direction), "{old:#x} to {new:#x}");
     }
+}
+
+/// Every pair of different results from a sample, with how the second compares.
+pub fn changes_of_result() -> Vec<(u32, u32, Direction)> {
+    let may_succeed = [ERRNO, 0x7fc0_0000, 0x7ff0_0000, 0x7ff0_ffff];
+    let rising: [&[u32]; 7] = [
+        &[0x8000_0000],
+        &[0],
+        &[0x0003_0000, 0x0003_ffff],
+        &[ERRNO + 1, ERRNO + 4095],
+        &may_succeed,
+        &[0x7ffc_0000],
+        &[ALLOW],
+    ];
+    let results = || {
+        (0..)
+            .zip(rising)
+            .flat_map(|(at, it)| it.iter().map(move |&it| (at, it)))
+    };
+    let mut changes = Vec::new();
+    for (from, old) in results() {
+        for (to, new) in results().filter(|&(_, new)| new != old) {
+            let direction = match i32::cmp(&to, &from) {
+                Ordering::Less => Direction::Stricter,
+                Ordering::Equal if !may_succeed.contains(&new) => Direction::Neither,
+                _ => Direction::Looser,
+            };
+            changes.push((old, new, direction));
+        }
+    }
+    changes
 }
 
 #[test]

@@ -1,8 +1,10 @@
 //! Comparing stacks with the SAT solver.
 
+use surety_core::diff::Direction;
 use surety_core::sat::{Answer, Budget, Change, Query, Region, Unknown, Witness};
 use surety_core::{Abi, Action, Call, Filter, Kind, Record, Violation, compile};
 
+use crate::diff::changes_of_result;
 use crate::random::{self, policies::Generator, seeds};
 use crate::{branch, filter, record};
 
@@ -177,9 +179,11 @@ fn verdicts_are_those_of_linux() {
         let stacks = [first, second].map(|result| [returning(result)]);
         witness(query(&stacks[0], &stacks[1], Change::Loosens)).is_some()
     };
-    assert!(loosens(0x8000_0000, 0) && !loosens(0, 0x8000_0000));
     assert!(loosens(0x7ffe_0000, EPERM) && !loosens(EPERM, 0x7ffe_0000));
-    assert!(!loosens(EPERM, EPERM + 1) && !loosens(EPERM + 1, EPERM));
+    for (old, new, direction) in changes_of_result() {
+        let expected = direction == Direction::Looser;
+        assert_eq!(loosens(old, new), expected, "{old:#x} to {new:#x}");
+    }
 }
 
 #[test]
