@@ -4,6 +4,7 @@ public import Surety.Jit
 public import Surety.Jit.Arm64.BackendProof
 public import Surety.Jit.BlindProof
 public import Surety.Jit.DecodeProof
+public import Surety.Jit.KeyProof
 public import Surety.Jit.X86.ContractProof
 
 /-! The JIT's theorems at its entry point, for every architecture and all options. -/
@@ -84,7 +85,7 @@ theorem bpf_compiled_is_accepted
 theorem bpf_code_returns_result {input : Bpf.Input} {host : Host architecture.target.machine}
     {entry} (decodes : Bpf.decode bytes = .ok program)
     (compiled : compile (.bpf input.kind) architecture options bytes = .ok output)
-    (calls : host.Calls output.code entry) (passes : host.PassesInput entry input) :
+    (calls : host.Calls output.code entry) (passes : host.PassesInput entry program input) :
     ∃ result, Bpf.run input program = .ok result ∧ host.Gets output.code entry result :=
   compileBpf_correct architecture.proved ((compile_bpf decodes).mp compiled) calls passes
 
@@ -100,17 +101,18 @@ theorem bpf_code_is_bounded (decodes : Bpf.decode bytes = .ok program)
 theorem bpf_code_can_be_called (decodes : Bpf.decode bytes = .ok program)
     (compiled : compile (.bpf kind) architecture options bytes = .ok output) (input : Bpf.Input) :
     ∃ (host : Host architecture.target.machine) (entry : _),
-      host.Calls output.code entry ∧ host.PassesInput entry input := by
+      host.Calls output.code entry ∧ host.PassesInput entry program input := by
   have loadable := compileBpf_loadable architecture.proved ((compile_bpf decodes).mp compiled)
   obtain ⟨_, contract⟩ := architecture.proved
   cases input with
   | call call =>
     obtain ⟨_, entry, calls, passes, -⟩ :=
-      Witness.call contract.sizes architecture.callable loadable id call.bytes.toList [] (by simp)
+      Witness.call contract.sizes architecture.callable loadable (fun _ => id) call.bytes.toList []
+        (by simp)
     exact ⟨_, entry, calls, passes⟩
   | packet packet =>
     obtain ⟨host, entry, _, calls, passes⟩ := Witness.packet contract.sizes architecture.callable
-      loadable packet (linear := min packet.bytes.size 0x80000000) (by omega)
+      loadable program packet (linear := min packet.bytes.size 0x80000000) (by omega)
     exact ⟨host, entry, calls, _, _, passes⟩
 
 /-- The JIT compiles whatever INET_DIAG bytecode Linux accepts. -/
@@ -150,7 +152,7 @@ theorem inetDiag_code_can_be_called
       host.Calls output.code entry ∧ Passes entry socket.context := by
   obtain ⟨_, contract⟩ := architecture.proved
   obtain ⟨_, entry, calls, passes, -⟩ := Witness.call contract.sizes architecture.callable
-    (compileInetDiag_loadable architecture.proved (compile_inetDiag.mp compiled)) id
+    (compileInetDiag_loadable architecture.proved (compile_inetDiag.mp compiled)) (fun _ => id)
     socket.context [] (by simp [InetDiag.Socket.context, InetDiag.Socket.words])
   exact ⟨_, entry, calls, passes⟩
 
@@ -175,7 +177,7 @@ theorem code_follows_options {language}
       (FromInetDiag.lower options.blinding.isSome bytes)
 
 /-- The bytes that `unlinked` gives are the code, with each jump going to the next instruction. -/
-theorem unlinked_is_image (machine : Machine) (code : Code) : (unlinked machine code).data.toList =
+theorem toList_unlinked (machine : Machine) (code : Code) : (unlinked machine code).data.toList =
     code.image machine (code.links.map fun _ => .ofNat machine.jumpSize) := by
   simp [unlinked, Code.image, List.flatMap_map]
 

@@ -15,7 +15,7 @@ open Compile
 
 /-- The state that the symbols stand for. -/
 @[expose] def Registers.value (call : Call) (registers : Registers) : Bpf.State :=
-  ⟨registers.a.value call, registers.x.value call, registers.scratch.map (·.map (·.value call))⟩
+  ⟨registers.a.value call, registers.x.value call, registers.scratch.map (·.map (·.value call)), 0⟩
 
 /-- What Linux does once the rest of the stack has run. -/
 @[expose] def Progress.verdict (call : Call) (progress : Progress) : Except Bpf.Fault Action :=

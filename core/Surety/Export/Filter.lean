@@ -73,7 +73,7 @@ def Reader.packet : Reader Packet := do
   let network ← Reader.bytes
   let mac ← Reader.bytes
   let values ← Reader.list do if ← Reader.flag then some <$> Reader.word else pure none
-  let ancillary offset _ _ := values[(offset - ancillaryBase).toNat / 4]?.join
+  let ancillary _ offset _ _ := values[(offset - ancillaryBase).toNat / 4]?.join
   return { length, bytes, network, mac, ancillary }
 
 /-- The positions of the instructions that `run` executes, after those in `visited`. -/

@@ -1,6 +1,7 @@
 module
 
 public import Surety.Bpf.EncodeProof
+public import Surety.Bpf.RandomProof
 public import Surety.Compile.PipelineProof
 public import Surety.JitProof
 
@@ -12,6 +13,10 @@ is loaded, anywhere, and has just been called with only `code.stack` bytes of st
 `host.Gets code entry value` says that it then returns `value` without a fault, in no more steps
 than it has bytes, with callee-saved registers and all other memory as they were. No step writes
 below the stack pointer or changes arm64's x18.
+
+`host.PassesInput entry program input` says that the context holds the input. For a packet it adds
+that the callback answers the loads that `program` makes. It need answer no others, and its answer
+for `random` may differ at each draw.
 -/
 
 public section
@@ -35,7 +40,7 @@ theorem accepted_filter_jits (decodes : decode bytes = .ok program)
 theorem native_filter_returns_result {input : Input} {host : Host architecture.target.machine}
     {entry} (decodes : decode bytes = .ok program)
     (compiled : Jit.compile (.bpf input.kind) architecture options bytes = .ok output)
-    (calls : host.Calls output.code entry) (passes : host.PassesInput entry input) :
+    (calls : host.Calls output.code entry) (passes : host.PassesInput entry program input) :
     ∃ result, run input program = .ok result ∧ host.Gets output.code entry result :=
   Jit.bpf_code_returns_result decodes compiled calls passes
 
@@ -50,8 +55,22 @@ theorem native_filter_is_bounded (decodes : decode bytes = .ok program)
 theorem native_filter_can_be_called (decodes : decode bytes = .ok program)
     (compiled : Jit.compile (.bpf kind) architecture options bytes = .ok output) (input : Input) :
     ∃ (host : Host architecture.target.machine) (entry : _),
-      host.Calls output.code entry ∧ host.PassesInput entry input :=
+      host.Calls output.code entry ∧ host.PassesInput entry program input :=
   Jit.bpf_code_can_be_called decodes compiled input
+
+/-- Each draw of `random` is fresh: where the generator gives any `numbers` in turn, the code
+of a filter that draws twice with the same A and X returns the second less the first. -/
+theorem native_filter_draws_afresh {packet : Packet} {numbers : Nat → UInt32}
+    {host : Host architecture.target.machine} {entry}
+    (generates : ∀ draws a x, packet.ancillary draws ancillaryRandom a x = some (numbers draws))
+    (compiled : Jit.compile (.bpf .socket) architecture options (encode drawTwice) = .ok output)
+    (calls : host.Calls output.code entry)
+    (passes : host.PassesInput entry drawTwice (.packet packet)) :
+    host.Gets output.code entry (numbers 1 - numbers 0) := by
+  obtain ⟨result, runs, gets⟩ :=
+    Jit.bpf_code_returns_result (input := .packet packet) (decode_encode _) compiled calls passes
+  cases runs.symm.trans (run_drawTwice generates)
+  exact gets
 
 /-- The JIT compiles whatever INET_DIAG bytecode Linux's audit accepts. -/
 theorem accepted_bytecode_jits {netAdmin : Bool}
@@ -94,6 +113,13 @@ theorem native_code_follows_options {language : Jit.Language}
       (.callback ∈ output.code.links ↔ language = .bpf .socket) :=
   Jit.code_follows_options compiled
 
+/-- The bytes that a loader is given are the code that these theorems speak of, with each jump to a
+symbol going to the instruction after itself. -/
+theorem unlinked_is_image (machine : Machine) (code : Code) :
+    (Jit.unlinked machine code).data.toList =
+      code.image machine (code.links.map fun _ => .ofNat machine.jumpSize) :=
+  Jit.toList_unlinked machine code
+
 /-- With blinding, filters that differ only in their constants and offsets share one skeleton of
 code. Each of its holes holds a constant xor a key from the seed, and then that key. -/
 theorem blinded_filter_hides_constants (shape : Program) :
@@ -123,6 +149,12 @@ theorem blinding_keys_differ {seed : UInt64} {first second : Nat}
     (small : first < 2 ^ 32 ∧ second < 2 ^ 32) (same : Jit.key seed first = Jit.key seed second) :
     first = second :=
   Jit.key_injective small same
+
+/-- A uniformly random seed makes each constant's key uniformly random: of the 2⁶⁴ seeds, exactly
+2³² give the key any one of its 2³² values. -/
+theorem blinding_key_is_uniform (index : Nat) (value : UInt32) :
+    (List.range (2 ^ 64)).countP (fun seed => Jit.key (.ofNat seed) index = value) = 2 ^ 32 :=
+  Jit.key_uniform index value
 
 /-! ## From policy to machine code -/
 

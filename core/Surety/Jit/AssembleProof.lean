@@ -132,7 +132,7 @@ structure Supplies {machine} (host : Host machine) (entry : machine.State) (worl
       (bytesOf value.toNat 4)
   /-- The packet is passed. -/
   packet : ∃ data, ∀ packet, world.packet = some packet →
-    host.PassesPacket entry packet data world.linear
+    host.PassesPacket entry world.program packet data world.linear
 
 namespace Assembly
 
@@ -226,8 +226,7 @@ theorem At.reaches (here : it.At site) (light : ∀ block ∈ it.filter.blocks, 
     (short : 128 * limit * it.filter.blocks.length + 448 < maxDistance) {value}
     (runs : ∀ a x, runBlocks site.env.world it.filter.secret it.filter.blocks 0 { a, x } =
       some value) :
-    Reaches site.env.host (it.code.size it.target.machine) site.env.entry
-      (site.finished value) := by
+    site.env.Ends 0 (it.code.size it.target.machine) site.env.entry (site.finished value) := by
   obtain ⟨size, coldSize, -, bounded⟩ := measures light
   have total : it.code.size it.target.machine = it.whole.size + it.whole.coldSize := by
     rw [Code.size, ← jumps]; omega
@@ -245,7 +244,7 @@ theorem At.reaches (here : it.At site) (light : ∀ block ∈ it.filter.blocks, 
   have sound : site.Sound (it.empty.push it.exit) :=
     ⟨aligned, Nat.dvd_zero _, plan ▸ Nat.le_refl _, ⟨aligned, Nat.le_refl _⟩, nofun, nofun,
       nofun, Nat.le_refl _, ⟨Nat.dvd_zero _, Nat.le_refl _⟩,
-      fun _ _ _ _ _ _ _ _ _ (full : 16 ≤ _) => by omega, nofun⟩
+      fun _ _ _ _ _ _ _ _ _ _ (full : 16 ≤ _) => by omega, nofun⟩
   have planned := here.planned (loadedExit.front sound (site.hot_push ..))
   obtain ⟨sound, -, leads⟩ := Site.layOut_sound planned sound it.filter.blocks
     (by rw [plan]) loadedBody
@@ -257,7 +256,7 @@ theorem At.reaches (here : it.At site) (light : ∀ block ∈ it.filter.blocks, 
     have hot := (site.hot_push _ it.entry).subst (motive := Memory.HasCode _ _) loaded.hot
     ⟨start ▸ (Memory.hasCode_append.mp hot).1, here.calls.codeAligned⟩
   refine (site.contract.prologue site.env it.options.landingPad it.entry
-    (by rw [plan, here.cells]; rfl) here.calls.padded next).trans
+    (by rw [plan, here.cells]; rfl) here.calls.padded next).ends
     (fun next ⟨⟨a, x, represents⟩, moved⟩ =>
       lands _ _ (leads _ _ (secrets ▸ runs a x)) next represents ?_) ?_
   · rw [moved, ← start, ← Site.address_add]
@@ -317,7 +316,7 @@ theorem assemble_correct {allocation host entry value} {world : World}
     rw [← Int.zero_sub, Site.address_sub]
     show _ + _ + 0 - _ = _
     rw [UInt64.add_zero, UInt64.add_sub_cancel]
-  obtain ⟨steps, final, bounded, ran, result, intact, ends⟩ := here.reaches light short runs
+  obtain ⟨steps, final, bounded, ran, result, intact, ends⟩ := here.reaches light short runs [] rfl
   refine ⟨steps, final, bounded, ran, result, intact, ?_⟩
   have thunk : Symbol.returnThunk ∈ (assemble target options filter).code.links ↔
       options.returnThunk := by

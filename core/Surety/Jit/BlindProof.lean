@@ -12,31 +12,6 @@ than through the shape.
 
 namespace Surety.Jit
 
-theorem scramble_injective {a b : UInt32} (same : scramble a = scramble b) : a = b := by
-  have fold {a b : UInt32} (same : a ^^^ a >>> 16 = b ^^^ b >>> 16) : a = b := by
-    have twice (value : UInt32) : (value ^^^ value >>> 16) ^^^ (value ^^^ value >>> 16) >>> 16 =
-        value := by
-      have gone : value >>> 16 >>> 16 = 0 := by
-        have := value.toNat_lt
-        rw [← UInt32.toNat_inj]; simp [Nat.shiftRight_eq_div_pow]; omega
-      rw [UInt32.shiftRight_xor, gone, UInt32.xor_zero, UInt32.xor_assoc, UInt32.xor_self,
-        UInt32.xor_zero]
-    rw [← twice a, same, twice]
-  have multiply {a b factor : UInt32} (inverse) (undoes : factor * inverse = 1)
-      (same : a * factor = b * factor) : a = b := by
-    rw [← UInt32.mul_one a, ← undoes, ← UInt32.mul_assoc, same, UInt32.mul_assoc, undoes,
-      UInt32.mul_one]
-  exact fold (multiply 0xa5cb9243 (by decide) (fold (multiply 0x7ed1b41d (by decide) (fold same))))
-
-/-- Under any seed, different constants get different keys. -/
-theorem key_injective {seed : UInt64} {first second : Nat}
-    (small : first < 2 ^ 32 ∧ second < 2 ^ 32)
-    (same : key seed first = key seed second) : first = second := by
-  have := congrArg UInt32.toNat
-    ((UInt32.add_right_inj _).mp (scramble_injective ((UInt32.xor_left_inj _).mp same)))
-  simp at this
-  omega
-
 /-- Code with holes. -/
 structure Skeleton where
   /-- The bytes up to the first hole. -/

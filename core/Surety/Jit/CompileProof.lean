@@ -30,16 +30,16 @@ theorem bytesOf_littleEndian (b₀ b₁ b₂ b₃ : UInt8) :
   omega
 
 /-- A passed input is a world that shows it. -/
-theorem supplies_input {machine} {host : Host machine} {entry input}
-    (passes : host.PassesInput entry input) (cells : Nat) :
+theorem supplies_input {machine} {host : Host machine} {entry program input}
+    (passes : host.PassesInput entry program input) (cells : Nat) :
     ∃ world, Supplies host entry world ∧ FromBpf.Shows world input ∧ world.cells = cells ∧
-      world.packet.isSome = decide (input.kind = .socket) := by
+      world.packet.isSome = decide (input.kind = .socket) ∧ world.program = program := by
   cases input with
   | call call =>
     let field (offset : UInt32) := if inside : offset.toNat < 64 ∧ offset.toNat % 4 = 0
       then some (call.word ⟨offset.toNat / 4, by omega⟩) else none
-    refine ⟨⟨cells, field, none, 0⟩, ⟨fun offset value found => ?_, 0, nofun⟩,
-      fun _ inside aligned => dif_pos ⟨inside, aligned⟩, rfl, rfl⟩
+    refine ⟨⟨cells, field, none, 0, program⟩, ⟨fun offset value found => ?_, 0, nofun⟩,
+      fun _ inside aligned => dif_pos ⟨inside, aligned⟩, rfl, rfl, rfl⟩
     obtain ⟨⟨_, _⟩, ⟨⟩⟩ := Option.dite_none_right_eq_some.mp found
     have slice := HasData.slice passes (offset := offset.toNat) (by simp; omega) 4
     have start : 4 * (offset.toNat / 4) = offset.toNat := by omega
@@ -47,9 +47,10 @@ theorem supplies_input {machine} {host : Host machine} {entry input}
     simpa [Call.word, bytesOf_littleEndian, start] using slice
   | packet packet =>
     obtain ⟨data, linear, passes⟩ := passes
-    refine ⟨⟨cells, fun offset => if offset = 16 then packet.length else none, packet, linear⟩,
+    refine ⟨⟨cells, fun offset => if offset = 16 then packet.length else none, packet, linear,
+        program⟩,
       ⟨fun offset value found => ?_, data, fun _ same => Option.some.inj same ▸ passes⟩,
-      ⟨rfl, rfl⟩, rfl, rfl⟩
+      ⟨rfl, rfl⟩, rfl, rfl, rfl⟩
     obtain ⟨rfl, ⟨⟩⟩ := Option.ite_none_right_eq_some.mp found
     exact (hasData_append.mp passes.context).2
 
@@ -72,17 +73,22 @@ theorem compileBpf_succeeds (target options kind program) :
 theorem compileBpf_correct {program input host entry} (proved : target.Proved)
     (compiles : compileBpf target options (Bpf.Input.kind input) program = .ok output)
     (calls : Host.Calls (machine := target.machine) host output.code entry)
-    (passes : host.PassesInput entry input) :
+    (passes : host.PassesInput entry program input) :
     ∃ value, Bpf.run input program = .ok value ∧ host.Gets output.code entry value := by
   obtain ⟨checks, _, rfl⟩ := compileBpf_ok compiles
   obtain ⟨value, runs⟩ := Bpf.run_ok_of_check checks rfl
-  obtain ⟨world, supplies, shows, cells, packet⟩ := supplies_input passes
+  obtain ⟨world, supplies, shows, cells, packet, same⟩ := supplies_input passes
     (FromBpf.lower options.blinding.isSome input.kind
       (Ranges.tune options.blinding.isSome program)).cells
   obtain ⟨_, contract⟩ := proved
+  have served : ∀ instruction ∈ Ranges.tune options.blinding.isSome program,
+      FromBpf.Served world instruction := fun _ member request _ made => by
+    rw [World.serves, same]
+    exact Ranges.any_tune (by intros; cases request <;> rfl)
+      (List.any_eq_true.mpr ⟨_, member, made⟩)
   refine ⟨value, runs, assemble_correct contract (FromBpf.weight_lower _ _ _) ?_
     (FromBpf.cells_lower ..).1 cells packet calls supplies
-    (FromBpf.lower_correct rfl shows cells ((Ranges.run_tune _).trans runs))⟩
+    (FromBpf.lower_correct rfl shows cells served ((Ranges.run_tune _).trans runs))⟩
   simp only [FromBpf.lower, List.length_cons, FromBpf.length_blocks, Ranges.length_tune,
     maxDistance]
   omega

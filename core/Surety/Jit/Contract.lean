@@ -20,10 +20,19 @@ open Native
 
 variable {machine : Machine}
 
-/-- Execution gets, in at most `bound` steps, to a state that meets `goal`. -/
-def Reaches (host : Host machine) (bound : Nat) (state : machine.State)
+/-- So many instructions take the machine from one state to another, without a fault. -/
+inductive Steps (machine : Machine) : Nat → machine.State → machine.State → Prop
+  /-- None. -/
+  | done (state) : Steps machine 0 state state
+  /-- One, then the rest. -/
+  | instruction {state next final steps} : machine.step state = some next →
+    machine.Orderly state next → Steps machine steps next final →
+    Steps machine (steps + 1) state final
+
+/-- At most `bound` instructions lead to a state that meets `goal`. -/
+def Reaches (machine : Machine) (bound : Nat) (state : machine.State)
     (goal : machine.State → Prop) : Prop :=
-  ∃ steps final, steps ≤ bound ∧ host.Runs steps state final ∧ goal final
+  ∃ steps final, steps ≤ bound ∧ Steps machine steps state final ∧ goal final
 
 /-- One call of a compiled filter, and what is known when it starts. -/
 structure Env (machine : Machine) where
@@ -60,7 +69,8 @@ structure Env (machine : Machine) where
     (machine.memory entry).HasData (machine.argument entry 0 + offset.toUInt64)
       (bytesOf value.toNat 4)
   /-- The packet is passed as the calling convention says. -/
-  packet : ∀ packet, world.packet = some packet → host.PassesPacket entry packet data world.linear
+  packet : ∀ packet, world.packet = some packet →
+    host.PassesPacket entry world.program packet data world.linear
 
 namespace Env
 
@@ -83,11 +93,6 @@ structure Stores (cells : UInt32 → Option UInt32) (memory : Memory) : Prop whe
   /-- The cells. -/
   cell : ∀ cell value, cell.toNat < env.world.cells → cells cell = some value →
     memory.load (env.frame + 4 * cell.toUInt64) 4 = some value.toUInt64
-
-/-- Calling `address` is as good as calling the callback, in two steps. -/
-def Serves (packet : Bpf.Packet) (address : UInt64) : Prop :=
-  ∀ state request, machine.pc state = address → Asks env.entry state request →
-    Reaches env.host 2 state (Answers packet request state)
 
 end Env
 
@@ -139,7 +144,7 @@ their end. -/
 def PerformsIn (allocation : Allocation machine) (env : Env machine) (steps : Nat)
     (bytes : List UInt8) (before after : State) (concrete : machine.State) : Prop :=
   Represents allocation env before concrete → Next concrete bytes →
-    Reaches env.host steps concrete fun final =>
+    Reaches machine steps concrete fun final =>
       Represents allocation env after final ∧
         machine.pc final = machine.pc concrete + .ofNat bytes.length
 
@@ -147,6 +152,32 @@ def PerformsIn (allocation : Allocation machine) (env : Env machine) (steps : Na
 def Performs (allocation : Allocation machine) (env : Env machine) (bytes : List UInt8)
     (before after : State) (concrete : machine.State) : Prop :=
   PerformsIn allocation env bytes.length bytes before after concrete
+
+/-- In state `called`, the filter in `state` makes a request about `offset`. -/
+structure Requests (env : Env machine) (state : State) (request : Request) (offset : UInt32)
+    (called : machine.State) : Prop where
+  /-- It keeps its side of the calling convention. -/
+  asks : Asks env.entry called request
+  /-- It passes the offset. -/
+  offset : (machine.argument called 1).toUInt32 = offset
+  /-- For an ancillary, it passes X and A. -/
+  registers : request = .ancillary →
+    (machine.argument called 3).toUInt32 = state.x ∧ (machine.argument called 4).toUInt32 = state.a
+
+/-- `bytes` call the address `behind` them with a request, take in the answer, and fall out of their
+end. Two of the `steps` are left for the loader's jump and the callback. -/
+def CallsBack (allocation : Allocation machine) (env : Env machine) (steps : Nat)
+    (bytes : List UInt8) (behind : Nat) (packet : Bpf.Packet) (request : Request) (offset : UInt32)
+    (state : State) (concrete : machine.State) : Prop :=
+  Represents allocation env state concrete → Next concrete bytes →
+    ∃ there back, there + 2 + back ≤ steps ∧ Reaches machine there concrete fun called =>
+      machine.pc called = machine.pc concrete - .ofNat behind ∧
+      Requests env state request offset called ∧
+      ∀ returned,
+        Answers (request.answer packet state.draws offset state.x state.a) called returned →
+        Reaches machine back returned fun final =>
+          Represents allocation env (state.answered packet request offset) final ∧
+            machine.pc final = machine.pc concrete + .ofNat bytes.length
 
 /-- No code is this long, so no jump has to reach further. -/
 def maxDistance : Nat := 2 ^ 26
@@ -226,26 +257,26 @@ structure Contract (machine : Machine) (backend : Backend) (allocation : Allocat
     bytes = (if pad then machine.landingPad else []) ++
       backend.prologue (frameSize env.world.cells) →
     (machine.expectsLandingPad env.entry → pad) →
-    Next env.entry bytes → Reaches env.host bytes.length env.entry fun final =>
+    Next env.entry bytes → Reaches machine bytes.length env.entry fun final =>
       (∃ a x, Represents allocation env { a, x } final) ∧
         machine.pc final = machine.pc env.entry + .ofNat bytes.length
   /-- The epilogue leaves only the return to do. -/
   epilogue : ∀ env state concrete bytes, bytes = backend.epilogue (frameSize env.world.cells) →
     Represents allocation env state concrete → Next concrete bytes →
-    Reaches env.host bytes.length concrete fun final =>
+    Reaches machine bytes.length concrete fun final =>
       machine.AboutToReturn env.entry final ∧ (machine.result final).toUInt32 = state.a ∧
         env.Intact (machine.memory final) ∧
         machine.pc final = machine.pc concrete + .ofNat bytes.length
   /-- The return returns. -/
-  ret : ∀ (host : Host machine) trap concrete, (machine.returnAddress concrete).isSome →
+  ret : ∀ trap concrete, (machine.returnAddress concrete).isSome →
     machine.expectsLandingPad concrete = false → Next concrete (backend.ret trap) →
-    Reaches host (backend.ret trap).length concrete fun final =>
+    Reaches machine (backend.ret trap).length concrete fun final =>
       machine.Returned concrete final ∧ machine.result final = machine.result concrete ∧
         machine.memory final = machine.memory concrete
   /-- The loader's jump jumps. -/
-  link : ∀ (host : Host machine) displacement concrete, machine.reaches displacement →
+  link : ∀ displacement concrete, machine.reaches displacement →
     machine.expectsLandingPad concrete = false → Next concrete (machine.jump displacement) →
-    Reaches host 1 concrete fun final =>
+    Reaches machine 1 concrete fun final =>
       Jumped concrete final ∧ machine.pc final = machine.pc concrete + displacement
   /-- Operations do what they mean. -/
   op : ∀ env op before after concrete, op.run env.world before = some after →
@@ -259,19 +290,18 @@ structure Contract (machine : Machine) (backend : Backend) (allocation : Allocat
     guard.taken state = some taken →
     distance.bytes < maxDistance → machine.codeAlignment ∣ distance.bytes →
     Represents allocation env state concrete → Next concrete bytes →
-    Reaches env.host (backend.jumpSteps bytes.length) concrete fun final =>
+    Reaches machine (backend.jumpSteps bytes.length) concrete fun final =>
       Represents allocation env state final ∧
         machine.pc final = if taken then distance.target (machine.pc concrete) bytes.length
           else machine.pc concrete + .ofNat bytes.length
-  /-- A call puts the callback's answer in A and the flags and the ticket in T, and keeps X and the
-  cells. -/
+  /-- A call makes its request. Then it puts the callback's answer in A and the flags and the ticket
+  in T, and keeps X and the cells. -/
   call : ∀ env request behind packet offset state concrete,
     env.world.packet = some packet → state.t = some offset →
     (∀ size, request = .bytes size → state.a.toNat % 8 = size.bytes) →
     behind < maxDistance → machine.codeAlignment ∣ behind →
-    env.Serves packet (machine.pc concrete - .ofNat behind) →
-    PerformsIn allocation env backend.callSteps (backend.call (.of request) behind) state
-      (state.answered packet request offset) concrete
+    CallsBack allocation env backend.callSteps (backend.call (.of request) behind) behind packet
+      request offset state concrete
   /-- A probe leaves the offset in T, the ticket in A, and in the flags whether the bytes are in the
   linear part. -/
   probe : ∀ env size located ticket packet offset state concrete,

@@ -15,25 +15,25 @@ variable {machine : Machine}
 
 namespace Reaches
 
-variable {host : Host machine} {bound rest : Nat} {state next : machine.State}
-  {goal middle : machine.State → Prop}
+variable {bound rest : Nat} {state next : machine.State} {goal middle : machine.State → Prop}
 
-theorem done (reached : goal state) : Reaches host bound state goal :=
+theorem done (reached : goal state) : Reaches machine bound state goal :=
   ⟨0, state, Nat.zero_le _, .done state, reached⟩
 
 theorem step (steps : machine.step state = some next) (orderly : machine.Orderly state next)
-    (after : Reaches host rest next goal) (le : rest < bound) : Reaches host bound state goal :=
+    (after : Reaches machine rest next goal) (le : rest < bound) :
+    Reaches machine bound state goal :=
   let ⟨count, final, _, runs, reached⟩ := after
   ⟨count + 1, final, by omega, .instruction steps orderly runs, reached⟩
 
-theorem mono (reaches : Reaches host rest state middle) (le : rest ≤ bound)
-    (implies : ∀ final, middle final → goal final) : Reaches host bound state goal :=
+theorem mono (reaches : Reaches machine rest state middle) (le : rest ≤ bound)
+    (implies : ∀ final, middle final → goal final) : Reaches machine bound state goal :=
   let ⟨count, final, _, runs, reached⟩ := reaches
   ⟨count, final, by omega, runs, implies final reached⟩
 
-theorem trans {first : Nat} (reaches : Reaches host first state middle)
-    (after : ∀ next, middle next → Reaches host rest next goal) (le : first + rest ≤ bound) :
-    Reaches host bound state goal := by
+theorem trans {first : Nat} (reaches : Reaches machine first state middle)
+    (after : ∀ next, middle next → Reaches machine rest next goal) (le : first + rest ≤ bound) :
+    Reaches machine bound state goal := by
   obtain ⟨count, next, short, runs, reached⟩ := reaches
   obtain ⟨more, final, _, continues, ends⟩ := after next reached
   refine ⟨more + count, final, by omega, ?_, ends⟩
@@ -41,7 +41,6 @@ theorem trans {first : Nat} (reaches : Reaches host first state middle)
   induction runs with
   | done => exact continues
   | instruction steps orderly _ ih => exact .instruction steps orderly (ih continues)
-  | call pc outside _ ih => exact .call pc outside (ih continues)
 
 end Reaches
 

@@ -27,6 +27,13 @@ structure Related (high : Bpf.State) (low : State) : Prop where
   /-- So are the cells that were written. -/
   cells : ∀ (cell : UInt32) value, high.scratch[cell.toNat]? = some (some value) →
     low.cells cell = some value
+  /-- So is the count of draws. -/
+  draws : low.draws = high.draws
+
+/-- The callback serves whatever the instruction loads. -/
+def Served (world : World) (instruction : Instruction) : Prop :=
+  ∀ (request : Native.Request) offset,
+    request.madeBy offset instruction → world.serves request offset
 
 /-- What is known is true of the state. -/
 def Known.Holds (state : State) : Known → Prop
@@ -69,22 +76,23 @@ theorem run_withOffset {offset use} (secret : secrets position = offset)
   · exact runs _ _ _ rfl
 
 theorem run_load {packet size located offset rest use} (has : world.packet = some packet)
-    (finds : low.offset located = some offset)
+    (finds : low.offset located = some offset) (made : world.serves (.bytes size) offset)
     (continues : Continues later .nothing value ((Input.packet packet).withBytes size offset use))
     (runs : ∀ loaded, Continues later .nothing value (.next (use loaded)) →
       rest.run world secrets later (low.clobber.set loaded .a) = some value) :
     (Block.load size located rest).run world secrets later low = some value := by
-  simp only [Block.run, has, finds, Option.bind_some, Input.withBytes] at continues ⊢
+  simp only [Block.run, has, finds, made, if_true, Option.bind_some, Input.withBytes] at continues ⊢
   split at continues <;> rename_i loads <;> rw [loads]
   · exact runs _ continues
   · exact congrArg some continues
 
 theorem loadAbsolute_correct {known size offset} (shows : Shows world input)
     (related : Related high low) (secret : secrets position = offset)
+    (served : Served world (.loadAbsolute size offset))
     (continues : Continues later .nothing value (Bpf.loadAbsolute input high size offset)) :
     (block blind position input.kind known (.loadAbsolute size offset)).run world secrets later
       low = some value := by
-  obtain ⟨a, x, cells⟩ := related
+  obtain ⟨a, x, cells, draws⟩ := related
   cases input <;> simp only [Bpf.loadAbsolute, block, Input.kind] at continues ⊢
   case call call =>
     split at continues
@@ -92,14 +100,15 @@ theorem loadAbsolute_correct {known size offset} (shows : Shows world input)
       have aligned : offset % 4 = 0 := UInt32.toNat_inj.mp (by simpa using valid.2.2)
       refine run_withOffset secret fun _ _ _ finds => ?_
       simpa [finds, aligned, shows offset valid.2.1 valid.2.2] using
-        continues ⟨_, low.x, none, _, low.cells⟩ ⟨rfl, x, cells⟩ trivial
+        continues ⟨_, low.x, none, _, low.cells, low.draws⟩ ⟨rfl, x, cells, draws⟩ trivial
     next => cases continues
   case packet packet =>
     split
     next plain =>
       rw [if_pos plain] at continues
       exact run_withOffset secret fun _ _ _ finds =>
-        run_load shows.1 finds continues fun _ continues => continues _ ⟨rfl, x, cells⟩ trivial
+        run_load shows.1 finds (served _ _ (by simpa [Native.Request.madeBy])) continues
+          fun _ continues => continues _ ⟨rfl, x, cells, draws⟩ trivial
     next special =>
       rw [if_neg special] at continues
       split at continues
@@ -108,19 +117,21 @@ theorem loadAbsolute_correct {known size offset} (shows : Shows world input)
       next xor =>
         rw [if_pos (by simpa)] at continues
         simp [Bpf.AluOp.divides, Bpf.AluOp.shifts]
-        exact continues _ ⟨by simp [Bpf.AluOp.apply, a, x], x, cells⟩ trivial
+        exact continues _ ⟨by simp [Bpf.AluOp.apply, a, x], x, cells, draws⟩ trivial
       next other =>
         rw [if_neg (by simpa)] at continues
+        have made :=
+          served .ancillary offset (by simpa [Native.Request.madeBy, other] using special)
         split at continues <;> rename_i answer <;> cases blind <;>
-          simp [withConstant, shows.1, secret, a, x, answer] <;>
-          first | exact continues | exact continues _ ⟨rfl, rfl, cells⟩ trivial
+          simp [withConstant, shows.1, secret, a, x, draws, answer, made, State.asked] <;>
+          first | exact continues | exact continues _ ⟨rfl, rfl, cells, rfl⟩ trivial
 
 theorem alu_correct {kind known op source} (related : Related high low)
     (secret : secrets position = constantOf (.alu op source))
     (continues : Continues later .nothing value (Bpf.step input high (.alu op source))) :
     (block blind position kind known (.alu op source)).run world secrets later low =
       some value := by
-  obtain ⟨a, x, cells⟩ := related
+  obtain ⟨a, x, cells, draws⟩ := related
   cases source <;> simp only [Bpf.step, constantOf] at continues secret
   case k k =>
     split at continues
@@ -128,11 +139,11 @@ theorem alu_correct {kind known op source} (related : Related high low)
     split at continues
     · cases continues
     cases blind <;> simp [block, withSource, withConstant, secret] <;> rw [if_neg (by grind)] <;>
-      exact continues _ ⟨by rw [a], x, cells⟩ trivial
+      exact continues _ ⟨by rw [a], x, cells, draws⟩ trivial
   case x =>
     by_cases divides : op.divides <;> by_cases zero : high.x = 0 <;>
       simp [block, withSource, divideByX, compared, divides, zero, a, x] at continues ⊢ <;>
-      first | exact continues | exact continues _ ⟨rfl, by simp [*], cells⟩ trivial
+      first | exact continues | exact continues _ ⟨rfl, by simp [*], cells, draws⟩ trivial
 
 theorem branch_correct {kind known comparison source ifTrue ifFalse instruction}
     (eq : instruction = Instruction.branch comparison source ifTrue ifFalse)
@@ -142,7 +153,7 @@ theorem branch_correct {kind known comparison source ifTrue ifFalse instruction}
       (Bpf.step input high instruction)) :
     (block blind position kind known instruction).run world secrets later low = some value := by
   subst eq
-  obtain ⟨a, x, cells⟩ := related
+  obtain ⟨a, x, cells, draws⟩ := related
   have choose (t flags) (decided : flags (condition comparison) =
         some (comparison.holds high.a (high.operand source)))
       (holds : (known.after blind (.branch comparison source ifTrue ifFalse)).Holds
@@ -150,7 +161,7 @@ theorem branch_correct {kind known comparison source ifTrue ifFalse instruction}
       (Block.branch (condition comparison) true (.skip ifTrue.toNat)
         (.goto (.skip ifFalse.toNat))).run world secrets later { low with t, flags } =
         some value := by
-    have := continues { low with t, flags } ⟨a, x, cells⟩ holds
+    have := continues { low with t, flags } ⟨a, x, cells, draws⟩ holds
     simp only [Block.run, decided, Label.run, Option.bind_some]
     grind
   simp only [block, goto_eq]
@@ -176,13 +187,14 @@ theorem branch_correct {kind known comparison source ifTrue ifFalse instruction}
 theorem block_correct {known : Known} {instruction} (shows : Shows world input)
     (related : Related high low) (holds : known.Holds low)
     (secret : secrets position = constantOf instruction) (fits : cellsOf instruction ≤ world.cells)
+    (served : Served world instruction)
     (continues : Continues later (known.after blind instruction) value
       (Bpf.step input high instruction)) :
     (block blind position input.kind known instruction).run world secrets later low =
       some value := by
-  have ⟨a, x, cells⟩ := related
+  have ⟨a, x, cells, draws⟩ := related
   cases instruction
-  case loadAbsolute => exact loadAbsolute_correct shows related secret continues
+  case loadAbsolute => exact loadAbsolute_correct shows related secret served continues
   case alu => exact alu_correct related secret continues
   case branch => exact branch_correct rfl related holds secret continues
   case jump => exact continues _ related holds
@@ -190,34 +202,37 @@ theorem block_correct {known : Known} {instruction} (shows : Shows world input)
     cases input
     · cases continues
     have runs (t) (eq : t = high.x + offset) := run_load (secrets := secrets) (rest := next)
-      (low := low.set t .t) (located := none) shows.1 (congrArg some eq) continues
-      fun _ continues => continues _ ⟨rfl, x, cells⟩ trivial
+      (low := low.set t .t) (located := none) shows.1 (congrArg some eq)
+      (served _ _ (by simp [Native.Request.madeBy])) continues
+      fun _ continues => continues _ ⟨rfl, x, cells, draws⟩ trivial
     cases blind <;> exact runs _ (by simp [x, secret, constantOf])
   case loadHeaderLength offset =>
     cases input
     · cases continues
     refine run_withOffset (low := low.set low.a .x) secret fun _ _ _ finds =>
-      run_load shows.1 finds continues fun byte continues => ?_
+      run_load shows.1 finds (served _ _ (by simp [Native.Request.madeBy])) continues
+        fun byte continues => ?_
     have times (n : UInt32) : n <<< 2 = 4 * n := by
       rw [← UInt32.toNat_inj]; simp [Nat.shiftLeft_eq, Nat.mul_comm]
     simp [finishHeaderLength, Bpf.AluOp.divides, Bpf.AluOp.shifts, Bpf.AluOp.apply]
-    exact continues _ ⟨a, times _, cells⟩ trivial
+    exact continues _ ⟨a, times _, cells, draws⟩ trivial
   case loadLength target =>
     cases input <;> cases target <;> simp [block, Input.kind, State.offset]
     case' packet.a | packet.x => simp [shows.2]
     all_goals first
-      | exact continues _ ⟨rfl, x, cells⟩ trivial | exact continues _ ⟨a, rfl, cells⟩ trivial
+      | exact continues _ ⟨rfl, x, cells, draws⟩ trivial
+      | exact continues _ ⟨a, rfl, cells, draws⟩ trivial
   case loadConstant target _ =>
     cases target <;> cases blind <;>
-      exact continues _ ⟨by simp [a, secret, constantOf], by simp [x, secret, constantOf], cells⟩
-        trivial
+      exact continues _
+        ⟨by simp [a, secret, constantOf], by simp [x, secret, constantOf], cells, draws⟩ trivial
   case loadScratch target cell =>
     simp only [Bpf.step, cellsOf] at continues fits
     split at continues
     next written =>
       have : cell.toNat < world.cells := by grind
       cases target <;> simp [block, this, cells _ _ written] <;>
-        exact continues _ ⟨by simp [a], by simp [x], cells⟩ trivial
+        exact continues _ ⟨by simp [a], by simp [x], cells, draws⟩ trivial
     all_goals cases continues
   case store source cell =>
     simp only [Bpf.step, cellsOf] at continues fits
@@ -225,12 +240,12 @@ theorem block_correct {known : Known} {instruction} (shows : Shows world input)
     next =>
       have : cell.toNat < world.cells := by omega
       cases source <;> simp [block, this] <;>
-        refine continues _ ⟨a, x, fun other _ => ?_⟩ trivial <;>
+        refine continues _ ⟨a, x, fun other _ => ?_, draws⟩ trivial <;>
         have := UInt32.toNat_inj (a := other) (b := cell) <;> simp <;> grind
     next => cases continues
-  case neg => exact continues _ ⟨by simp [a], x, cells⟩ trivial
-  case tax => exact continues _ ⟨a, a, cells⟩ trivial
-  case txa => exact continues _ ⟨x, x, cells⟩ trivial
+  case neg => exact continues _ ⟨by simp [a], x, cells, draws⟩ trivial
+  case tax => exact continues _ ⟨a, a, cells, draws⟩ trivial
+  case txa => exact continues _ ⟨x, x, cells, draws⟩ trivial
   case ret => cases continues; cases blind <;> simp [block, secret, constantOf]
   case retA => cases continues; simp [block, a]
 
@@ -275,6 +290,7 @@ theorem blocks_correct (shows : Shows world input) (program : Program) (incoming
     (secret : ∀ index (inside : index < program.length),
       secrets (position + index) = constantOf program[index])
     (fits : ∀ instruction ∈ program, cellsOf instruction ≤ world.cells)
+    (served : ∀ instruction ∈ program, Served world instruction)
     (holds : (incoming.getD (position + skip) .nothing).Holds low)
     (runs : Bpf.run input (program.drop skip) high = .ok value) :
     runBlocks world secrets (blocks blind input.kind position incoming program) skip low =
@@ -285,7 +301,7 @@ theorem blocks_correct (shows : Shows world input) (program : Program) (incoming
     have ih {high low} (incoming skip) (related : Related high low) :=
       ih (position := position + 1) incoming skip related
         (fun index _ => Nat.add_right_comm .. ▸ secret (index + 1) (by simpa))
-        fun _ member => fits _ (by simp [member])
+        (fun _ member => fits _ (by simp [member])) fun _ member => served _ (by simp [member])
     simp only [blocks]
     cases skip with
     | succ skip =>
@@ -296,7 +312,8 @@ theorem blocks_correct (shows : Shows world input) (program : Program) (incoming
     | zero =>
       rw [Nat.add_zero] at holds
       rw [if_neg fun unreached => by rwa [unreached] at holds]
-      refine block_correct shows related holds (secret 0 (by simp)) (fits _ (by simp)) ?_
+      refine block_correct shows related holds (secret 0 (by simp)) (fits _ (by simp))
+        (served _ (by simp)) ?_
       rw [List.drop_zero, Bpf.run] at runs
       split at runs <;> rename_i steps <;> rw [steps]
       · exact fun _ related holds => ih _ _ related (holds_successor steps holds) runs
@@ -321,6 +338,7 @@ theorem cells_lower (blind kind) (program : Program) : (lower blind kind program
 /-- Whatever the registers hold at first, the blocks return what the filter does. -/
 theorem lower_correct {program : Program} {filter} (eq : filter = lower blind input.kind program)
     (shows : Shows world input) (cells : world.cells = filter.cells)
+    (served : ∀ instruction ∈ program, Served world instruction)
     (runs : Bpf.run input program = .ok value) (a x : UInt32) :
     runBlocks world filter.secret filter.blocks 0 { a, x } = some value := by
   subst eq
@@ -329,9 +347,10 @@ theorem lower_correct {program : Program} {filter} (eq : filter = lower blind in
     blocks_correct (secrets := (lower blind input.kind program).secret) (blind := blind)
       (position := 0) (high := { a, x }) (low := { a, x }) shows program
       ((Array.replicate program.toArray.size Known.unreached).setIfInBounds 0 .nothing) 0
-      ⟨rfl, rfl, by grind⟩ (by simp +contextual [lower]) (cells ▸ (cells_lower ..).2)
+      ⟨rfl, rfl, by grind, rfl⟩ (by simp +contextual [lower]) (cells ▸ (cells_lower ..).2) served
       (by cases program <;> simp)
-      ((run_agree (left := { a, x }) (right := {}) input program 0 ⟨rfl, zeroA, zeroX⟩).trans runs)
+      ((run_agree (left := { a, x }) (right := {}) input program 0
+        ⟨rfl, rfl, zeroA, zeroX⟩).trans runs)
   simp only [lower, runBlocks, start] at body ⊢
   split <;> split <;> exact body _ _ (by simp [*]) (by simp [*])
 

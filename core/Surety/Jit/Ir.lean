@@ -55,13 +55,18 @@ def Block.run (world : World) (secrets : Nat → UInt32) (later : Nat → State 
   | .secret index rest => rest.run world secrets later (state.set (secrets index) .t)
   | .load size offset rest => world.packet.bind fun packet =>
     (state.offset offset).bind fun offset =>
-      match packet.load size offset with
-      | some value => rest.run world secrets later (state.clobber.set value .a)
-      | none => some 0
+      if world.serves (.bytes size) offset then
+        match packet.load size offset with
+        | some value => rest.run world secrets later (state.clobber.set value .a)
+        | none => some 0
+      else none
   | .ancillary rest => world.packet.bind fun packet => state.t.bind fun offset =>
-    match packet.ancillary offset state.a state.x with
-    | some value => rest.run world secrets later (state.clobber.set value .a)
-    | none => some state.a
+    if world.serves .ancillary offset then
+      match packet.ancillary state.draws offset state.a state.x with
+      | some value =>
+        rest.run world secrets later ((state.asked .ancillary offset).clobber.set value .a)
+      | none => some state.a
+    else none
   | .branch condition outcome target rest => (state.flags condition).bind fun actual =>
     if actual = outcome then target.run later state else rest.run world secrets later state
   | .goto target => target.run later state

@@ -32,7 +32,8 @@ def Leads (layout : Layout) (position : Nat) (state : State) (value : UInt32) : 
 0, and if the ticket is not yet given out, it passes all the tests. -/
 def Asks (start stop loads steps : Nat) : Prop :=
   ∀ (state : State) value packet size offset rest, site.env.world.packet = some packet →
-    state.t = some offset → state.a.toNat % 8 = size.bytes → loads ≤ state.a.toNat % 0x80 / 8 →
+    site.env.world.serves (.bytes size) offset → state.t = some offset →
+    state.a.toNat % 8 = size.bytes → loads ≤ state.a.toNat % 0x80 / 8 →
     site.plan.exit ≤ rest → (packet.load size offset = none → value = 0) →
     (∀ a, packet.load size offset = some a →
       site.Yields stop rest ((state.set (state.a % 0x80) .t).set a .a) value) →

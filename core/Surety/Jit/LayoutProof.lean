@@ -40,15 +40,15 @@ theorem block_sound {entries later} (planned : site.Planned) (sound : site.Sound
   | load size offset rest ih =>
     obtain ⟨sound, leads⟩ := ih (loaded.shrink (.load ..))
     refine (load_sound planned sound loaded rfl).imp_right fun loads state value runs => ?_
-    simp only [Block.run, Option.bind_eq_some_iff] at runs
-    obtain ⟨packet, has, offset, located, continues⟩ := runs
-    exact loads _ _ _ _ has located (by grind)
+    simp only [Block.run, Option.bind_eq_some_iff, Option.ite_none_right_eq_some] at runs
+    obtain ⟨packet, has, offset, located, made, continues⟩ := runs
+    exact loads _ _ _ _ has located made (by grind)
   | ancillary rest ih =>
     obtain ⟨sound, leads⟩ := ih (loaded.shrink (.ancillary ..))
     refine (ancillary_sound planned sound loaded rfl).imp_right fun loads state value runs => ?_
-    simp only [Block.run, Option.bind_eq_some_iff] at runs
-    obtain ⟨packet, has, offset, located, continues⟩ := runs
-    exact loads _ _ _ _ has located (by grind)
+    simp only [Block.run, Option.bind_eq_some_iff, Option.ite_none_right_eq_some] at runs
+    obtain ⟨packet, has, offset, located, made, continues⟩ := runs
+    exact loads _ _ _ _ has made located (by grind)
   | branch condition outcome target rest ih =>
     obtain ⟨sound, leads⟩ := ih (loaded.shrink (.branch ..))
     obtain ⟨has, jumps⟩ := enters.grow (.block _ _ entries rest) target

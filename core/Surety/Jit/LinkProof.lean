@@ -48,24 +48,39 @@ theorem Linked.reaches {symbol concrete} (linked : site.Linked offset symbol)
     (intact : site.env.Intact (machine.memory concrete))
     (landed : machine.expectsLandingPad concrete = false)
     (pc : machine.pc concrete = site.address offset) :
-    Reaches site.env.host 1 concrete fun final =>
+    Reaches machine 1 concrete fun final =>
       Jumped concrete final ∧ machine.pc final = site.env.host.address symbol :=
   let ⟨_, placed, reaches, target⟩ := linked
-  (site.contract.link _ _ _ reaches landed (placed.next intact pc)).mono (Nat.le_refl _)
+  (site.contract.link _ _ reaches landed (placed.next intact pc)).mono (Nat.le_refl _)
     fun _ ⟨jumped, moved⟩ => ⟨jumped, by rw [moved, pc, target]⟩
+
+theorem draws_cons {request : Request} {state : machine.State} (earlier)
+    (coded : (machine.argument state 2).toUInt8 = request.code) :
+    draws (state :: earlier) =
+      drawsAfter (draws earlier) (machine.argument state 1).toUInt32 request := by
+  simp only [draws, List.countP_cons, coded]
+  rcases request with (_ | _ | _) | _ <;>
+    simp [drawsAfter, Bpf.drawsAfter, Request.code, Bpf.Size.bytes]
+  split <;> rfl
 
 theorem Linked.serves {packet} (linked : site.Linked offset .callback)
     (has : site.env.world.packet = some packet) : site.env.Serves packet (site.address offset) := by
-  intro state request pc asks
+  rintro state request _ called rest goal pc ⟨asks, rfl, registers⟩ made continues
   have passes := site.env.packet _ has
-  refine (linked.reaches asks.memory asks.direct pc).trans (rest := 1) ?_ (Nat.le_refl _)
-  intro next ⟨⟨⟨returnAddress, sp, saved, landed⟩, memory, argument, _⟩, there⟩
-  obtain ⟨returned, result, keeps⟩ := passes.callback next request
+  refine (linked.reaches asks.memory asks.direct pc).ends (rest := rest + 1) ?_ (by omega)
+  intro next ⟨⟨⟨returnAddress, sp, saved, landed⟩, memory, argument, _⟩, there⟩ earlier counted
+  obtain ⟨returned, result, keeps⟩ := passes.callback earlier next request
     ⟨argument ▸ asks.context, argument ▸ asks.request, sp ▸ asks.aligned,
       returnAddress ▸ asks.returnAddress, landed, memory ▸ asks.memory⟩
-  refine ⟨1, _, Nat.le_refl _, .call there ?_ (.done _),
-    ⟨returnAddress ▸ returned.pc, sp ▸ returned.sp, saved ▸ returned.calleeSaved, returned.landed⟩,
-    argument ▸ result, memory ▸ keeps⟩
+    (by rw [argument]; exact made)
+  have answers : Answers (request.answer packet state.draws (machine.argument called 1).toUInt32
+      state.x state.a) called (site.env.host.callback earlier next) := by
+    refine ⟨⟨returnAddress ▸ returned.pc, sp ▸ returned.sp, saved ▸ returned.calleeSaved,
+      returned.landed⟩, result.trans ?_, memory ▸ keeps⟩
+    cases request <;> simp only [Request.answer, argument, counted, registers]
+  obtain ⟨steps, final, _, runs, reached⟩ := continues _ answers (next :: earlier)
+    (by rw [draws_cons _ (argument ▸ asks.request), argument, counted])
+  refine ⟨steps + 1, final, by omega, .call there ?_ runs, reached⟩
   rw [there, memory, asks.memory.executable, passes.outside]
 
 theorem exit_returns {trap bytes} (finished : site.finished = Finished site.env false)
@@ -76,11 +91,12 @@ theorem exit_returns {trap bytes} (finished : site.finished = Finished site.env 
   intro concrete represents pc
   obtain ⟨epilogue, ret⟩ := placed.split (site.sizes.epilogue _).1
   refine (site.contract.epilogue _ _ _ _ rfl represents
-    (epilogue.next represents.memory.intact pc)).trans ?_ (Nat.le_of_eq List.length_append.symm)
+    (epilogue.next represents.memory.intact pc)).ends ?_ (Nat.le_of_eq List.length_append.symm)
   intro next ⟨⟨returnAddress, sp, saved, landed⟩, result, intact, moved⟩
-  refine (site.contract.ret _ trap next (returnAddress ▸ site.env.returnAddress) landed
-    (ret.next intact (by rw [moved, pc, address_add]))).mono (Nat.le_refl _) ?_
+  refine (site.contract.ret trap next (returnAddress ▸ site.env.returnAddress) landed
+    (ret.next intact (by rw [moved, pc, address_add]))).ends ?_ (Nat.le_of_eq (Nat.add_zero _))
   intro final ⟨returned, same, memory⟩
+  refine .done ?_
   rw [finished]
   exact ⟨same ▸ result, memory ▸ intact, returnAddress ▸ returned.pc, sp ▸ returned.sp,
     saved ▸ returned.calleeSaved, returned.landed⟩
@@ -91,10 +107,12 @@ theorem exit_jumps {trap bytes} (finished : site.finished = Finished site.env tr
     (state : State) : site.Yields offset (bytes.length + 1) state state.a := by
   intro concrete represents pc
   refine (site.contract.epilogue _ _ _ bytes (by simpa [exitCode] using eq) represents
-    (placed.next represents.memory.intact pc)).trans ?_ (Nat.le_refl _)
+    (placed.next represents.memory.intact pc)).ends ?_ (Nat.le_refl _)
   intro next ⟨⟨returnAddress, sp, saved, landed⟩, result, intact, moved⟩
-  refine (linked.reaches intact landed (by rw [moved, pc, address_add])).mono (Nat.le_refl _) ?_
+  refine (linked.reaches intact landed (by rw [moved, pc, address_add])).ends (rest := 0) ?_
+    (Nat.le_refl _)
   intro final ⟨⟨frame, memory, _, same⟩, there⟩
+  refine .done ?_
   rw [finished]
   exact ⟨same ▸ result, memory ▸ intact, there, returnAddress ▸ frame.returnAddress, sp ▸ frame.sp,
     saved ▸ frame.calleeSaved, frame.landed⟩

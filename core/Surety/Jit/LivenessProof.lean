@@ -10,9 +10,10 @@ namespace Surety.Jit
 
 open Bpf
 
-/-- The states agree on the cells, and on the registers that are live. -/
+/-- The states agree on the cells and the draws, and on the registers that are live. -/
 def AgreeOn (live : Bpf.Register → Bool) (left right : Bpf.State) : Prop :=
-  left.scratch = right.scratch ∧ (live .a → left.a = right.a) ∧ (live .x → left.x = right.x)
+  left.scratch = right.scratch ∧ left.draws = right.draws ∧
+    (live .a → left.a = right.a) ∧ (live .x → left.x = right.x)
 
 /-- Two steps end alike, or go to the same place in states that agree on what is live there. -/
 def StepsAgree (later : Bpf.Register → Nat → Bool) : Step → Step → Prop
@@ -25,9 +26,9 @@ theorem step_agree {later : Bpf.Register → Nat → Bool} {left right} (input i
     (agree :
       AgreeOn (fun register => liveBefore register (later register) instruction) left right) :
     StepsAgree later (step input left instruction) (step input right instruction) := by
-  obtain ⟨a, x, scratch⟩ := left
-  obtain ⟨a', x', _⟩ := right
-  obtain ⟨rfl, sameA, sameX⟩ := agree
+  obtain ⟨a, x, scratch, draws⟩ := left
+  obtain ⟨a', x', _, _⟩ := right
+  obtain ⟨rfl, rfl, sameA, sameX⟩ := agree
   cases instruction
   case' loadLength register | loadConstant register _ | loadScratch register _
     | store register _ => cases register

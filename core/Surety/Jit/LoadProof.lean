@@ -30,29 +30,36 @@ theorem Yields.call {request bytes packet offset rest value} {state : State}
     (planned : site.Planned) (sound : site.Sound layout)
     (placed : site.Placed layout.coldSize bytes)
     (eq : bytes = site.plan.backend.call (.of request) (layout.coldSize + site.plan.callback))
-    (has : site.env.world.packet = some packet) (t : state.t = some offset)
+    (has : site.env.world.packet = some packet) (made : site.env.world.serves request offset)
+    (t : state.t = some offset)
     (sized : ∀ size, request = .bytes size → state.a.toNat % 8 = size.bytes)
     (short : layout.coldSize + site.plan.callback < maxDistance)
     (yields : site.Yields (layout.coldSize + bytes.length) rest
       (state.answered packet request offset) value) :
     site.Yields layout.coldSize (site.plan.backend.callSteps + rest) state value := by
   obtain ⟨serves, aligned, _⟩ := planned.callback _ has
-  refine Yields.performsIn placed (fun concrete pc => ?_) yields
-  refine eq ▸ site.contract.call _ _ _ _ _ _ _ has t sized short
-    (Nat.dvd_add sound.coldSize aligned) ?_
-  rw [pc, ← address_sub]
-  exact cast (congrArg (fun offset => site.env.Serves packet (site.address offset)) (by omega))
-    serves
+  subst eq
+  intro concrete represents pc
+  obtain ⟨there, back, _, calls⟩ := site.contract.call _ _ _ _ _ _ concrete has t sized short
+    (Nat.dvd_add sound.coldSize aligned) represents (placed.next represents.memory.intact pc)
+  refine calls.ends (rest := 2 + (back + rest)) (fun called ⟨arrived, requests, returns⟩ => ?_)
+    (by omega)
+  refine serves _ _ _ _ _ _ ?_ requests made fun returned answers => (returns _ answers).ends
+    (fun next ⟨represents, moved⟩ => yields next represents (by rw [moved, pc, address_add]))
+    (Nat.le_refl _)
+  rw [arrived, pc, ← address_sub]
+  exact congrArg site.address (by omega)
 
 /-- The slow path goes on from the entry with the callback's answer, or returns it. -/
 theorem slowPath_sound (planned : site.Planned) (sound : site.Sound layout)
     (loaded : site.Loaded new) (eq : new = layout.slowPath site.plan) :
     site.Sound new ∧ ∀ (state : State) value packet offset answer more,
-      site.env.world.packet = some packet → state.t = some offset →
-      answer = Request.ancillary.answer packet offset state.x state.a →
+      site.env.world.packet = some packet → site.env.world.serves .ancillary offset →
+      state.t = some offset →
+      answer = Request.ancillary.answer packet state.draws offset state.x state.a →
       (if answer ≥ 0x8000000000000000 then value = answer.toUInt32
         else site.Yields (-layout.entry) (layout.entry + more)
-          (state.clobber.set answer.toUInt32 .a) value) →
+          ((state.asked .ancillary offset).clobber.set answer.toUInt32 .a) value) →
       site.Yields layout.coldSize (new.coldSize - layout.coldSize + layout.size + more) state
         value := by
   subst eq
@@ -61,7 +68,7 @@ theorem slowPath_sound (planned : site.Planned) (sound : site.Sound layout)
   obtain ⟨sound₁, call⟩ := pushCold_sound sound (site.sizes.call ..) loaded₁
   obtain ⟨sound₂, back⟩ := pushCold_sound sound₁ (site.sizes.jump ..) loaded₂
   obtain ⟨sound₃, leave⟩ := pushCold_sound sound₂ (Grows.fits_leave ..) loaded
-  refine ⟨sound₃, fun state value packet offset answer more has t answers continues => ?_⟩
+  refine ⟨sound₃, fun state value packet offset answer more has made t answers continues => ?_⟩
   obtain ⟨-, -, _⟩ := planned.callback _ has
   have short := loaded.short
   have backAligned := Nat.dvd_add sound₁.coldSize sound.entry.1
@@ -75,7 +82,7 @@ theorem slowPath_sound (planned : site.Planned) (sound : site.Sound layout)
   generalize h₃ : site.plan.inlineExit.getD _ = leaving at *
   have : _ ≤ calling.length := h₁ ▸ site.sizes.callSteps ..
   refine (Yields.call (request := .ancillary) (rest := resuming.length +
-    (leaving.length + layout.size + more)) planned sound call h₁.symm has t nofun (by omega)
+    (leaving.length + layout.size + more)) planned sound call h₁.symm has made t nofun (by omega)
     ?_).mono rfl
   refine Yields.jump (taken := !decide (answer ≥ 0x8000000000000000)) back h₂.symm
     (by simp [Guard.taken, State.answered, State.decide, answers])
@@ -113,9 +120,11 @@ theorem jumpCold_sound {guard} {target : Nat} (sound : site.Sound layout) (loade
 theorem ancillary_sound (planned : site.Planned) (sound : site.Sound layout)
     (loaded : site.Loaded new) (eq : new = layout.ancillary site.plan) :
     site.Sound new ∧ ∀ (state : State) value packet offset,
-      site.env.world.packet = some packet → state.t = some offset →
-      (match packet.ancillary offset state.a state.x with
-        | some a => site.Leads layout layout.entry (state.clobber.set a .a) value
+      site.env.world.packet = some packet → site.env.world.serves .ancillary offset →
+      state.t = some offset →
+      (match packet.ancillary state.draws offset state.a state.x with
+        | some a =>
+          site.Leads layout layout.entry ((state.asked .ancillary offset).clobber.set a .a) value
         | none => value = state.a) →
       site.Leads new new.entry state value := by
   subst eq
@@ -127,8 +136,8 @@ theorem ancillary_sound (planned : site.Planned) (sound : site.Sound layout)
   obtain ⟨sound₂, jumps⟩ := jumpCold_sound
     (sound₁.pay (steps := (layout.slowPath site.plan).coldSize - layout.coldSize) (by omega)) loaded
     rfl sound.coldSize longer
-  refine ⟨sound₂, fun state value packet offset has t continues => ?_⟩
-  refine (jumps _ _ true _ rfl (slow state value _ _ _ layout.toll has t rfl ?_)).elim
+  refine ⟨sound₂, fun state value packet offset has made t continues => ?_⟩
+  refine (jumps _ _ true _ rfl (slow state value _ _ _ layout.toll has made t rfl ?_)).elim
     fun yields steps => yields.mono rfl (by
       simp only [Layout.ancillary, Layout.jumpCold, Layout.push, Layout.pay] at steps ⊢
       omega)
@@ -159,10 +168,10 @@ theorem openCall_sound (planned : site.Planned) (sound : site.Sound layout)
   refine ⟨{ sound₂ with start := ⟨sound.coldSize, ?_⟩, asks := ?_, door := nofun }, ?_⟩ <;>
     clear loaded loaded₂ sound₁ sound₂ <;>
     simp only [Layout.openCall, Layout.pushCold] at short leave aligned jumpSteps ⊢ <;> try omega
-  intro state value packet size offset rest has t sized _ enough missing found
+  intro state value packet size offset rest has made t sized _ enough missing found
   obtain ⟨-, -, _⟩ := planned.callback _ has
   rw [Nat.add_assoc _ _ rest]
-  refine Yields.call (request := .bytes size) planned sound call rfl has t
+  refine Yields.call (request := .bytes size) planned sound call rfl has made t
     (by rintro _ ⟨⟩; exact sized) (by omega) ?_
   cases loads : packet.load size offset with
   | none =>
@@ -173,7 +182,8 @@ theorem openCall_sound (planned : site.Planned) (sound : site.Sound layout)
       simp only [State.answered, Request.answer, loads, missing loads]; rfl
     exact this ▸ (planned.exit _).mono (by simp only; omega)
   | some a =>
-    have answer : Request.answer packet offset state.x state.a (.bytes size) = a.toUInt64 := by
+    have answer :
+        Request.answer packet state.draws offset state.x state.a (.bytes size) = a.toUInt64 := by
       simp only [Request.answer, loads, Option.map_some, Option.getD_some]
     simp only [State.answered, answer, answer_of_some, UInt32.toUInt32_toUInt64, decide_false]
     exact Yields.jumpIn (taken := false) leave rfl rfl (by simp only [Distance.bytes]; omega)
@@ -205,8 +215,8 @@ theorem resume_sound {size} (sound : site.Sound layout) (loaded : site.Loaded ne
     (eq : new = layout.resume site.plan size) (room : layout.shared.loads < 16)
     (last : layout.shared.stop = layout.coldSize) :
     site.Sound new ∧ ∀ (state : State) value packet offset more,
-      site.env.world.packet = some packet → state.t = some offset →
-      state.a.toNat % 0x80 = (layout.shared.ticket size).toNat →
+      site.env.world.packet = some packet → site.env.world.serves (.bytes size) offset →
+      state.t = some offset → state.a.toNat % 0x80 = (layout.shared.ticket size).toNat →
       (packet.load size offset = none → value = 0) →
       (∀ a, packet.load size offset = some a →
         site.Yields (-layout.entry) (layout.entry + more) (state.clobber.set a .a) value) →
@@ -239,16 +249,17 @@ theorem resume_sound {size} (sound : site.Sound layout) (loaded : site.Loaded ne
       a.toNat % 0x80 = (layout.shared.ticket size).toNat := by
     rw [← UInt32.toNat_inj, UInt32.toNat_mod]; rfl
   refine ⟨{ sound₂ with asks := ?_ }, ?_⟩
-  · intro state value packet _ offset rest has t sized (later : layout.shared.loads + 1 ≤ _) _
-      missing found
-    refine (asks state value _ _ _ _ has t sized (by omega) ?_ missing fun a loads =>
+  · intro state value packet _ offset rest has made t sized
+      (later : layout.shared.loads + 1 ≤ _) _ missing found
+    refine (asks state value _ _ _ _ has made t sized (by omega) ?_ missing fun a loads =>
       tests _ _ rest _ rfl ?_).mono rfl (by simp only [Layout.resume]; omega)
     · omega
     rw [if_neg (by rw [low]; omega)]
     exact Yields.forget (found a loads)
-  · intro state value packet offset more has t marked missing found
-    refine (asks state value _ size _ _ has t (by omega) (by omega) ?_ missing fun a loads =>
-      tests _ _ (layout.size + more) _ rfl ?_).mono rfl (by simp only [Layout.resume]; omega)
+  · intro state value packet offset more has made t marked missing found
+    refine (asks state value _ size _ _ has made t (by omega) (by omega) ?_ missing
+      fun a loads => tests _ _ (layout.size + more) _ rfl ?_).mono rfl
+      (by simp only [Layout.resume]; omega)
     · omega
     rw [if_pos ((low _).mpr marked)]
     exact Yields.clobber ((found a loads).mono rfl)
@@ -311,6 +322,7 @@ theorem load_sound {size offset} (planned : site.Planned) (sound : site.Sound la
     (loaded : site.Loaded new) (eq : new = layout.load site.plan size offset) :
     site.Sound new ∧ ∀ (state : State) value packet at',
       site.env.world.packet = some packet → state.offset offset = some at' →
+      site.env.world.serves (.bytes size) at' →
       (match packet.load size at' with
         | some a => site.Leads layout layout.entry (state.clobber.set a .a) value
         | none => value = 0) →
@@ -353,7 +365,7 @@ theorem load_sound {size offset} (planned : site.Planned) (sound : site.Sound la
   obtain ⟨shared, _⟩ := h₃ ▸ measure_op site.plan (slow.pay toll) (.loadLinear size offset)
   have ⟨_, _⟩ := toNat_ticket size room
   have := site.sizes.probeSteps size offset (ready.shared.ticket size)
-  refine ⟨sound₅, fun state value packet at' has located continues => ?_⟩
+  refine ⟨sound₅, fun state value packet at' has located made continues => ?_⟩
   have probes (rest) := Yields.probe (rest := rest) (value := value) placed has located (by omega)
   simp only [Leads, Layout.push]
   by_cases inside : at'.toNat + size.bytes ≤ site.env.world.linear
@@ -373,7 +385,7 @@ theorem load_sound {size offset} (planned : site.Planned) (sound : site.Sound la
   · refine (probes (guarded.size - fast.size + ready.shared.doorSteps +
       (slow.shared.steps + (ready.size + layout.toll))) fun marked ticket => ?_).mono rfl ?_
     · have yields := asks (state.probed site.env.world size at' marked) value _ at' layout.toll
-        has rfl ticket (fun missing => by rwa [missing] at continues)
+        has made rfl ticket (fun missing => by rwa [missing] at continues)
         (fun a found => by rw [found] at continues; exact sameEntry ▸ continues)
       have same : fast.shared.start = ready.shared.start ∧
           fast.shared.doorSteps = ready.shared.doorSteps := shared ▸ h₂ ▸ ⟨rfl, rfl⟩

@@ -60,6 +60,17 @@ structure World where
   packet : Option Packet
   /-- The length of its linear part. -/
   linear : Nat
+  /-- The socket filter whose loads the callback serves. -/
+  program : Bpf.Program := []
+
+/-- Whether the callback may be asked this about `offset`. -/
+def World.serves (world : World) (request : Request) (offset : UInt32) : Bool :=
+  world.program.any (request.madeBy offset)
+
+/-- How often `random` has been drawn, after one more request. -/
+def drawsAfter (draws : Nat) (offset : UInt32) : Request → Nat
+  | .bytes _ => draws
+  | .ancillary => Bpf.drawsAfter draws offset
 
 /-- The state of a filter. `none` is a value that nothing may rely on. -/
 structure State where
@@ -73,6 +84,8 @@ structure State where
   flags : Condition → Option Bool := fun _ => none
   /-- The cells. -/
   cells : UInt32 → Option UInt32 := fun _ => none
+  /-- How often `random` has been drawn. The callback keeps this count, and no register does. -/
+  draws : Nat := 0
 
 namespace State
 
@@ -109,11 +122,15 @@ def decide (state : State) (condition : Condition) (outcome : Bool) : State :=
 def probed (state : State) (world : World) (size : Size) (offset a : UInt32) : State :=
   ((state.set offset .t).set a .a).decide .ge (offset.toNat + size.bytes ≤ world.linear)
 
+/-- Counts a request, if it draws a random number. -/
+def asked (state : State) (request : Request) (offset : UInt32) : State :=
+  { state with draws := drawsAfter state.draws offset request }
+
 /-- The state after the callback has been asked about the offset in T. T then holds the ticket that
 was in the low seven bits of A. -/
 def answered (state : State) (packet : Packet) (request : Request) (offset : UInt32) : State :=
-  let answer := request.answer packet offset state.x state.a
-  ((state.set (state.a % 0x80) .t).set answer.toUInt32 .a).decide .failed
+  let answer := request.answer packet state.draws offset state.x state.a
+  (((state.asked request offset).set (state.a % 0x80) .t).set answer.toUInt32 .a).decide .failed
     (answer ≥ 0x8000000000000000)
 
 end State

@@ -118,6 +118,26 @@ theorem length_mergeFrom {position targeted} :
     (mergeFrom position targeted program).length = program.length := by
   fun_induction mergeFrom <;> simp [absorb_keeps, *]
 
+theorem any_mergeFrom {position targeted} {test : Instruction → Bool}
+    (noBranch : ∀ comparison source ifTrue ifFalse,
+      test (.branch comparison source ifTrue ifFalse) = false)
+    (found : (mergeFrom position targeted program).any test) : program.any test := by
+  have absorbed (instruction rest) (found : (absorb instruction rest).any test) :
+      (instruction :: rest).any test := by
+    revert found
+    fun_cases absorb instruction rest <;> try exact id
+    cases rest <;> simp +contextual [noBranch]
+  fun_induction mergeFrom <;> grind
+
+/-- Tuning brings in nothing but conditional jumps. -/
+public theorem any_tune {blind} {test : Instruction → Bool}
+    (noBranch : ∀ comparison source ifTrue ifFalse,
+      test (.branch comparison source ifTrue ifFalse) = false)
+    (found : (tune blind program).any test) : program.any test := by
+  cases blind
+  · exact any_mergeFrom noBranch found
+  · exact found
+
 /-- A filter returns the same after tuning. -/
 public theorem run_tune (blind) :
     run input (tune blind program) state = run input program state := by

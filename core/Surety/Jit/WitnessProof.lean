@@ -66,15 +66,15 @@ theorem has_region {regions stack} {granted : UInt64 → Bool} (region : Nat) (l
 
 variable {machine : Machine}
 
-/-- There is a callback that keeps its contract. -/
-theorem callback (callable : Callable machine) (packet : Bpf.Packet) :
+/-- There is a callback that answers every request. -/
+theorem callback (callable : Callable machine) (answer : machine.State → Request → UInt64) :
     ∃ callback : machine.State → machine.State, ∀ entry state request,
-      Asks entry state request → Answers packet request state (callback state) := by
+      Asks entry state request → Answers (answer state request) state (callback state) := by
   have unique (first second : Request) (same : first.code = second.code) : first = second := by
     rcases first with (_ | _ | _) | _ <;> rcases second with (_ | _ | _) | _ <;>
       first | rfl | exact absurd same (by decide)
-  have each (state) : ∃ final, ∀ entry request,
-      Asks (machine := machine) entry state request → Answers packet request state final := by
+  have each (state) : ∃ final, ∀ entry request, Asks (machine := machine) entry state request →
+      Answers (answer state request) state final := by
     by_cases asked : ∃ entry request, Asks entry state request
     · obtain ⟨_, request, asks⟩ := asked
       obtain ⟨final, returned, result, memory⟩ := callable.leave state _ asks.returnAddress
@@ -143,15 +143,19 @@ theorem call {backend code} (sizes : Sizes machine backend) (callable : Callable
 
 /-- Any code can be called on any packet, with any prefix of it linear. -/
 theorem packet {backend code} (sizes : Sizes machine backend) (callable : Callable machine)
-    (loadable : Loadable machine code) (packet : Bpf.Packet) {linear : Nat}
+    (loadable : Loadable machine code) (program : Bpf.Program) (packet : Bpf.Packet) {linear : Nat}
     (bounded : linear ≤ packet.bytes.size ∧ linear ≤ 0x80000000) :
     ∃ (host : Host machine) (entry : machine.State) (data : UInt64),
-      host.Calls code entry ∧ host.PassesPacket entry packet data linear := by
-  obtain ⟨serve, serves⟩ := callback callable packet
-  obtain ⟨address, entry, calls, context, data, outside⟩ := call sizes callable loadable serve
+      host.Calls code entry ∧ host.PassesPacket entry program packet data linear := by
+  have serves (earlier : List machine.State) := callback callable fun state request =>
+    let argument index := (machine.argument state index).toUInt32
+    request.answer packet (draws earlier) (argument 1) (argument 3) (argument 4)
+  obtain ⟨address, entry, calls, context, data, outside⟩ := call sizes callable loadable
+    (fun earlier => (serves earlier).choose)
     (bytesOf 0x300000000 8 ++ bytesOf linear 8 ++ bytesOf packet.length.toNat 4)
     (packet.bytes.data.toList.take linear) ⟨by simp, by simp; omega⟩
-  exact ⟨_, entry, 0x300000000, calls, context, bounded, data, outside, serves _⟩
+  exact ⟨_, entry, 0x300000000, calls, context, bounded, data, outside,
+    fun earlier _ _ asks _ => (serves earlier).choose_spec _ _ _ asks⟩
 
 end Witness
 

@@ -12,6 +12,63 @@ layout needs neither machine states nor addresses, only offsets from the origin.
 
 namespace Surety.Jit
 
+section
+
+open Native
+
+variable {machine : Machine}
+
+/-- Once `random` has been drawn so often, execution gets in at most `bound` steps, the callback's
+among them, to a state that meets `goal`. -/
+def Env.Ends (env : Env machine) (drawn bound : Nat) (state : machine.State)
+    (goal : machine.State → Prop) : Prop :=
+  ∀ earlier, draws earlier = drawn →
+    ∃ steps final, steps ≤ bound ∧ env.host.Runs steps earlier state final ∧ goal final
+
+/-- Calling `address` is as good as calling the callback, in two steps. -/
+def Env.Serves (env : Env machine) (packet : Bpf.Packet) (address : UInt64) : Prop :=
+  ∀ (state : State) request offset called rest goal, machine.pc called = address →
+    Requests env state request offset called → env.world.serves request offset →
+    (∀ returned,
+      Answers (request.answer packet state.draws offset state.x state.a) called returned →
+      env.Ends (drawsAfter state.draws offset request) rest returned goal) →
+    env.Ends state.draws (2 + rest) called goal
+
+variable {env : Env machine} {drawn first rest bound : Nat} {state : machine.State}
+  {goal middle : machine.State → Prop}
+
+theorem Env.Ends.done (reached : goal state) : env.Ends drawn 0 state goal :=
+  fun _ _ => ⟨0, state, Nat.le_refl _, .done .., reached⟩
+
+theorem Env.Ends.mono (ends : env.Ends drawn rest state goal) (le : rest ≤ bound) :
+    env.Ends drawn bound state goal := fun earlier counted =>
+  let ⟨count, final, _, runs⟩ := ends earlier counted
+  ⟨count, final, by omega, runs⟩
+
+theorem Reaches.ends (reaches : Reaches machine first state middle)
+    (after : ∀ next, middle next → env.Ends drawn rest next goal) (le : first + rest ≤ bound) :
+    env.Ends drawn bound state goal := by
+  intro earlier counted
+  obtain ⟨count, next, short, runs, reached⟩ := reaches
+  obtain ⟨more, final, _, continues, ends⟩ := after next reached earlier counted
+  refine ⟨more + count, final, by omega, ?_, ends⟩
+  clear short reached
+  induction runs with
+  | done => exact continues
+  | instruction steps orderly _ ih => exact .instruction steps orderly (ih continues)
+
+theorem State.draws_set (state : State) (value register) :
+    (state.set value register).draws = state.draws := by cases register <;> rfl
+
+theorem Op.draws_run {op : Op} {world before after} (runs : op.run world before = some after) :
+    after.draws = before.draws := by
+  cases op <;>
+    simp only [Op.run, Option.bind_eq_some_iff, Option.map_eq_some_iff, Option.some.injEq,
+      Option.ite_none_left_eq_some, Option.ite_none_right_eq_some] at runs <;>
+    grind [State.draws_set, State.clobber, State.decide]
+
+end
+
 /-- Code in memory, during one call. -/
 structure Site (machine : Machine) extends Setting machine where
   /-- Where the back end keeps things. -/
@@ -45,7 +102,7 @@ structure Placed (offset : Int) (bytes : List UInt8) : Prop where
 def Yields (offset : Int) (bound : Nat) (state : State) (value : UInt32) : Prop :=
   ∀ concrete, Represents site.allocation site.env state concrete →
     machine.pc concrete = site.address offset →
-    Reaches site.env.host bound concrete (site.finished value)
+    site.env.Ends state.draws bound concrete (site.finished value)
 
 theorem address_add (offset : Int) (bytes : Nat) :
     site.address (offset + bytes) = site.address offset + .ofNat bytes := by
@@ -82,7 +139,7 @@ namespace Yields
 
 theorem mono (yields : site.Yields target rest state value) (same : offset = target := by omega)
     (le : rest ≤ bound := by omega) : site.Yields offset bound state value :=
-  fun concrete represents pc => (yields concrete represents (same ▸ pc)).mono le fun _ => id
+  fun concrete represents pc => (yields concrete represents (same ▸ pc)).mono le
 
 /-- Knowing the flags does no harm. -/
 theorem forget (yields : site.Yields offset bound { state with flags := fun _ => none } value) :
@@ -97,11 +154,12 @@ theorem clobber (yields : site.Yields offset bound state.clobber value) :
 theorem performsIn {steps} (placed : site.Placed offset bytes)
     (performs : ∀ concrete, machine.pc concrete = site.address offset →
       PerformsIn site.allocation site.env steps bytes state after concrete)
-    (yields : site.Yields (offset + bytes.length) rest after value) :
+    (yields : site.Yields (offset + bytes.length) rest after value)
+    (draws : after.draws = state.draws := by rfl) :
     site.Yields offset (steps + rest) state value := fun concrete represents pc =>
-  (performs concrete pc represents (placed.next represents.memory.intact pc)).trans
-    (fun next ⟨represents, moved⟩ => yields next represents (by rw [moved, pc, address_add]))
-    (Nat.le_refl _)
+  (performs concrete pc represents (placed.next represents.memory.intact pc)).ends
+    (fun next ⟨represents, moved⟩ =>
+      draws ▸ yields next represents (by rw [moved, pc, address_add])) (Nat.le_refl _)
 
 theorem probe {size located ticket packet at'}
     (placed : site.Placed offset (site.plan.backend.probe size located ticket))
@@ -113,7 +171,7 @@ theorem probe {size located ticket packet at'}
     site.Yields offset (site.plan.backend.probeSteps + rest) state value := by
   intro concrete represents pc
   obtain ⟨a, marked, performs⟩ := site.contract.probe _ size _ _ _ _ _ concrete has finds small
-  exact (performs represents (placed.next represents.memory.intact pc)).trans
+  exact (performs represents (placed.next represents.memory.intact pc)).ends
     (fun next ⟨represents, moved⟩ =>
       yields a marked next represents (by rw [moved, pc, address_add])) (Nat.le_refl _)
 
@@ -121,7 +179,7 @@ theorem op {op : Op} (placed : site.Placed offset (site.plan.backend.op op))
     (runs : op.run site.env.world state = some after)
     (yields : site.Yields (offset + (site.plan.backend.op op).length) rest after value) :
     site.Yields offset ((site.plan.backend.op op).length + rest) state value :=
-  performsIn placed (fun _ _ => site.contract.op _ _ _ _ _ runs) yields
+  performsIn placed (fun _ _ => site.contract.op _ _ _ _ _ runs) yields (Op.draws_run runs)
 
 theorem jumpIn {guard distance taken} (placed : site.Placed offset bytes)
     (emitted : bytes = site.plan.backend.jump guard distance)
@@ -134,7 +192,7 @@ theorem jumpIn {guard distance taken} (placed : site.Placed offset bytes)
     site.Yields offset (site.plan.backend.jumpSteps bytes.length + rest) state value :=
   fun concrete represents pc =>
   (site.contract.jump _ _ _ _ _ _ _ emitted decided short aligned represents
-    (placed.next represents.memory.intact pc)).trans
+    (placed.next represents.memory.intact pc)).ends
     (fun next ⟨represents, moved⟩ => yields next represents <| by
       cases taken <;> cases distance <;>
         simp [moved, pc, address_add, address_sub, Distance.target])

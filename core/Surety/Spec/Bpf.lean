@@ -27,6 +27,8 @@ structure State where
   x : UInt32 := 0
   /-- The cells, `none` until written. -/
   scratch : Vector (Option UInt32) 16 := .replicate 16 none
+  /-- How often a socket filter has loaded `random`. -/
+  draws : Nat := 0
 
 /-- Reads a register. -/
 def State.get (state : State) : Register → UInt32
@@ -109,8 +111,8 @@ def loadAbsolute (input : Input) (state : State) (size : Size) (offset : UInt32)
     else if !isAncillary offset then .fault .invalidLoad
     else if offset == ancillaryXor then .next { state with a := state.a ^^^ state.x }
     else
-      match packet.ancillary offset state.a state.x with
-      | some a => .next { state with a }
+      match packet.ancillary state.draws offset state.a state.x with
+      | some a => .next { state with a, draws := drawsAfter state.draws offset }
       | none => .done state.a
 
 /-- Runs one instruction. -/

@@ -61,23 +61,28 @@ def Code.image (code : Code) (machine : Machine) (displacements : List UInt64) :
 structure Host (machine : Machine) where
   /-- Where the symbols are. -/
   address : Symbol → UInt64
-  /-- The state in which the callback returns, given the one in which it is entered. -/
-  callback : machine.State → machine.State
+  /-- The state in which the callback returns, given the one in which it is entered. It may
+  remember its earlier calls by this filter, as a generator of random numbers does. -/
+  callback : (earlier : List machine.State) → machine.State → machine.State
 
 variable {machine : Machine}
 
 /-- Execution gets from one state to another in so many steps, without a fault. The callback is
-not part of the granted code, and a whole call of it counts as one step. -/
-inductive Host.Runs (host : Host machine) : Nat → machine.State → machine.State → Prop
+not part of the granted code, and a whole call of it counts as one step. `earlier` are the states in
+which it has been entered so far, the latest first. -/
+inductive Host.Runs (host : Host machine) :
+    Nat → (earlier : List machine.State) → machine.State → machine.State → Prop
   /-- No steps. -/
-  | done (state) : host.Runs 0 state state
+  | done (earlier state) : host.Runs 0 earlier state state
   /-- An instruction, then the rest. -/
-  | instruction {state next final steps} : machine.step state = some next →
-    machine.Orderly state next → host.Runs steps next final → host.Runs (steps + 1) state final
+  | instruction {earlier state next final steps} : machine.step state = some next →
+    machine.Orderly state next → host.Runs steps earlier next final →
+    host.Runs (steps + 1) earlier state final
   /-- The callback, then the rest. -/
-  | call {state final steps} : machine.pc state = host.address .callback →
+  | call {earlier state final steps} : machine.pc state = host.address .callback →
     (machine.memory state).executable (machine.pc state) = false →
-    host.Runs steps (host.callback state) final → host.Runs (steps + 1) state final
+    host.Runs steps (state :: earlier) (host.callback earlier state) final →
+    host.Runs (steps + 1) earlier state final
 
 /-- In state `entry`, the code is loaded and has just been called. -/
 structure Host.Calls (host : Host machine) (code : Code) (entry : machine.State) : Prop where
@@ -108,7 +113,7 @@ structure Host.Calls (host : Host machine) (code : Code) (entry : machine.State)
 /-- Called in state `entry`, the code returns `value`, in no more steps than it has bytes. If it is
 linked to a return thunk, it ends by jumping there. -/
 def Host.Gets (host : Host machine) (code : Code) (entry : machine.State) (value : UInt32) : Prop :=
-  ∃ steps final, steps ≤ code.size machine ∧ host.Runs steps entry final ∧
+  ∃ steps final, steps ≤ code.size machine ∧ host.Runs steps [] entry final ∧
     (machine.result final).toUInt32 = value ∧
     (machine.memory entry).Keeps (machine.memory final) (machine.sp entry) ∧
     if .returnThunk ∈ code.links then
@@ -125,11 +130,24 @@ def Request.code : Request → UInt8
   | .bytes size => .ofNat size.bytes
   | .ancillary => 0
 
+/-- Whether the instruction can make this request about `offset`. -/
+def Request.madeBy (offset : UInt32) : Request → Instruction → Bool
+  | .bytes size, .loadAbsolute loaded k => size = loaded ∧ offset = k ∧ k < ancillaryBase
+  | .bytes size, .loadIndirect loaded _ => size = loaded
+  | .bytes size, .loadHeaderLength k => size = .byte ∧ offset = k
+  | .ancillary, .loadAbsolute _ k => offset = k ∧ ancillaryBase ≤ k ∧ k ≠ ancillaryXor
+  | _, _ => false
+
+/-- How many of these calls of the callback asked for `random`. -/
+def draws (calls : List machine.State) : Nat :=
+  calls.countP fun state => (machine.argument state 2).toUInt8 = Request.ancillary.code ∧
+    (machine.argument state 1).toUInt32 = ancillaryRandom
+
 /-- What the callback returns. With bit 63 set, the filter ends and returns the low half. -/
-def Request.answer (packet : Packet) (offset x a : UInt32) : Request → UInt64
+def Request.answer (packet : Packet) (draws : Nat) (offset x a : UInt32) : Request → UInt64
   | .bytes size => ((packet.load size offset).map (·.toUInt64)).getD 0x8000000000000000
   | .ancillary =>
-    ((packet.ancillary offset a x).map (·.toUInt64)).getD (0x8000000000000000 + a.toUInt64)
+    ((packet.ancillary draws offset a x).map (·.toUInt64)).getD (0x8000000000000000 + a.toUInt64)
 
 /-- What the filter entered in `entry` guarantees when it calls the callback in `state`. -/
 structure Asks (entry state : machine.State) (request : Request) : Prop where
@@ -148,12 +166,11 @@ structure Asks (entry state : machine.State) (request : Request) : Prop where
 
 /-- What the callback entered in `state` must do. Other registers, the flags, the stack below its
 caller's and memory that the filter is not granted may all change. -/
-structure Answers (packet : Packet) (request : Request) (state final : machine.State) : Prop where
+structure Answers (answer : UInt64) (state final : machine.State) : Prop where
   /-- It returns as a C function does. -/
   returned : machine.Returned state final
   /-- It gives the answer. -/
-  result : machine.result final = request.answer packet (machine.argument state 1).toUInt32
-    (machine.argument state 3).toUInt32 (machine.argument state 4).toUInt32
+  result : machine.result final = answer
   /-- It leaves the filter's memory alone. -/
   memory : (machine.memory state).Keeps (machine.memory final) (machine.sp final)
 
@@ -166,9 +183,10 @@ def bytesOf (value : Nat) : (count : Nat) → List UInt8
 def Passes (entry : machine.State) (bytes : List UInt8) : Prop :=
   (machine.memory entry).HasData (machine.argument entry 0) bytes
 
-/-- The first `linear` bytes of the packet are at `data`, and the callback serves all of it. -/
-structure Host.PassesPacket (host : Host machine) (entry : machine.State) (packet : Packet)
-    (data : UInt64) (linear : Nat) : Prop where
+/-- The first `linear` bytes of the packet are at `data`, and the callback serves the loads that
+`program` makes. -/
+structure Host.PassesPacket (host : Host machine) (entry : machine.State) (program : Program)
+    (packet : Packet) (data : UInt64) (linear : Nat) : Prop where
   /-- The first argument points to a `struct packet_context`. -/
   context : Passes entry (bytesOf data.toNat 8 ++ bytesOf linear 8 ++ bytesOf packet.length.toNat 4)
   /-- The linear part is part of the packet, and offsets into it are not negative. -/
@@ -177,13 +195,17 @@ structure Host.PassesPacket (host : Host machine) (entry : machine.State) (packe
   bytes : (machine.memory entry).HasData data (packet.bytes.data.toList.take linear)
   /-- The callback is outside the granted code. -/
   outside : (machine.memory entry).executable (host.address .callback) = false
-  /-- It keeps its contract. -/
-  callback : ∀ state request, Asks entry state request →
-    Answers packet request state (host.callback state)
+  /-- It answers the requests that the program can make. On any other it may do anything. -/
+  callback : ∀ earlier state request, Asks entry state request →
+    let argument index := (machine.argument state index).toUInt32
+    program.any (request.madeBy (argument 1)) →
+    Answers (request.answer packet (draws earlier) (argument 1) (argument 3) (argument 4)) state
+      (host.callback earlier state)
 
-/-- The filter entered in `entry` is given `input`. -/
-def Host.PassesInput (host : Host machine) (entry : machine.State) : Input → Prop
+/-- The code of `program`, entered in `entry`, is given `input`. -/
+def Host.PassesInput (host : Host machine) (entry : machine.State) (program : Program) :
+    Input → Prop
   | .call call => Passes entry call.bytes.toList
-  | .packet packet => ∃ data linear, host.PassesPacket entry packet data linear
+  | .packet packet => ∃ data linear, host.PassesPacket entry program packet data linear
 
 end Surety.Native

@@ -18,9 +18,10 @@ structure Packet where
   network : ByteArray
   /-- The bytes from the MAC header on; none if that header is unset. -/
   mac : ByteArray
-  /-- The value of the ancillary at an offset, given A and X. `none` stands for `ifindex` or
-  `hatype` without a device. Being a function, it gives `random` one value for each A and X. -/
-  ancillary : (offset a x : UInt32) → Option UInt32
+  /-- The value of the ancillary at an offset, given A, X and how often the filter has already
+  loaded `random`, so that each draw can differ. `none` stands for `ifindex` or `hatype` without a
+  device. -/
+  ancillary : (draws : Nat) → (offset a x : UInt32) → Option UInt32
 
 /-- The big-endian number at `offset`, if all its bytes are there. -/
 def readBigEndian (bytes : ByteArray) (size : Size) (offset : Nat) : Option UInt32 :=
@@ -49,5 +50,12 @@ def isAncillary (offset : UInt32) : Bool :=
 
 /-- The ancillary that computes A xor X. -/
 def ancillaryXor : UInt32 := ancillaryBase + 40
+
+/-- The ancillary that draws a fresh random number. -/
+def ancillaryRandom : UInt32 := ancillaryBase + 56
+
+/-- How often `random` has been loaded, after one more load of the ancillary at `offset`. -/
+def drawsAfter (draws : Nat) (offset : UInt32) : Nat :=
+  if offset = ancillaryRandom then draws + 1 else draws
 
 end Surety.Bpf

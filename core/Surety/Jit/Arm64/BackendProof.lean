@@ -88,7 +88,7 @@ theorem prologue_correct (env : Jit.Env machine) (pad : Bool) (bytes)
     (is : bytes = (if pad then machine.landingPad else []) ++
       assemble (prologue (Jit.frameSize env.world.cells)))
     (padded : env.entry.expectsLandingPad → pad) (here : Next env.entry bytes) :
-    Reaches env.host bytes.length env.entry fun final =>
+    Reaches machine bytes.length env.entry fun final =>
       (∃ a x, Represents env { a, x } final) ∧ final.pc = env.entry.pc + .ofNat bytes.length := by
   subst is
   cases pad
@@ -144,10 +144,10 @@ public theorem contract (signs : Bool) : Jit.Contract machine (backend signs) al
     subst is
     exact (computes_epilogue rep).reaches rep.landed here fun _ done =>
       ⟨(done _).1, (done 0).2.1, (done 0).2.2, rfl⟩
-  ret _ _ s _ landed here :=
+  ret _ s _ landed here :=
     reaches_cons (i := .ret) (bound := 0) here trivial (by simp_all) rfl
       (.done ⟨⟨rfl, (UInt64.add_zero _).symm, rfl, rfl⟩, rfl, rfl⟩) (by simp [backend])
-  link _ _ _ near landed here := by
+  link _ _ near landed here := by
     obtain ⟨offset, fits, rfl, bytes⟩ := loader_jump near
     exact reaches_b (more := []) (bytes ▸ here) fits landed
       ⟨⟨⟨rfl, rfl, rfl, rfl⟩, rfl, rfl, rfl⟩, rfl⟩

@@ -153,7 +153,7 @@ theorem computes_beforeCall (given : env.world.packet = some packet)
 
 theorem computes_afterCall {offset} (given : env.world.packet = some packet)
     (rep : Represents env state s) (saved : Saved env s (storedLink signs s) now)
-    (answer : now.registers 0 = request.answer packet offset state.x state.a) :
+    (answer : now.registers 0 = request.answer packet state.draws offset state.x state.a) :
     Computes (afterCall signs) now fun final =>
       ∀ pc, Represents env (state.answered packet request offset) (final.at pc) := by
   have ⟨_, _, _, _, aligned⟩ := slots given
@@ -213,24 +213,23 @@ theorem length_call (signs errand) : 5 ≤ (beforeCall signs errand).length ∧
 theorem call_correct {behind offset} (given : env.world.packet = some packet)
     (has : state.t = some offset)
     (sized : ∀ size, request = .bytes size → state.a.toNat % 8 = size.bytes)
-    (short : behind < Jit.maxDistance) (aligned : 4 ∣ behind)
-    (serves : env.Serves packet (s.pc - .ofNat behind)) :
-    Jit.PerformsIn allocation env 15 (assemble (call signs (.of request) behind)) state
-      (state.answered packet request offset) s := by
+    (short : behind < Jit.maxDistance) (aligned : 4 ∣ behind) :
+    Jit.CallsBack allocation env 15 (assemble (call signs (.of request) behind)) behind packet
+      request offset state s := by
   intro rep here
   have := length_call signs (.of request)
   have start := State.at_self rep.landed
   rw [call, assemble_append, ← start] at here
   simp only [length_assemble, call, List.length_append, List.length_cons]
-  refine (start ▸ (computes_beforeCall given rep sized).reaches_at here).trans
-    (rest := 3 + (afterCall signs).length) ?_ (by omega)
+  refine ⟨8, (afterCall signs).length, by omega,
+    (start ▸ (computes_beforeCall given rep sized).reaches_at here).trans (rest := 1) ?_ (by omega)⟩
   rintro _ ⟨now, ⟨saved, passed⟩, rfl, here⟩
   have arrives := branchOffset_arrives (distance := .behind behind) s.pc
     (beforeCall signs (.of request)).length aligned
   generalize site : s.pc + .ofNat (4 * (beforeCall signs (.of request)).length) = pc
     at here arrives
   let called := (now.set lr (pc + 4)).at (s.pc - .ofNat behind)
-  refine reaches_cons (next := called) (bound := 2 + (afterCall signs).length) here
+  refine reaches_cons (next := called) (bound := 0) here
     (branchOffset_fits (distance := .behind behind) short) nofun ?_ ?_ (by omega) ⟨rfl, rfl⟩
   · exact congrArg some <| (State.pc_branch (s := now.set lr (pc + 4))).trans (by rw [arrives]; rfl)
   have asks : Native.Asks env.entry called request := {
@@ -243,23 +242,16 @@ theorem call_correct {behind offset} (given : env.world.packet = some packet)
     returnAddress := rfl
     direct := rfl
     memory := (rep.memory.keeps saved.keeps).intact }
-  refine (serves called request rfl asks).trans (fun back ⟨returned, result, keeps⟩ => ?_)
-    (Nat.le_refl _)
+  have t : (now.registers 1).toUInt32 = offset :=
+    passed.offset ▸ Represents.get rep (register := .t) has
+  have x : (now.registers 3).toUInt32 = state.x := passed.x ▸ rep.x
+  refine .done ⟨rfl, ⟨asks, t, fun ancillary => ⟨x, (passed.a ancillary).trans rep.a⟩⟩,
+    fun back ⟨returned, answer, keeps⟩ => ?_⟩
   have sp : back.registers 31 = now.registers 31 := returned.sp.trans (UInt64.add_zero _)
   have resumed : back.at (pc + 4) = back := by
     rw [show pc + 4 = back.pc from Option.some.inj returned.pc, State.at_self returned.landed]
-  have answer : back.registers 0 = request.answer packet offset state.x state.a := by
-    have t : (now.registers 1).toUInt32 = offset :=
-      passed.offset ▸ Represents.get rep (register := .t) has
-    have x : (now.registers 3).toUInt32 = state.x := passed.x ▸ rep.x
-    refine result.trans ?_
-    show request.answer packet (now.registers 1).toUInt32 (now.registers 3).toUInt32
-      (now.registers 4).toUInt32 = _
-    cases request with
-    | bytes => rw [t]; rfl
-    | ancillary => rw [t, x, passed.a rfl, ← rep.a]; rfl
   have := (computes_afterCall given rep (saved.carry given sp returned.calleeSaved (sp ▸ keeps))
-    answer).reaches_at (host := env.host) (more := []) (by simpa using next_rest here keeps)
+    answer).reaches_at (more := []) (by simpa using next_rest here keeps)
   refine (resumed ▸ this).mono (Nat.le_refl _) ?_
   rintro _ ⟨final, finished, rfl, -⟩
   refine ⟨finished _, ?_⟩

@@ -10,7 +10,7 @@ namespace Surety.Arm64
 
 open Jit (Reaches Next Distance)
 
-variable {env : Jit.Env machine} {host : Native.Host machine} {state : Jit.State} {s : State}
+variable {env : Jit.Env machine} {state : Jit.State} {s : State}
   {condition : Jit.Condition} {outcome : Bool} {offset : Int} {distance : Distance}
   {more : List UInt8} {goal : State → Prop} {bound : Nat}
 
@@ -26,7 +26,7 @@ theorem encodable_branchIf
 
 theorem reaches_b (here : Next (machine := machine) s ((Instruction.b offset).bytes more))
     (fits : (Instruction.b offset).Encodable) (landed : s.expectsLandingPad = false)
-    (arrives : goal (s.at (s.pc + .ofInt (4 * offset)))) : Reaches host (bound + 1) s goal :=
+    (arrives : goal (s.at (s.pc + .ofInt (4 * offset)))) : Reaches machine (bound + 1) s goal :=
   reaches_cons (bound := 0) here fits (by simp [landed]) (congrArg some State.pc_branch)
     (.done arrives)
 
@@ -35,8 +35,8 @@ theorem reaches_branchIf
     (near : -branchRange condition ≤ offset ∧ offset < branchRange condition)
     (landed : s.expectsLandingPad = false)
     (taken : flag s condition = outcome → goal (s.at (s.pc + .ofInt (4 * offset))))
-    (skipped : flag s condition ≠ outcome → Reaches host bound (s.at (s.pc + 4)) goal) :
-    Reaches host (bound + 1) s goal := by
+    (skipped : flag s condition ≠ outcome → Reaches machine bound (s.at (s.pc + 4)) goal) :
+    Reaches machine (bound + 1) s goal := by
   have executes := @execute_branchIf (s.at (s.pc + 4)) condition outcome offset
   rw [State.pc_branch, show flag (s.at (s.pc + 4)) = flag s from rfl] at executes
   split at executes <;>
@@ -63,7 +63,7 @@ theorem jump_correct {guard : Jit.Guard} {taken} (known : guard.taken state = so
     (short : distance.bytes < Jit.maxDistance) (aligned : 4 ∣ distance.bytes)
     (rep : Represents env state s) {code} (is : code = jump guard distance)
     (here : Next (machine := machine) s (assemble code)) :
-    Reaches env.host code.length s fun final => Represents env state final ∧
+    Reaches machine code.length s fun final => Represents env state final ∧
       final.pc = if taken then distance.target s.pc (4 * code.length)
         else s.pc + .ofNat (4 * code.length) := by
   have first : s.pc + .ofInt (4 * branchOffset 0 distance) = distance.target s.pc 4 := by

@@ -16,7 +16,7 @@ namespace Surety.Arm64
 
 open Jit (Reaches Next)
 
-variable {host : Native.Host machine} {s next : State} {i : Instruction} {pc value : UInt64}
+variable {s next : State} {i : Instruction} {pc value : UInt64}
   {code rest : List Instruction} {more : List UInt8} {post : State → Prop} {d r : Register}
 
 attribute [simp] regA regT spare regX spare' regContext lr sp zr
@@ -113,9 +113,9 @@ theorem next_rest {floor} (here : Next (machine := machine) s (i.bytes more))
 theorem reaches_cons {bound total goal} (here : Next (machine := machine) s (i.bytes more))
     (fits : i.Encodable) (landed : s.expectsLandingPad → i.isLandingPad)
     (executes : execute (s.at (s.pc + 4)) i = some next)
-    (after : Reaches host bound next goal) (le : bound < total := by simp <;> omega)
+    (after : Reaches machine bound next goal) (le : bound < total := by simp <;> omega)
     (same : next.memory = s.memory ∧ next.registers 18 = s.registers 18 := by simp) :
-    Reaches host total s goal :=
+    Reaches machine total s goal :=
   .step ((step_eq here fits landed).trans executes) ⟨fun _ _ => by simp [same.1], same.2⟩ after le
 
 /-- A step leaves `x18` alone, and writes only what is writable, and not below `sp`. -/
@@ -165,7 +165,7 @@ theorem result {immediate result} (executes : execute s i = some (s.setResult im
 
 theorem reaches_at (computes : Computes code s post)
     (here : Next (machine := machine) (s.at pc) (assemble code ++ more)) :
-    Reaches host code.length (s.at pc) fun final => ∃ result, post result ∧
+    Reaches machine code.length (s.at pc) fun final => ∃ result, post result ∧
       final = result.at (pc + .ofNat (4 * code.length)) ∧ Next (machine := machine) final more := by
   induction code generalizing s pc with
   | nil => exact .done ⟨s, computes, by simp, here⟩
@@ -186,8 +186,8 @@ theorem reaches_at (computes : Computes code s post)
 theorem reachesIn {goal} (computes : Computes code s post) (landed : s.expectsLandingPad = false)
     (here : Next (machine := machine) s (assemble code))
     (implies : ∀ result, post result → goal (result.at (s.pc + .ofNat (assemble code).length))) :
-    Reaches host code.length s goal := by
-  have := computes.reaches_at (host := host) (pc := s.pc) (more := [])
+    Reaches machine code.length s goal := by
+  have := computes.reaches_at (pc := s.pc) (more := [])
   rw [State.at_self landed, List.append_nil] at this
   rw [length_assemble] at implies
   exact (this here).mono (Nat.le_refl _) fun _ ⟨_, holds, is, _⟩ => is ▸ implies _ holds
@@ -195,7 +195,7 @@ theorem reachesIn {goal} (computes : Computes code s post) (landed : s.expectsLa
 theorem reaches {goal} (computes : Computes code s post) (landed : s.expectsLandingPad = false)
     (here : Next (machine := machine) s (assemble code))
     (implies : ∀ result, post result → goal (result.at (s.pc + .ofNat (assemble code).length))) :
-    Reaches host (assemble code).length s goal :=
+    Reaches machine (assemble code).length s goal :=
   (computes.reachesIn landed here implies).mono (by rw [length_assemble]; omega) fun _ => id
 
 end Computes

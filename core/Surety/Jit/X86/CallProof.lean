@@ -87,7 +87,7 @@ theorem Within.push {byte source packet}
     (continues : ∀ next, Within env cells (concrete.registers source :: values) bytes next →
       next.pc = concrete.pc + 1 →
       (∀ other ≠ .rsp, next.registers other = concrete.registers other) →
-      Reaches env.host rest next goal) : Reaches env.host (rest + 1) concrete goal := by
+      Reaches machine rest next goal) : Reaches machine (rest + 1) concrete goal := by
   obtain ⟨new, stores, stacked, keeps, below⟩ :=
     within.stacked.push (concrete.registers source) has room
   have code := Memory.hasCode_append.mp within.code
@@ -102,7 +102,7 @@ theorem Within.pop {byte target}
     (continues : ∀ next, Within env cells values bytes next → next.pc = concrete.pc + 1 →
       (∀ other ≠ .rsp,
         next.registers other = if other = target then value else concrete.registers other) →
-      Reaches env.host rest next goal) : Reaches env.host (rest + 1) concrete goal := by
+      Reaches machine rest next goal) : Reaches machine (rest + 1) concrete goal := by
   obtain ⟨loads, stacked⟩ := within.stacked.pop
   have code := Memory.hasCode_append.mp within.code
   refine encodes.reaches code.1 (.inl within.landed)
@@ -114,37 +114,38 @@ theorem Within.pop {byte target}
 theorem Within.call {packet request offset}
     (within : Within env cells values ((0xe8 :: imm32 offset) ++ bytes) concrete)
     (has : env.world.packet = some packet) (three : values.length = 3)
-    (serves : env.Serves packet (concrete.pc + 5 + extend32 offset))
     (context : concrete.registers .rdi = env.context)
     (asked : (concrete.registers .rdx).toUInt8 = request.code)
-    (continues : ∀ next, Within env cells values bytes next → next.pc = concrete.pc + 5 →
-      machine.calleeSaved next = machine.calleeSaved concrete →
-      next.registers .rax = Request.answer packet (concrete.get32 .rsi) (concrete.get32 .rcx)
-        (concrete.get32 .r8) request →
-      Reaches env.host rest next goal) : Reaches env.host (rest + 3) concrete goal := by
+    (continues : ∀ called : Processor, called.pc = concrete.pc + 5 + extend32 offset →
+      Asks (machine := machine) env.entry called request →
+      (∀ other ≠ .rsp, called.registers other = concrete.registers other) →
+      (∀ answer (next : Processor), Answers (machine := machine) answer called next →
+        Within env cells values bytes next ∧ next.pc = concrete.pc + 5 ∧
+          machine.calleeSaved next = machine.calleeSaved concrete ∧ next.registers .rax = answer) →
+      goal called) : Reaches machine 1 concrete goal := by
   obtain ⟨new, stores, stacked, kept, below⟩ := within.stacked.push (concrete.pc + 5) has (by omega)
   have code := Memory.hasCode_append.mp within.code
   obtain ⟨returnAddress, popped⟩ := stacked.pop
-  refine (encodes_call offset).reaches (rest := rest + 2)
+  refine (encodes_call offset).reaches (rest := 0)
     (after := { concrete.set .rsp (concrete.registers .rsp - 8) with
       pc := concrete.pc + 5 + extend32 offset, memory := new, expectsLandingPad := false })
     code.1 (.inl within.landed)
     (Option.map_eq_some_iff.mpr ⟨_, Option.map_eq_some_iff.mpr ⟨new, stores, rfl⟩, rfl⟩) ?_
     (Nat.lt_succ_self _) below
-  refine Reaches.trans (rest := rest) (serves _ request (by rfl)
+  refine .done (continues _ (by rfl)
     ⟨by exact context, by exact asked, ?_, Option.isSome_iff_exists.mpr ⟨_, by exact returnAddress⟩,
-      by rfl, by exact stacked.stores.intact⟩) ?_ (Nat.le_of_eq (Nat.add_comm ..))
+      by rfl, by exact stacked.stores.intact⟩ (fun _ other => by exact if_neg other) ?_)
   · have depth := stacked.depth
     have := env.frame_bounds
     rw [← UInt64.toNat_inj, UInt64.toNat_mod, UInt64.toNat_mod]
     show (concrete.registers .rsp - 8).toNat % 16 = _ % 16
     rw [List.length_cons] at depth
     omega
-  intro final ⟨⟨pc, sp, saved, landed⟩, result, keeps⟩
+  intro _ final ⟨⟨pc, sp, saved, landed⟩, result, keeps⟩
   have pc : final.pc = concrete.pc + 5 := Option.some.inj (pc.symm.trans returnAddress)
   have sp : final.registers .rsp = concrete.registers .rsp - 8 + 8 := sp
-  exact continues final
-    ⟨(sp ▸ popped).keeps keeps, pc ▸ keeps.hasCode (kept.hasCode code.2), landed⟩ pc saved result
+  exact ⟨⟨(sp ▸ popped).keeps keeps, pc ▸ keeps.hasCode (kept.hasCode code.2), landed⟩, pc, saved,
+    result⟩
 
 theorem arguments_spec (request : Request) :
     ∃ instructions, Assembles (arguments (.of request)) instructions ∧ instructions.length = 2 ∧
@@ -185,10 +186,9 @@ theorem length_call (errand behind) : (call errand behind).length = 22 := by
 theorem call_performs {request behind packet offset} {old : State}
     (has : env.world.packet = some packet) (t : old.t = some offset)
     (sized : ∀ size, request = .bytes size → old.a.toNat % 8 = size.bytes)
-    (near : behind < maxDistance)
-    (serves : env.Serves packet (concrete.pc - .ofNat behind)) :
-    PerformsIn allocation env 13 (call (.of request) behind) old
-      (old.answered packet request offset) concrete := by
+    (near : behind < maxDistance) :
+    CallsBack allocation env 13 (call (.of request) behind) behind packet request offset old
+      concrete := by
   intro represents next
   have a : (concrete.registers .rax).toUInt32 = _ := represents.a
   have memory : env.Stores old.cells concrete.memory := represents.memory
@@ -197,10 +197,10 @@ theorem call_performs {request behind packet offset} {old : State}
   obtain ⟨ready, executes, asked, rsi, rcx, rax, r8⟩ :=
     sets concrete (by rwa [Surety.X86.State.get32, a])
   obtain ⟨plainly, reaches⟩ :=
-    assembles.reaches (host := env.host) executes _ code.1 represents.landed
+    assembles.reaches executes _ code.1 represents.landed
   rw [length_call]
-  refine reaches.trans (rest := 0 + 1 + 1 + 1 + 1 + 1 + 3 + 1 + 1 + 1) (fun _ there => there ▸ ?_)
-    (by omega)
+  refine ⟨6, 0 + 1 + 1 + 1 + 1 + 1, by decide,
+    reaches.trans (rest := 1 + 1 + 1 + 1) (fun _ there => there ▸ ?_) (by omega)⟩
   have sp : ready.registers .rsp = env.frame := (plainly.registers _ rfl).trans represents.sp
   have context : ready.registers .rdi = env.context :=
     (plainly.registers _ rfl).trans represents.context
@@ -214,21 +214,28 @@ theorem call_performs {request behind packet offset} {old : State}
     fun s₃ within pc₃ same₃ => ?_
   have same (other) (kept : other ≠ .rsp) : s₃.registers other = ready.registers other := by
     rw [same₃ _ kept, same₂ _ kept, same₁ _ kept]
-  refine within.call (request := request) has rfl ?_ (by simp [same, context])
-    (by simp [same, asked]) fun s₄ within pc₄ saved answer => ?_
+  refine within.call (request := request) has rfl (by simp [same, context]) (by simp [same, asked])
+    fun called pc asks passed returns => ⟨pc.trans ?_, ⟨asks, ?_, fun ancillary => ⟨?_, ?_⟩⟩, ?_⟩
   · rw [extend32_neg (by omega) (by simp only [maxDistance] at near; omega), pc₃, pc₂, pc₁]
-    refine cast (congrArg _ ?_) serves
     simp only [UInt64.ofNat_add, length_arguments]
     grind
+  · have t : concrete.registers .rsi = _ := represents.t _ t
+    show (called.registers .rsi).toUInt32 = _
+    rw [passed .rsi nofun, same .rsi nofun, rsi, t, UInt32.toUInt32_toUInt64]
+  · show (called.registers .rcx).toUInt32 = _
+    rw [passed .rcx nofun, same .rcx nofun, rcx]
+    exact represents.x
+  · show (called.registers .r8).toUInt32 = _
+    rw [passed .r8 nofun, same .r8 nofun]
+    exact (r8 ancillary).trans a
+  intro s₄ answers
+  obtain ⟨within, pc₄, saved, answer⟩ := returns _ _ answers
+  clear returns answers passed asks pc
   refine within.pop (target := .rsi) { decodes _ := rfl } nofun fun s₅ within pc₅ same₅ => ?_
   refine within.pop (target := .rcx) { decodes _ := rfl } nofun fun s₆ within pc₆ same₆ => ?_
   refine within.pop (target := .rdi) { decodes _ := rfl } nofun fun s₇ within pc₇ same₇ => ?_
-  have answer : s₇.registers .rax = request.answer packet offset old.x old.a := by
-    have t : concrete.registers .rsi = _ := represents.t _ t
-    have x : (concrete.registers .rcx).toUInt32 = _ := represents.x
-    simp only [Surety.X86.State.get32] at answer r8
-    cases request <;>
-      simp [same₇, same₆, same₅, answer, same, rsi, rcx, r8, t, x, a, Request.answer]
+  have answer : s₇.registers .rax = request.answer packet old.draws offset old.x old.a := by
+    simp [same₇, same₆, same₅, answer]
   have mask : Encodes [0x83, 0xe6, 0x7f] (.binary .and .dword (.register .rsi) (.immediate 0x7f)) :=
     { decodes _ := rfl }
   have test : Encodes [0x48, 0x85, 0xc0] (.binary .test .qword (.register .rax) (.register .rax)) :=

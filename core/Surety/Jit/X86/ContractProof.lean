@@ -84,13 +84,13 @@ theorem contract : Contract machine backend allocation where
   sizes := sizes
   prologue _ _ _ eq padded next := prologue_reaches eq padded next.code
   epilogue _ _ _ _ eq represents next := epilogue_reaches eq represents next.code
-  ret _ _ _ returns landed next := ret_reaches returns landed next.code
-  link _ _ _ reaches landed next := link_reaches reaches landed next.code
+  ret _ _ returns landed next := ret_reaches returns landed next.code
+  link _ _ reaches landed next := link_reaches reaches landed next.code
   op := op_performs
   secret _ _ _ _ _ := secret_performs
   jump _ _ _ _ _ _ _ eq decided short _ represents next := by
     subst eq; exact jump_reaches decided short represents next
-  call _ _ _ _ _ _ _ has t sized near _ serves := call_performs has t sized near serves
+  call _ _ _ _ _ _ _ has t sized near _ := call_performs has t sized near
   probe _ _ _ _ _ _ _ _ := probe_performs
   recognise _ _ _ _ _ := recognise_performs
 

@@ -9,9 +9,8 @@ public section
 namespace Surety.Jit.X86
 
 open Surety.X86 (machine execute extend32 extend8 byteOf)
-open Native (Host)
 
-variable {env : Env machine} {host : Host machine} {concrete : Processor} {old : State}
+variable {env : Env machine} {concrete : Processor} {old : State}
 
 theorem encodes_jump (guard distance) (short : distance.bytes < maxDistance) :
     ∃ offset, Encodes (jump guard distance) (jumpInstruction offset (guardCondition guard)) ∧
@@ -42,7 +41,7 @@ theorem encodes_jump (guard distance) (short : distance.bytes < maxDistance) :
 theorem jump_reaches {guard distance taken} (decided : guard.taken old = some taken)
     (short : distance.bytes < maxDistance) (represents : Represents allocation env old concrete)
     (next : Next (machine := machine) concrete (jump guard distance)) :
-    Reaches env.host 1 concrete fun final =>
+    Reaches machine 1 concrete fun final =>
       Represents allocation env old final ∧
         final.pc = if taken then distance.target concrete.pc (jump guard distance).length
           else concrete.pc + .ofNat (jump guard distance).length := by
@@ -64,7 +63,7 @@ theorem jump_reaches {guard distance taken} (decided : guard.taken old = some ta
 theorem link_reaches {displacement} (reaches : machine.reaches displacement)
     (landed : concrete.expectsLandingPad = false)
     (code : concrete.memory.HasCode concrete.pc (machine.jump displacement)) :
-    Reaches host 1 concrete fun final =>
+    Reaches machine 1 concrete fun final =>
       Jumped (machine := machine) concrete final ∧ final.pc = concrete.pc + displacement := by
   have bytes (value : UInt64) : [0, 1, 2, 3].map (byteOf value) = imm32 value.toUInt32 := by
     simp [byteOf, imm32, ← UInt8.toNat_inj, Nat.shiftRight_eq_div_pow]
@@ -79,7 +78,7 @@ theorem link_reaches {displacement} (reaches : machine.reaches displacement)
 theorem ret_reaches {trap} (returns : (machine.returnAddress concrete).isSome)
     (landed : concrete.expectsLandingPad = false)
     (code : concrete.memory.HasCode concrete.pc (backend.ret trap)) :
-    Reaches host (backend.ret trap).length concrete fun final =>
+    Reaches machine (backend.ret trap).length concrete fun final =>
       machine.Returned concrete final ∧ machine.result final = machine.result concrete ∧
         final.memory = concrete.memory := by
   obtain ⟨address, loads⟩ := Option.isSome_iff_exists.mp returns
@@ -93,7 +92,7 @@ theorem adjust_reaches {frame : Nat} {bytes} (grow : Bool) (small : frame ≤ 64
     (eq : bytes = if grow then backend.prologue frame else backend.epilogue frame)
     (landed : concrete.expectsLandingPad = false)
     (code : concrete.memory.HasCode concrete.pc bytes) :
-    Reaches host bytes.length concrete fun final => ∃ flags, final =
+    Reaches machine bytes.length concrete fun final => ∃ flags, final =
       { concrete.set .rsp (if grow then concrete.registers .rsp - .ofNat frame
           else concrete.registers .rsp + .ofNat frame) with
         flags, pc := concrete.pc + .ofNat bytes.length } := by
@@ -122,14 +121,14 @@ theorem prologue_reaches {pad : Bool} {bytes}
       backend.prologue (frameSize env.world.cells))
     (padded : env.entry.expectsLandingPad → pad)
     (code : env.entry.memory.HasCode env.entry.pc bytes) :
-    Reaches env.host bytes.length env.entry fun final =>
+    Reaches machine bytes.length env.entry fun final =>
       (∃ a x, Represents allocation env { a, x } final) ∧
         final.pc = env.entry.pc + .ofNat bytes.length := by
   subst eq
   rw [Memory.hasCode_append] at code
   rw [List.length_append, UInt64.ofNat_add, ← UInt64.add_assoc]
   generalize lands : (if pad then machine.landingPad else []) = landing at *
-  have first : Reaches env.host landing.length env.entry
+  have first : Reaches machine landing.length env.entry
       (· = { env.entry with
         pc := env.entry.pc + .ofNat landing.length, expectsLandingPad := false }) := by
     cases pad <;> subst lands
@@ -146,7 +145,7 @@ theorem prologue_reaches {pad : Bool} {bytes}
 theorem epilogue_reaches {bytes} (eq : bytes = backend.epilogue (frameSize env.world.cells))
     (represents : Represents allocation env old concrete)
     (code : concrete.memory.HasCode concrete.pc bytes) :
-    Reaches env.host bytes.length concrete fun final =>
+    Reaches machine bytes.length concrete fun final =>
       machine.AboutToReturn env.entry final ∧ (machine.result final).toUInt32 = old.a ∧
         env.Intact final.memory ∧ final.pc = concrete.pc + .ofNat bytes.length := by
   refine (adjust_reaches false env.frame_bounds.2.2.2.2.1 eq represents.landed code).mono

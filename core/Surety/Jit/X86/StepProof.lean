@@ -13,12 +13,11 @@ change only flags and scratch registers; for those, it is enough to execute the 
 namespace Surety.Jit.X86
 
 open Surety.X86 (machine Instruction execute Flags)
-open Native (Host)
 
 /-- A state of the processor. -/
 abbrev Processor := Surety.X86.State
 
-variable {host : Host machine} {bytes : List UInt8} {decoded : Instruction}
+variable {bytes : List UInt8} {decoded : Instruction}
   {before after : Processor}
 
 theorem Encodes.step (encodes : Encodes bytes decoded)
@@ -37,10 +36,10 @@ theorem Encodes.reaches {rest bound goal} (encodes : Encodes bytes decoded)
     (executes : execute
       { before with pc := before.pc + .ofNat bytes.length, expectsLandingPad := false } decoded =
         some after)
-    (continues : Reaches host rest after goal) (le : rest < bound)
+    (continues : Reaches machine rest after goal) (le : rest < bound)
     (noRedZone : ∀ address, address < after.registers .rsp →
       after.memory.byte address = before.memory.byte address := by intros; rfl) :
-    Reaches host bound before goal :=
+    Reaches machine bound before goal :=
   .step (machine := machine) ((encodes.step code landed).trans executes) ⟨noRedZone, rfl⟩
     continues le
 
@@ -122,7 +121,7 @@ theorem Assembles.length_le {instructions} (assembles : Assembles bytes instruct
 theorem Assembles.reaches {instructions} (assembles : Assembles bytes instructions)
     (executes : instructions.foldlM execute before = some after) (pc : UInt64)
     (code : before.memory.HasCode pc bytes) (landed : before.expectsLandingPad = false) :
-    Plainly before after ∧ Reaches host instructions.length { before with pc }
+    Plainly before after ∧ Reaches machine instructions.length { before with pc }
       (· = { after with pc := pc + .ofNat bytes.length }) := by
   induction assembles generalizing before after pc with
   | one encodes plain =>
@@ -174,7 +173,7 @@ theorem Assembles.performsIn {env : Env machine} {instructions old new steps} {c
   intro represents next
   obtain ⟨final, executes, a, x, t, flags⟩ :=
     executes represents ⟨represents.a, represents.x, represents.t, represents.flags⟩
-  obtain ⟨plainly, reaches⟩ := assembles.reaches (host := env.host) executes _ next.code
+  obtain ⟨plainly, reaches⟩ := assembles.reaches executes _ next.code
     represents.landed
   refine reaches.mono few fun _ there => there ▸ ⟨?_, rfl⟩
   exact ⟨a, x, t, flags, (plainly.registers _ rfl).trans represents.context, rfl,

@@ -7,9 +7,10 @@ use std::os::unix::net::UnixDatagram;
 use surety_core::{Kind, Packet};
 
 use super::attach;
+use crate::native::draw_twice;
 use crate::random::filters::{PACKET_LENGTH, body};
 use crate::random::{pick, seeds};
-use crate::{filter, record};
+use crate::{branch, filter, record};
 
 const IFINDEX: usize = 2;
 const HATYPE: usize = 7;
@@ -67,4 +68,17 @@ fn random_filters_keep_the_same_bytes() {
         kept_lengths.insert(kept);
     }
     assert!(kept_lengths.len() > 200);
+}
+
+#[test]
+fn two_draws_with_equal_registers_differ() {
+    let (sender, receiver) = UnixDatagram::pair().unwrap();
+    // Keeps two bytes if the draws differ, and else one.
+    let compare = [branch(0x1d, 0, 0, 1), record(0x06, 1), record(0x06, 2)];
+    attach(&receiver, &filter(&[&draw_twice()[..], &compare].concat())).unwrap();
+    let mut kept = (0..4).map(|_| {
+        sender.send(&[0; 2]).unwrap();
+        receiver.recv(&mut [0; 2]).unwrap()
+    });
+    assert!(kept.any(|bytes| bytes == 2));
 }

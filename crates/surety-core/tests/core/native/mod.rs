@@ -181,6 +181,37 @@ fn each_load_comes_back_from_a_shared_call() {
     runners.into_iter().for_each(Runner::run);
 }
 
+/// Loads `random` into X and then into A, with both at 0 each time.
+pub fn draw_twice() -> [Record; 5] {
+    let draw = record(0x20, ANCILLARY + libc::SKF_AD_RANDOM as u32);
+    let (save, clear, restore) = (record(0x02, 0), record(0x00, 0), record(0x61, 0));
+    [draw, save, clear, draw, restore]
+}
+
+#[test]
+fn each_load_of_random_draws_once() {
+    let mut runners = Target::ALL.map(Runner::new);
+    let subtract = [record(0x1c, 0), record(0x16, 0)];
+    let filter = filter(&[&draw_twice()[..], &subtract].concat());
+    for (seed, mut rng) in seeds(32) {
+        let packet = Packet {
+            length: 0,
+            bytes: &[],
+            network: &[],
+            mac: &[],
+            ancillaries: [Some(rng.u32(..)); 16],
+        };
+        let stride = rng.u32(1..);
+        let inputs = [Input::Drawing(packet, stride)];
+        for (runner, target) in runners.iter_mut().zip(Target::ALL) {
+            let options = options(target, seed, &mut rng);
+            let code = filter.jit(Kind::Socket, &options).unwrap();
+            runner.expect(format!("seed {seed}"), &code, &inputs, &[stride]);
+        }
+    }
+    runners.into_iter().for_each(Runner::run);
+}
+
 #[test]
 fn loads_share_their_slow_paths() {
     for (target, most_for_each) in [(Target::X86_64, 16), (Target::Aarch64, 20)] {

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { PAGE = 1 << 16, MOST = 1 << 13 };
+enum { PAGE = 1 << 16, MOST = 1 << 13, RANDOM = 14 };
 
 static uint8_t code[16 * PAGE] __attribute__((aligned(PAGE)));
 /* Inputs end where the second page starts, so that reading past them faults. */
@@ -24,6 +24,8 @@ static struct packet {
     uint32_t length;
     struct view whole, network, mac;
     uint32_t present[16], ancillary[16];
+    /* What each draw adds to `random`. */
+    uint32_t stride;
 } packet;
 
 void thunk(void);
@@ -33,6 +35,8 @@ static uint64_t answer(uint32_t offset, uint8_t size, uint32_t a) {
     const uint64_t stop = 1ull << 63;
     if (size == 0) {
         uint32_t index = (offset - 0xfffff000) / 4;
+        if (index == RANDOM)
+            packet.ancillary[index] += packet.stride;
         return packet.present[index] ? packet.ancillary[index] : stop | a;
     }
     const struct view *view = &packet.whole;
@@ -93,6 +97,7 @@ static const void *take_input(void) {
     take_view(&packet.mac);
     packet.length = word();
     packet.linear = word();
+    packet.stride = word();
     packet.data = fence(packet.whole.bytes, packet.linear);
     for (int index = 0; index < 16; index++) {
         packet.present[index] = word();

@@ -13,6 +13,8 @@ pub enum Input<'a> {
     Context([u8; 64]),
     /// A packet, and how many of its bytes the code may read by itself.
     Packet(Packet<'a>, usize),
+    /// A packet whose `random` grows by this much before each draw.
+    Drawing(Packet<'a>, u32),
 }
 
 /// Trials, which run together.
@@ -107,18 +109,22 @@ impl Runner {
                 self.word(0);
                 self.bytes(bytes);
             }
-            Input::Packet(packet, linear) => {
-                self.word(1);
-                for view in [packet.bytes, packet.network, packet.mac] {
-                    self.bytes(view);
-                }
-                self.word(packet.length);
-                self.word(*linear as u32);
-                for ancillary in packet.ancillaries {
-                    self.word(ancillary.is_some().into());
-                    self.word(ancillary.unwrap_or(0));
-                }
-            }
+            Input::Packet(packet, linear) => self.packet(packet, *linear, 0),
+            Input::Drawing(packet, stride) => self.packet(packet, 0, *stride),
+        }
+    }
+
+    fn packet(&mut self, packet: &Packet<'_>, linear: usize, stride: u32) {
+        self.word(1);
+        for view in [packet.bytes, packet.network, packet.mac] {
+            self.bytes(view);
+        }
+        self.word(packet.length);
+        self.word(linear as u32);
+        self.word(stride);
+        for ancillary in packet.ancillaries {
+            self.word(ancillary.is_some().into());
+            self.word(ancillary.unwrap_or(0));
         }
     }
 
