@@ -83,10 +83,11 @@ test-kernel-full: setup-dev test-kernel test-cfi test-kernel-strict
 	kernel/hive/bench/run.sh $(SURETY)
 	cargo run --locked --package surety-compare -- $(SURETY) $(PARTS)
 
-# Checks every theorem, and the axioms that the headline ones rest on.
+# Checks every theorem, twice, and the axioms of the guarantees and of the compiler's replacements.
 proofs:
 	scripts/scan-lean
 	scripts/lake build
+	scripts/recheck-lean
 
 # Plants known kinds of bug in the core, and shows a proof refusing each.
 mutants: setup-dev
