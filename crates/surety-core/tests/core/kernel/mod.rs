@@ -1,16 +1,19 @@
 //! The specifications against the running kernel. Filters go only on child processes and on
 //! socket pairs made here.
 
+mod actions;
+mod audit_log;
 mod checker;
 mod diag;
 mod packets;
 #[cfg(target_arch = "x86_64")]
 mod probe;
+mod stacks;
 #[cfg(target_arch = "x86_64")]
 mod verdicts;
 
 use std::ffi::{c_int, c_ulong};
-use std::io;
+use std::io::{self, Write};
 use std::ops::Deref;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixDatagram;
@@ -21,6 +24,18 @@ use surety_core::Filter;
 
 /// Passed in an unused register when installing, so that a guard filter can tell the call apart.
 const INSTALL_MARK: u32 = 0x5ec0_a11e;
+
+/// Says what cannot be tested here, past the harness's capture.
+fn skip(what: &str) {
+    let line = format!("SKIPPED: {what}\n");
+    io::stderr().write_all(line.as_bytes()).unwrap();
+}
+
+/// Whether the tests run under a filter, which would have its say in every verdict.
+fn is_confined() -> bool {
+    // SAFETY: the call takes no arguments.
+    unsafe { libc::prctl(libc::PR_GET_SECCOMP) != 0 }
+}
 
 fn program(filter: &Filter) -> libc::sock_fprog {
     libc::sock_fprog {
@@ -52,7 +67,7 @@ fn attach(socket: &UnixDatagram, filter: &Filter) -> io::Result<()> {
     checked(result.into())
 }
 
-/// Installs a filter on this process, which must come from [`in_child`].
+/// Installs a filter on this process, which must come from [`start_child`].
 fn install(filter: &Filter) -> io::Result<()> {
     let program = program(filter);
     let [mode, flags, mark] = [libc::SECCOMP_SET_MODE_FILTER, 0, INSTALL_MARK].map(c_ulong::from);
@@ -60,9 +75,14 @@ fn install(filter: &Filter) -> io::Result<()> {
     checked(unsafe { libc::syscall(libc::SYS_seccomp, mode, flags, &raw const program, mark) })
 }
 
-/// Runs `task` in a child that may install filters and leaves no core dump, and returns its wait
-/// status. Other threads may hold locks at the fork, so `task` must not allocate or panic.
+/// Runs `task` as [`start_child`] does, and returns the child's wait status.
 fn in_child(task: impl FnOnce()) -> c_int {
+    wait(start_child(task))
+}
+
+/// Starts `task` in a child that may install filters and leaves no core dump. Other threads may
+/// hold locks at the fork, so `task` must not allocate or panic.
+fn start_child(task: impl FnOnce()) -> libc::pid_t {
     let [off, on]: [c_ulong; 2] = [0, 1];
     // SAFETY: the child makes only system calls, and never returns.
     unsafe {
@@ -74,10 +94,15 @@ fn in_child(task: impl FnOnce()) -> c_int {
             libc::_exit(0);
         }
         assert!(child > 0, "{}", io::Error::last_os_error());
-        let mut status = 0;
-        assert_eq!(libc::waitpid(child, &mut status, 0), child);
-        status
+        child
     }
+}
+
+fn wait(child: libc::pid_t) -> c_int {
+    let mut status = 0;
+    // SAFETY: `status` is live.
+    assert_eq!(unsafe { libc::waitpid(child, &mut status, 0) }, child);
+    status
 }
 
 /// Numbers that a child can report in without a system call. They start at zero.

@@ -2,24 +2,18 @@
 //! that would not run them.
 
 use std::collections::HashSet;
-use std::io::{self, Write};
 
 use surety_core::{Abi, Action, Call, Kind, compile};
 
 use super::probe::{self, Effect, SKIPPED};
+use super::{is_confined, skip};
 use crate::random::policies::Generator;
 use crate::random::{filters, long, pick, seeds, word};
 use crate::{filter, record};
 
-/// The ABIs that can be tested here. What cannot is said past the harness's capture.
+/// The ABIs that can be tested here.
 fn testable_abis() -> Option<&'static [Abi]> {
-    let skip = |what| {
-        io::stderr()
-            .write_all(format!("SKIPPED: {what}\n").as_bytes())
-            .unwrap()
-    };
-    // SAFETY: the call takes no arguments.
-    if unsafe { libc::prctl(libc::PR_GET_SECCOMP) } != 0 {
+    if is_confined() {
         skip("verdicts against the kernel, since a filter already confines the tests");
         None
     } else if probe::has_compat_calls() {
