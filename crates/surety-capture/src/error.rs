@@ -24,7 +24,10 @@ pub enum SiftError<E> {
     /// The output cannot be written.
     #[error("{0}")]
     Write(io::Error),
-    /// There is no filter for one of its link types.
+    /// Every one of its link types was passed over.
+    #[error("the filter applies to none of its interfaces")]
+    Inapplicable,
+    /// The filter for one of its link types cannot be made.
     #[error("{0}")]
     Filter(E),
 }

@@ -20,15 +20,18 @@ mod error;
 mod frame;
 pub mod libpcap;
 mod link;
+mod matcher;
 mod native;
 mod pages;
 mod pcap;
 mod pcapng;
 mod sieve;
+mod split;
 mod window;
 
 pub use error::{Damage, SiftError};
 pub use frame::Frame;
 pub use link::Link;
+pub use matcher::Matcher;
 pub use native::{LoadError, PacketFilter};
 pub use sieve::{Tally, is_capture, sift};

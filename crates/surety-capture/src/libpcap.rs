@@ -32,6 +32,13 @@ pub enum Error {
     Refused(String),
 }
 
+impl Error {
+    /// Whether the expression may yet compile for another link type.
+    pub fn may_depend_on_link(&self) -> bool {
+        matches!(self, Error::Refused(words) if !words.contains("syntax error"))
+    }
+}
+
 /// A `struct bpf_program`.
 #[repr(C)]
 struct Program {
@@ -74,8 +81,19 @@ impl Libpcap {
         &self.library
     }
 
-    /// The filter that `tcpdump -r` would use on a capture of such packets.
+    /// The filter that `tcpdump -O -r` would use on a capture of such packets.
+    ///
+    /// libpcap's optimiser is off, since it changes what some expressions mean.
     pub fn compile(&self, expression: &str, link: Link) -> Result<Filter, Error> {
+        self.translate(expression, link, false)
+    }
+
+    /// The filter that tcpdump uses by default, for measuring libpcap at its fastest. It can be wrong.
+    pub fn compile_optimised(&self, expression: &str, link: Link) -> Result<Filter, Error> {
+        self.translate(expression, link, true)
+    }
+
+    fn translate(&self, expression: &str, link: Link, optimise: bool) -> Result<Filter, Error> {
         let expression = CString::new(expression)
             .map_err(|_| Error::Refused("an expression cannot hold a zero byte".into()))?;
         // libpcap compiles for link types and byte orders properly only if it sees them in a file.
@@ -98,7 +116,7 @@ impl Libpcap {
                 libc::fclose(file);
                 return Err(refusal(complaint.as_ptr()));
             }
-            let (optimise, netmask) = (1, 0);
+            let (optimise, netmask) = (optimise.into(), 0);
             let status =
                 (self.compile)(handle, &mut program, expression.as_ptr(), optimise, netmask);
             let result = if status == 0 {

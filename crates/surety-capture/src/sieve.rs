@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use crate::pcap::Pcap;
 use crate::pcapng::Pcapng;
 use crate::window::Window;
-use crate::{Damage, Frame, Link, PacketFilter, SiftError};
+use crate::{Damage, Frame, Link, Matcher, SiftError};
 
 /// The longest record, as in libpcap's reader of pcapng. It bounds the memory used.
 pub const MAX_RECORD: usize = 16 << 20;
@@ -50,12 +50,15 @@ pub fn is_capture(bytes: &[u8]) -> bool {
 
 /// Copies a pcap or pcapng capture, without the packets for which their filter returns 0.
 ///
-/// `filter_for` is called once for each kind of packet. Nothing is written until it has succeeded
-/// once or the capture ends. From then on, matches are written before each wait for input.
+/// `filter_for` is called once for each kind of packet, and told whether the capture can hold other
+/// kinds. With `None` no such packet matches, which is an error if that goes for every kind.
+///
+/// Nothing is written until there is a filter or the capture ends. From then on, matches are written
+/// before each wait for input.
 pub fn sift<E>(
     input: impl Read,
     output: impl Write,
-    filter_for: impl FnMut(Link) -> Result<PacketFilter, E>,
+    filter_for: impl FnMut(Link, bool) -> Result<Option<Matcher>, E>,
     tally: &mut Tally,
 ) -> Result<(), SiftError<E>> {
     let mut window = Window::new(input);
@@ -66,6 +69,7 @@ pub fn sift<E>(
         pending: Vec::new(),
         filter_for,
         filters: Vec::new(),
+        mixes_links: Pcapng::starts_with(magic),
         tally,
     };
     let result = if Pcapng::starts_with(magic) {
@@ -75,7 +79,10 @@ pub fn sift<E>(
     } else {
         Err(SiftError::NotACapture)
     };
-    if result.is_ok() || !sieve.filters.is_empty() {
+    if result.is_ok() && !sieve.filters.is_empty() && !sieve.has_filter() {
+        return Err(SiftError::Inapplicable);
+    }
+    if result.is_ok() || sieve.has_filter() {
         sieve.flush()?;
     }
     result
@@ -86,11 +93,12 @@ struct Sieve<'a, W, F> {
     /// What is to be written of the records used since the last read.
     pending: Vec<u8>,
     filter_for: F,
-    filters: Vec<(Link, PacketFilter)>,
+    filters: Vec<(Link, Option<Matcher>)>,
+    mixes_links: bool,
     tally: &'a mut Tally,
 }
 
-impl<W: Write, E, F: FnMut(Link) -> Result<PacketFilter, E>> Sieve<'_, W, F> {
+impl<W: Write, E, F: FnMut(Link, bool) -> Result<Option<Matcher>, E>> Sieve<'_, W, F> {
     fn drain(
         &mut self,
         mut window: Window<impl Read>,
@@ -109,7 +117,7 @@ impl<W: Write, E, F: FnMut(Link) -> Result<PacketFilter, E>> Sieve<'_, W, F> {
             if window.bytes().len() >= MAX_RECORD {
                 return Err(damaged(Damage::Oversized(MAX_RECORD)));
             }
-            if !self.filters.is_empty() || self.pending.len() > MAX_RECORD {
+            if self.has_filter() || self.pending.len() > MAX_RECORD {
                 self.flush()?;
             }
             if !window.extend().map_err(SiftError::Read)? {
@@ -127,7 +135,7 @@ impl<W: Write, E, F: FnMut(Link) -> Result<PacketFilter, E>> Sieve<'_, W, F> {
         match content {
             Content::Packet(frame) => {
                 let filter = self.filter(frame.link()).expect("the interface came first");
-                let matches = filter.run(&frame) != 0;
+                let matches = filter.as_ref().is_some_and(|it| it.matches(&frame));
                 self.tally.packets += 1;
                 self.tally.kept += u64::from(matches);
                 Ok(matches)
@@ -137,7 +145,8 @@ impl<W: Write, E, F: FnMut(Link) -> Result<PacketFilter, E>> Sieve<'_, W, F> {
                     let damage = Damage::TooMany(MAX_LINKS, "link types");
                     return Err(SiftError::Damaged { offset, damage });
                 }
-                let filter = (self.filter_for)(link).map_err(SiftError::Filter)?;
+                let filter =
+                    (self.filter_for)(link, self.mixes_links).map_err(SiftError::Filter)?;
                 self.filters.push((link, filter));
                 Ok(true)
             }
@@ -150,7 +159,11 @@ impl<W: Write, E, F: FnMut(Link) -> Result<PacketFilter, E>> Sieve<'_, W, F> {
         }
     }
 
-    fn filter(&self, link: Link) -> Option<&PacketFilter> {
+    fn has_filter(&self) -> bool {
+        self.filters.iter().any(|(_, filter)| filter.is_some())
+    }
+
+    fn filter(&self, link: Link) -> Option<&Option<Matcher>> {
         let (_, filter) = self.filters.iter().find(|(known, _)| *known == link)?;
         Some(filter)
     }

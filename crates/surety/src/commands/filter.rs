@@ -7,14 +7,14 @@ use clap::Args;
 use miette::{IntoDiagnostic, Result, bail, ensure, miette};
 use serde_json::json;
 use surety_capture::libpcap::Libpcap;
-use surety_capture::{Link, PacketFilter, SiftError, Tally, sift};
+use surety_capture::{Link, Matcher, SiftError, Tally, sift};
 use surety_core::Kind;
 use surety_policy::printable;
 
 use super::{Status, refuse};
 use crate::capture::{Capture, Destination};
 use crate::program::{FilterKind, Program};
-use crate::{input, output};
+use crate::{input, messages, output};
 
 #[derive(Args)]
 #[command(
@@ -96,7 +96,7 @@ fn copy_matches(
     selector: &Selector<'_>,
 ) -> Result<Tally> {
     let mut tally = Tally::default();
-    let load = |link| selector.load(link);
+    let load = |link, may_skip| selector.load(link, may_skip);
     let result = match &mut destination {
         Some(destination) => sift(&mut capture, destination, load, &mut tally),
         None => sift(&mut capture, io::sink(), load, &mut tally),
@@ -117,19 +117,27 @@ fn copy_matches(
 }
 
 impl Selector<'_> {
-    fn load(&self, link: Link) -> Result<PacketFilter> {
-        match self {
-            Selector::File(name, filter) => {
-                PacketFilter::load(filter).map_err(|error| miette!("{name}: {error}"))
-            }
-            Selector::Expression(expression, libpcap) => {
-                let filter = libpcap.compile(expression, link).map_err(|error| {
-                    let error = printable(&error.to_string());
-                    miette!("libpcap cannot compile the expression for {link}: {error}")
-                })?;
-                PacketFilter::load(&filter)
-                    .map_err(|error| miette!("libpcap's filter for the expression: {error}"))
-            }
-        }
+    /// `None` if the expression means nothing on this link, and `may_skip` lets others follow.
+    fn load(&self, link: Link, may_skip: bool) -> Result<Option<Matcher>> {
+        let (name, filter) = match self {
+            Selector::File(name, filter) => (name.as_str(), filter.clone()),
+            Selector::Expression(expression, libpcap) => match libpcap.compile(expression, link) {
+                Ok(filter) => ("libpcap's filter for the expression", filter),
+                Err(error) => {
+                    let words = printable(&error.to_string());
+                    ensure!(
+                        may_skip && error.may_depend_on_link(),
+                        "libpcap cannot compile the expression for {link}: {words}"
+                    );
+                    messages::warn(format!(
+                        "no packet matches on an interface of {link}, since libpcap cannot \
+                        compile the expression for it: {words}"
+                    ));
+                    return Ok(None);
+                }
+            },
+        };
+        let matcher = Matcher::load(&filter).map_err(|error| miette!("{name}: {error}"))?;
+        Ok(Some(matcher))
     }
 }

@@ -37,8 +37,8 @@ fn it_keeps_what_tcpdump_keeps() {
     let folder = Folder::new().with("in.pcap", pcap(&mixed(5000)));
     for expression in EXPRESSIONS {
         let script = format!(
-            "tcpdump -r - -w - '{expression}' <in.pcap >theirs 2>/dev/null &&
-             tcpdump -r - -ddd '{expression}' <in.pcap >filter 2>/dev/null &&
+            "tcpdump -O -r - -w - '{expression}' <in.pcap >theirs 2>/dev/null &&
+             tcpdump -O -r - -ddd '{expression}' <in.pcap >filter 2>/dev/null &&
              surety filter -e '{expression}' in.pcap -o direct &&
              cat in.pcap | surety filter filter - >piped"
         );
@@ -52,6 +52,75 @@ fn it_keeps_what_tcpdump_keeps() {
             folder.read("direct") == theirs && folder.read("piped") == theirs,
             "{expression}"
         );
+    }
+}
+
+#[test]
+fn expressions_that_libpcaps_optimiser_gets_wrong() {
+    let mut expired = web();
+    expired[14 + 8] = 0;
+    let folder = Folder::new().with("in", pcap(&[web(), expired, ethernet(0x0806, &[0; 28])]));
+    for (expression, count) in [
+        ("ip[8] & 0xffffffff != 0", "1\n"),
+        ("1/2=1/3&&1>4/5&&1>6/7", "3\n"),
+        ("ip and arp", "0\n"),
+    ] {
+        let finished = folder.sh(&format!("surety filter -e '{expression}' in --count"));
+        assert_eq!(finished.success(), count, "{expression}");
+    }
+}
+
+#[test]
+fn an_expression_may_be_longer_than_linux_takes() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut frames = mixed(300);
+    for number in 0..1000 {
+        let mut packet = ip([6, 17][number % 2], rng.u16(1000..1400));
+        packet[18..20].copy_from_slice(&rng.u16(256..656).to_be_bytes());
+        frames.push(ethernet(0x0800, &packet));
+    }
+    let folder = Folder::new().with("in.pcap", pcap(&frames));
+    let list = |joint, item: fn(usize) -> String| Vec::from_iter((0..200).map(item)).join(joint);
+    let hosts = list(" or ", |it| format!("host 10.0.1.{it}"));
+    let ports = list(" or ", |it| (1000 + 2 * it).to_string());
+    let sums = list(" and ", |it| format!("udp[2:2] + ip[19] != {}", 1100 + it));
+    for expression in [format!("({hosts}) and not (port {ports})"), hosts, sums] {
+        let script = format!(
+            "tcpdump -O -r - -w - '{expression}' <in.pcap >theirs 2>/dev/null &&
+             tcpdump -O -r - -ddd '{expression}' <in.pcap 2>/dev/null | wc -l &&
+             surety filter -e '{expression}' in.pcap -o ours"
+        );
+        let length: usize = folder.sh(&script).success().trim().parse().unwrap();
+        let theirs = folder.read("theirs");
+        assert!(length > 4097 && (5000..50_000).contains(&theirs.len()));
+        assert!(folder.read("ours") == theirs, "{expression}");
+    }
+}
+
+#[test]
+fn an_interface_that_the_expression_cannot_apply_to_matches_nothing() {
+    const USB: u16 = 220;
+    for (links, frames) in [([ETHERNET, USB], 0), ([USB, ETHERNET], 1)] {
+        let head = [
+            Little.section(),
+            links.map(|it| Little.interface(it)).concat(),
+        ]
+        .concat();
+        let (usb, kept) = (
+            Little.packet(1 - frames, &dns()),
+            Little.packet(frames, &dns()),
+        );
+        let folder = Folder::new().with("in", [&head[..], &usb, &kept, &usb].concat());
+        let finished = folder.sh("surety filter -e 'udp port 53' in -o out --json");
+        assert_eq!(finished.json(0), json!({ "packets": 3, "kept": 1 }));
+        assert!(finished.stderr.starts_with("warning: ") && finished.stderr.contains("USB"));
+        assert_eq!(finished.stderr.lines().count(), 1);
+        assert_eq!(folder.read("out"), [head, kept].concat());
+
+        let inapplicable = folder.sh("surety filter -e 'type mgt' in --count");
+        inapplicable.fails(2, &["none of its interfaces"]);
+        let misspelt = folder.sh("surety filter -e 'udp prot 53' in --count");
+        misspelt.fails(2, &["error: libpcap cannot compile"]);
     }
 }
 

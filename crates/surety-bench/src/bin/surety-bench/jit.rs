@@ -104,7 +104,9 @@ fn subjects() -> Vec<(String, Kind, Filter)> {
     }
     let libpcap = Libpcap::load().expect("libpcap is installed");
     for expression in EXPRESSIONS {
-        let filter = libpcap.compile(expression, Link::ETHERNET).unwrap();
+        let filter = libpcap
+            .compile_optimised(expression, Link::ETHERNET)
+            .unwrap();
         subjects.push((expression.into(), Kind::Socket, filter));
     }
     for kind in [Kind::Seccomp, Kind::Socket] {

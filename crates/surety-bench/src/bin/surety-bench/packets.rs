@@ -39,14 +39,20 @@ pub fn run(targets: &mut Targets) {
 
     println!("## Packets\n");
     println!(
-        "| Expression                      | Length |   Kept | libpcap Mpps | Surety Mpps | Ratio |"
+        "| Expression                      | Length |   Kept | libpcap Mpps | Surety Mpps | Ratio | With -e |"
     );
     println!(
-        "|---------------------------------|-------:|-------:|-------------:|------------:|------:|"
+        "|---------------------------------|-------:|-------:|-------------:|------------:|------:|--------:|"
     );
     for expression in EXPRESSIONS {
-        let filter = libpcap.compile(expression, Link::ETHERNET).unwrap();
+        // libpcap always runs its optimised filter. Surety runs that one, and the one of `filter -e`.
+        let filter = libpcap
+            .compile_optimised(expression, Link::ETHERNET)
+            .unwrap();
         let native = PacketFilter::load(&filter).unwrap();
+        let unoptimised = libpcap.compile(expression, Link::ETHERNET).unwrap();
+        let unoptimised = PacketFilter::load(&unoptimised).unwrap();
+        let with_e = |frame: &Frame<'_>| unoptimised.run(frame);
         let records = filter.records();
         let ours = |frame: &Frame<'_>| native.run(frame);
         // SAFETY: libpcap made the records, and the captured length is that of the bytes.
@@ -55,14 +61,15 @@ pub fn run(targets: &mut Targets) {
             interpreter(records.as_ptr(), bytes.as_ptr(), length, bytes.len() as u32)
         };
 
-        let mut samples = vec![[Vec::new(), Vec::new()]; BATCHES];
+        let mut samples = vec![[Vec::new(), Vec::new(), Vec::new()]; BATCHES];
         for _ in 0..ROUNDS {
-            for (batch, [interpreted, compiled]) in batches.iter().zip(&mut samples) {
+            for (batch, [interpreted, compiled, plain]) in batches.iter().zip(&mut samples) {
                 interpreted.push(microseconds(batch, theirs));
                 compiled.push(microseconds(batch, ours));
+                plain.push(microseconds(batch, with_e));
             }
         }
-        let [interpreted, compiled] = [0, 1].map(|side| {
+        let [interpreted, compiled, plain] = [0, 1, 2].map(|side| {
             let medians = samples.iter().map(|it| measure::median(it[side].clone()));
             (BATCH * BATCHES) as f64 / medians.sum::<f64>()
         });
@@ -70,11 +77,12 @@ pub fn run(targets: &mut Targets) {
         let kept = frames().filter(|frame| ours(frame) != 0).count();
         let (length, ratio) = (records.len(), compiled / interpreted);
         println!(
-            "| {expression:31} | {length:6} | {kept:6} | {interpreted:12.1} | {compiled:11.1} | {ratio:5.1} |"
+            "| {expression:31} | {length:6} | {kept:6} | {interpreted:12.1} | {compiled:11.1} | {ratio:5.1} | {:7.1} |",
+            plain / interpreted
         );
         targets.require(
             "Packets: the same ones are kept as by libpcap",
-            frames().all(|frame| ours(&frame) == theirs(&frame)),
+            frames().all(|frame| [ours(&frame), with_e(&frame)] == [theirs(&frame); 2]),
         );
         targets.require(
             format!(
