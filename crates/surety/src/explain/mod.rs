@@ -28,12 +28,12 @@ const JOB_CONTROL: [c_int; 5] = [
     libc::SIGCONT,
 ];
 
-/// Starts to explain what `input` does to the command that this process is about to become.
+/// Starts to explain what `input` does to the command that the caller is about to become.
 pub fn start(input: &Input, json: bool) -> Result<()> {
-    trace::start_own_tracer(|follower| watch(follower, Judge::new(input), Report::new(json)))
+    trace::start_tracer(|follower| watch(follower, Judge::new(input), Report::new(json)))
 }
 
-fn watch(mut follower: Follower, mut judge: Judge<'_>, mut report: Report) {
+fn watch(follower: &mut Follower, mut judge: Judge<'_>, mut report: Report) {
     while !follower.is_done() {
         let stepped = follower.step(|event| match event {
             Event::Call(caller, call) => {

@@ -45,14 +45,17 @@ impl Block {
         is_untouched.then_some((own, block))
     }
 
+    pub fn drop_seen_from_spare(&mut self) {
+        let unseen = self.spare.iter().filter(|it| !self.seen.covers(it));
+        self.spare = unseen.cloned().collect();
+    }
+
     pub fn text(&self) -> String {
         let mut text = format!("{OPENING}\narch {}\n", list(&self.abis));
         let mut by_topic = BTreeMap::<_, Vec<_>>::new();
-        for permit in self.seen.iter() {
-            by_topic
-                .entry(topics::of(&permit.name()))
-                .or_default()
-                .push(permit);
+        for permits in self.seen.by_call() {
+            let topic = topics::of(&permits[0].name());
+            by_topic.entry(topic).or_default().extend(permits);
         }
         for ((_, heading), permits) in by_topic {
             text += &format!("\n# {heading}\n");
@@ -161,6 +164,7 @@ fn read_permits(rules: &str, abis: &BTreeSet<Abi>) -> Option<Permits> {
     let options = Options {
         abis: abis.iter().copied().collect(),
         format: Some(Format::Scpl),
+        literal: true,
         ..Options::default()
     };
     let source = Source::new("", format!("default kill_process\n{rules}"));

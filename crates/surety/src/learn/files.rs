@@ -2,15 +2,14 @@
 //! side by side add up too.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::{self, ErrorKind};
-use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
 use miette::{Report, Result, bail, miette};
 use surety_policy::{Format, Frequencies, Options, Source, printable};
 
 use super::Observations;
+use super::lock::{IfBusy, Lock};
 use super::merge::{Draft, Merged};
 use crate::trace::TestedBits;
 use crate::{messages, output};
@@ -49,8 +48,8 @@ impl Destination {
         output::is_stream(&self.path)
     }
 
-    pub fn save(&self, observations: &Observations) -> Result<Merged> {
-        let _lock = lock(&self.path);
+    pub fn save(&self, observations: &Observations, if_busy: IfBusy) -> Result<Merged> {
+        let _lock = lock(&self.path, if_busy)?;
         let existing = self.existing()?;
         let merged = self.draft(existing.as_deref()).merge(observations)?;
         if existing.as_ref() != Some(&merged.text) {
@@ -98,16 +97,20 @@ impl FrequencyFile {
         Ok(FrequencyFile(path))
     }
 
+    pub fn name(&self) -> String {
+        name(&self.0)
+    }
+
     pub fn is_stream(&self) -> bool {
         output::is_stream(&self.0)
     }
 
-    /// Moves the counts into the file, below the comments that it has.
-    pub fn add(&self, counts: &mut BTreeMap<&str, u64>) -> Result<()> {
-        let _lock = lock(&self.0);
+    /// Adds the counts to the file, below the comments that it has.
+    pub fn add(&self, counts: &BTreeMap<&str, u64>, if_busy: IfBusy) -> Result<()> {
+        let _lock = lock(&self.0, if_busy)?;
         let source = load(&self.0)?;
         let mut frequencies = Frequencies::read(&source)?;
-        for (name, &count) in &*counts {
+        for (name, &count) in counts {
             frequencies.add(name, count);
         }
         let old = String::from_utf8_lossy(&source.bytes);
@@ -115,9 +118,7 @@ impl FrequencyFile {
             .lines()
             .filter_map(|line| Some(&line[line.find('#')?..]));
         let text = String::from_iter(comments.flat_map(|it| [it, "\n"])) + &frequencies.to_string();
-        output::update(&self.0, &text)?;
-        counts.clear();
-        Ok(())
+        output::update(&self.0, &text)
     }
 }
 
@@ -145,17 +146,11 @@ fn check_writable(path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Locks the folder, since the file itself is replaced. Where that cannot be done, saving can.
-fn lock(path: &Path) -> Option<File> {
+fn lock(path: &Path, if_busy: IfBusy) -> Result<Option<Lock>> {
     if output::is_stream(path) {
-        return None;
+        return Ok(None);
     }
-    let folder = File::open(folder(path)).ok()?;
-    // SAFETY: the descriptor is open.
-    while unsafe { libc::flock(folder.as_raw_fd(), libc::LOCK_EX) } != 0
-        && io::Error::last_os_error().kind() == ErrorKind::Interrupted
-    {}
-    Some(folder)
+    Lock::take(&folder(path), if_busy)
 }
 
 fn folder(path: &Path) -> PathBuf {

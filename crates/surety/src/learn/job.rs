@@ -9,6 +9,7 @@ use libc::pid_t;
 use super::signals::{self, Interruption};
 use crate::messages;
 use crate::trace::Follower;
+use crate::trace::signal::{is_in_our_job, send};
 
 /// How long an interrupted command is watched for. Shutting down takes calls too.
 const GRACE: Duration = Duration::from_secs(5);
@@ -21,6 +22,8 @@ pub struct Job {
     has_ended: bool,
     is_abandoned: bool,
     interrupted: Option<(Interruption, Instant)>,
+    /// The last other signal that was passed on.
+    relayed: Option<Interruption>,
     /// When the command ended, until the user has been told of what outlives it.
     lingering: Option<Instant>,
     stop_request: Option<(c_int, Instant)>,
@@ -37,6 +40,7 @@ impl Job {
             has_ended: false,
             is_abandoned: false,
             interrupted: None,
+            relayed: None,
             lingering: None,
             stop_request: None,
             command_stop: None,
@@ -52,6 +56,14 @@ impl Job {
     pub fn attend(&mut self, follower: &Follower) -> bool {
         if follower.status().is_some() && !self.has_ended {
             self.note_end(follower);
+        }
+        while let Some(signal) = signals::take_other() {
+            let other = Interruption {
+                signal,
+                from_keyboard: false,
+            };
+            self.pass_on(other, follower);
+            self.relayed = Some(other);
         }
         let interruption = signals::take_interruption();
         if let Some(interruption) = interruption {
@@ -84,6 +96,11 @@ impl Job {
         self.has_ended = true;
         signals::keep_waking();
         (self.interrupted).take_if(|(it, when)| it.from_keyboard && when.elapsed() >= GRACE);
+        // A signal that the command died of was an interruption after all.
+        if let Some(fatal) = (self.relayed).filter(|it| follower.status() == Some(128 + it.signal))
+        {
+            self.interrupted.get_or_insert((fatal, Instant::now()));
+        }
         match self.interrupted {
             Some((interruption, _)) => self.pass_on(interruption, follower),
             None => self.lingering = Some(Instant::now()),
@@ -97,8 +114,8 @@ impl Job {
             false => vec![follower.command()],
         };
         for process in processes {
-            if !(interruption.from_keyboard && signals::is_in_our_job(process)) {
-                signals::send(process, interruption.signal);
+            if !(interruption.from_keyboard && is_in_our_job(process)) {
+                send(process, interruption.signal);
             }
         }
     }
@@ -113,8 +130,7 @@ impl Job {
             signals::keep_waking();
             self.stop_request.get_or_insert((signal, Instant::now()));
         }
-        let is_settled =
-            |&it: &pid_t| follower.stop_signal(it).is_some() || !signals::is_in_our_job(it);
+        let is_settled = |&it: &pid_t| follower.stop_signal(it).is_some() || !is_in_our_job(it);
         if let Some((signal, when)) = self.stop_request
             && (self.has_ended || command_stop.is_some())
             && (when.elapsed() >= MOMENT || follower.processes().iter().all(is_settled))

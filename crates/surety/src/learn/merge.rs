@@ -3,16 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use miette::Result;
+use miette::{IntoDiagnostic, Result};
 use surety_core::{Abi, Action, Call, Policy, Section};
 use surety_policy::{Format, HOST, Options, Resolved, Source, format_action, printable};
 
 use super::Observations;
 use super::block::Block;
+use super::generalise::{self, MAX_VALUES};
 use super::permits::Permit;
 use crate::input::{Content, Input};
 use crate::trace::{Described, TestedBits};
 use crate::verdict::Cause;
+
+/// The most calls that a policy learns by number. Nothing wider could stand for the rest.
+const MAX_UNKNOWN_CALLS: usize = 1024;
 
 /// An SCPL policy, and the place from which it includes others.
 #[derive(Clone, Copy)]
@@ -23,9 +27,24 @@ pub struct Draft<'a> {
 
 pub struct Merged {
     pub text: String,
-    /// The calls for which it has more than it had.
-    pub added: BTreeSet<String>,
+    pub news: News,
     pub warnings: Vec<String>,
+}
+
+/// What merging has changed, by the calls' names.
+#[derive(Default)]
+pub struct News {
+    /// The policy has more for these than it had.
+    pub added: BTreeSet<String>,
+    /// These had too many values, and are allowed with others too.
+    pub generalised: BTreeSet<String>,
+}
+
+impl News {
+    pub fn extend(&mut self, later: News) {
+        self.added.extend(later.added);
+        self.generalised.extend(later.generalised);
+    }
 }
 
 impl Draft<'_> {
@@ -77,13 +96,11 @@ impl Draft<'_> {
             name: printable(&self.path.to_string_lossy()),
             content: Content::Policy(Box::new(resolved.clone())),
         };
-        let mut added = BTreeSet::new();
-        for permit in needed(&judge, observations, &mut warnings)? {
-            if !block.seen.covers(permit) && !block.spare.covers(permit) {
-                added.insert(permit.name());
-            }
-            block.seen.add(permit.clone());
-        }
+        let needed = needed(&resolved, observations, &mut warnings)?;
+        let mut news = News {
+            added: add_seen(&mut block, needed, &mut warnings),
+            ..News::default()
+        };
         for permit in observations.spare() {
             // A rule that names the call says how much of it the author wants.
             let is_settled = permit.tests.is_empty() && names(&resolved.policy, &permit);
@@ -91,25 +108,36 @@ impl Draft<'_> {
                 block.spare.add(permit);
             }
         }
-        let unseen = block.spare.iter().filter(|it| !block.seen.covers(it));
-        block.spare = unseen.cloned().collect();
+        block.drop_seen_from_spare();
 
-        let text = if block == before {
-            self.text.to_owned()
-        } else {
-            own.followed_by(&block)
+        let most_values = MAX_VALUES.max(generalise::values(&before.seen));
+        while generalise::values(&block.seen) > most_values && widen(&mut block, &mut news) {}
+        let text = loop {
+            let text = if block == before {
+                self.text.to_owned()
+            } else {
+                own.followed_by(&block)
+            };
+            let merged = Draft {
+                text: &text,
+                ..self
+            }
+            .read([]);
+            let compiled = (merged.as_ref()).map(|it| surety_core::compile(&it.policy));
+            if matches!(compiled, Ok(Ok(_))) {
+                break text;
+            }
+            // Widening cannot help if the author's own rules are too long.
+            if surety_core::compile(&resolved.policy).is_err() || !widen(&mut block, &mut news) {
+                if let Ok(Err(error)) = compiled {
+                    warnings.push(format!("{}: {error}", judge.name));
+                }
+                break merged.map(|_| text)?;
+            }
         };
-        let merged = Draft {
-            text: &text,
-            ..self
-        }
-        .read([])?;
-        if let Err(error) = surety_core::compile(&merged.policy) {
-            warnings.push(format!("{}: {error}", judge.name));
-        }
         Ok(Merged {
             text,
-            added,
+            news,
             warnings,
         })
     }
@@ -128,13 +156,15 @@ impl Draft<'_> {
 /// The permits for the calls that the author's rules leave to the default. Those that they deny
 /// become warnings, one for each call and rule.
 fn needed<'a>(
-    judge: &Input,
+    own: &Resolved,
     observations: &'a Observations,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<&'a Permit>> {
     let (mut needed, mut denied) = (Vec::new(), BTreeMap::new());
-    for (call, permits) in observations.samples() {
-        let verdict = judge.verdict(call)?;
+    let calls = Vec::from_iter(observations.samples().map(|(call, _)| call));
+    let decisions = own.policy.decide_each(&calls).into_diagnostic()?;
+    for ((call, permits), decision) in observations.samples().zip(decisions) {
+        let verdict = Input::explain(own, decision);
         match verdict.cause {
             Cause::Default(_) if verdict.action != Action::Allow => needed.extend(permits),
             _ if verdict.action.runs() => {}
@@ -155,6 +185,45 @@ fn needed<'a>(
         )
     }));
     Ok(needed)
+}
+
+/// Returns the names of the calls that have gained something.
+fn add_seen(
+    block: &mut Block,
+    needed: Vec<&Permit>,
+    warnings: &mut Vec<String>,
+) -> BTreeSet<String> {
+    let mut unknown = block.seen.iter().filter(|it| it.known().is_none()).count();
+    let mut added = BTreeSet::new();
+    for permit in needed {
+        if permit.known().is_none() && !block.seen.covers(permit) {
+            unknown += 1;
+            if unknown > MAX_UNKNOWN_CALLS {
+                continue;
+            }
+        }
+        if !block.seen.covers(permit) && !block.spare.covers(permit) {
+            added.insert(permit.name());
+        }
+        block.seen.add(permit.clone());
+    }
+    if unknown > MAX_UNKNOWN_CALLS {
+        warnings.push(format!(
+            "{unknown} of the calls are unknown to Linux's tables, and a policy learns at most \
+            {MAX_UNKNOWN_CALLS} of those; the rest get the default"
+        ));
+    }
+    added
+}
+
+/// Returns whether anything was left to widen.
+fn widen(block: &mut Block, news: &mut News) -> bool {
+    let Some(call) = generalise::widen_largest(&mut block.seen) else {
+        return false;
+    };
+    block.drop_seen_from_spare();
+    news.generalised.insert(call);
+    true
 }
 
 /// Whether a learned rule would make a difference to this call.

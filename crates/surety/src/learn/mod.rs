@@ -3,11 +3,14 @@
 mod base;
 mod block;
 mod files;
+mod generalise;
 mod job;
+mod lock;
 mod merge;
 mod narrow;
 mod observations;
 mod permits;
+mod rescue;
 mod session;
 mod signals;
 mod spare;

@@ -41,36 +41,70 @@ impl Permit {
         Call::new(self.abi, self.number, arguments)
     }
 
-    fn covers(&self, other: &Permit) -> bool {
-        let implies = |theirs: &Test, ours: &Test| {
-            theirs.index == ours.index
-                && ours.mask & !theirs.mask == 0
-                && theirs.value & ours.mask == ours.value
+    fn shape(&self) -> Shape {
+        Vec::from_iter(self.tests.iter().map(|it| (it.index, it.mask)))
+    }
+
+    /// The one permit of this shape that covers it, if there is one.
+    fn widened_to(&self, shape: &Shape) -> Option<Permit> {
+        let implied = |&(index, mask): &(usize, u64)| {
+            let implies = |it: &&Test| it.index == index && mask & !it.mask == 0;
+            let value = self.tests.iter().find(implies)?.value & mask;
+            Some(Test { index, mask, value })
         };
-        (self.tests.iter()).all(|ours| other.tests.iter().any(|theirs| implies(theirs, ours)))
+        let tests = shape.iter().map(implied).collect::<Option<_>>()?;
+        Some(Permit { tests, ..*self })
     }
 }
 
-/// Permits of which none covers another, by ABI and call.
+/// The argument and the mask of each test. A call has few shapes, however many values it has.
+type Shape = Vec<(usize, u64)>;
+
+/// Permits of which none covers another, by ABI and call, and then by shape.
 #[derive(Clone, Default, PartialEq)]
-pub struct Permits(BTreeMap<(Abi, u32), BTreeSet<Permit>>);
+pub struct Permits(BTreeMap<(Abi, u32), BTreeMap<Shape, BTreeSet<Permit>>>);
 
 impl Permits {
     pub fn covers(&self, permit: &Permit) -> bool {
-        let held = self.0.get(&(permit.abi, permit.number));
-        held.is_some_and(|held| held.contains(permit) || held.iter().any(|it| it.covers(permit)))
+        let mut shapes = self
+            .0
+            .get(&(permit.abi, permit.number))
+            .into_iter()
+            .flatten();
+        shapes.any(|(shape, held)| {
+            permit
+                .widened_to(shape)
+                .is_some_and(|it| held.contains(&it))
+        })
     }
 
     pub fn add(&mut self, permit: Permit) {
-        if !self.covers(&permit) {
-            let held = self.0.entry((permit.abi, permit.number)).or_default();
-            held.retain(|it| !permit.covers(it));
-            held.insert(permit);
+        if self.covers(&permit) {
+            return;
         }
+        let shapes = self.0.entry((permit.abi, permit.number)).or_default();
+        let shape = permit.shape();
+        shapes.retain(|other, held| {
+            let widens = |it: &Permit| it.widened_to(&shape).is_some();
+            if *other != shape && held.first().is_some_and(widens) {
+                held.retain(|it| it.widened_to(&shape).as_ref() != Some(&permit));
+            }
+            !held.is_empty()
+        });
+        shapes.entry(shape).or_default().insert(permit);
+    }
+
+    /// The permits of each call, in order.
+    pub fn by_call(&self) -> impl Iterator<Item = Vec<&Permit>> {
+        self.0.values().map(|shapes| {
+            let mut permits = Vec::from_iter(shapes.values().flatten());
+            permits.sort();
+            permits
+        })
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Permit> {
-        self.0.values().flatten()
+        self.by_call().flatten()
     }
 }
 

@@ -1,16 +1,16 @@
 //! One run of a command, from its start until what it did is saved.
 
-use std::collections::BTreeSet;
 use std::ffi::c_int;
 
-use miette::{Report, Result, miette};
+use miette::{Result, miette};
 
 use super::job::Job;
-use super::merge::Draft;
-use super::{Destination, FrequencyFile, Observations, new_policy};
+use super::lock::IfBusy;
+use super::merge::News;
+use super::rescue::{self, Saving};
+use super::{Destination, FrequencyFile, Observations};
 use crate::launch::Launch;
 use crate::messages;
-use crate::output::{self, Content};
 use crate::trace::{self, Event, Tracee};
 
 pub struct Session {
@@ -31,7 +31,7 @@ impl Session {
         // `run` makes this call under the filter.
         (self.observations).record(Tracee(follower.command()), launch.exec_call());
 
-        let mut added = BTreeSet::new();
+        let mut news = News::default();
         let mut followed = Ok(());
         while followed.is_ok() && !follower.is_done() && !job.is_abandoned() {
             followed = follower.step(|event| {
@@ -40,64 +40,71 @@ impl Session {
                 }
             });
             if job.attend(&follower) && follower.has_started() {
-                self.save_early(&mut added);
+                self.save_early(&mut news);
             }
         }
         if follower.has_started() {
-            self.finish(added)?;
+            self.finish(news)?;
         }
         followed.map_err(|error| miette!("cannot follow {}: {error}", self.program))?;
         Ok(job.exit_status(&follower))
     }
 
     /// In case something less polite follows an interruption. The last save reports any failure.
-    fn save_early(&mut self, added: &mut BTreeSet<String>) {
+    fn save_early(&mut self, news: &mut News) {
         if !self.destination.is_stream()
-            && let Ok(merged) = self.destination.save(&self.observations)
+            && let Ok(merged) = self.destination.save(&self.observations, IfBusy::Fail)
         {
-            added.extend(merged.added);
+            news.extend(merged.news);
         }
-        if let Some(file) = self.frequencies.as_ref().filter(|file| !file.is_stream()) {
-            let _ = file.add(&mut self.observations.counts);
+        if let Some(file) = self.frequencies.as_ref().filter(|file| !file.is_stream())
+            && file.add(&self.observations.counts, IfBusy::Fail).is_ok()
+        {
+            self.observations.counts.clear();
         }
     }
 
-    fn finish(&mut self, mut added: BTreeSet<String>) -> Result<()> {
-        let saved = self.destination.save(&self.observations);
-        let counted = (self.frequencies.as_ref()).map(|it| it.add(&mut self.observations.counts));
-        let merged = saved.map_err(|error| self.rescue(error))?;
-        merged.warnings.iter().for_each(messages::warn);
-        added.extend(merged.added);
-        if !self.destination.is_stream() {
-            let news = match added.len() {
-                0 => "nothing new".into(),
-                1..=12 => format!("learned {}", Vec::from_iter(added).join(", ")),
-                count => format!("learned {count} calls"),
-            };
-            messages::say(format!("{}: {news}", self.destination.name()));
-        }
-        counted.unwrap_or(Ok(()))
+    fn finish(&self, news: News) -> Result<()> {
+        let saved = self.save_policy(news);
+        let counted = (self.frequencies.as_ref()).map_or(Ok(()), |file| self.save_counts(file));
+        saved.and(counted)
     }
 
-    /// Keeps a run that may be hard to repeat, when its policy cannot be saved.
-    fn rescue(&self, error: Report) -> Report {
-        let save_elsewhere = || {
-            let file = tempfile::Builder::new()
-                .prefix("learned-")
-                .suffix(".scpl")
-                .tempfile();
-            let file = file.ok()?;
-            let (path, text) = (file.path(), &new_policy(&self.program));
-            let merged = Draft { path, text }.merge(&self.observations).ok()?;
-            output::write(Some(path), Content::Text(&merged.text)).ok()?;
-            Some(file.keep().ok()?.1)
+    fn save_policy(&self, mut news: News) -> Result<()> {
+        let saving = Saving {
+            name: self.destination.name(),
+            is_stream: self.destination.is_stream(),
+            rescue: &|| rescue::policy(&self.program, &self.observations),
         };
-        if let Some(path) = save_elsewhere() {
+        let merged = saving.attempt(
+            || self.destination.save(&self.observations, IfBusy::Wait),
+            || (self.frequencies.iter()).for_each(|_| rescue::counts(&self.observations)),
+        )?;
+        news.extend(merged.news);
+        merged.warnings.iter().for_each(messages::warn);
+        for call in news.generalised {
             messages::warn(format!(
-                "this run's calls are in {} instead",
-                path.display()
+                "{call} was seen with more values than a policy can list, so it is allowed with \
+                others too; review its rules"
             ));
         }
-        error
+        if !saving.is_stream {
+            let summary = match news.added.len() {
+                0 => "nothing new".into(),
+                1..=12 => format!("learned {}", Vec::from_iter(news.added).join(", ")),
+                count => format!("learned {count} calls"),
+            };
+            messages::say(format!("{}: {summary}", saving.name));
+        }
+        Ok(())
+    }
+
+    fn save_counts(&self, file: &FrequencyFile) -> Result<()> {
+        let saving = Saving {
+            name: file.name(),
+            is_stream: file.is_stream(),
+            rescue: &|| rescue::counts(&self.observations),
+        };
+        saving.attempt(|| file.add(&self.observations.counts, IfBusy::Wait), || {})
     }
 }

@@ -30,6 +30,7 @@ pub enum Event {
 pub struct Follower {
     command: Tracee,
     has_started: bool,
+    ends_with_command: bool,
     status: Option<c_int>,
     threads: HashSet<Tracee>,
     /// Those of them that are in a group stop, with its signal.
@@ -43,6 +44,7 @@ impl Follower {
         Ok(Follower {
             command,
             has_started: false,
+            ends_with_command: false,
             status: None,
             threads: HashSet::from([command]),
             stopped: HashMap::new(),
@@ -63,8 +65,13 @@ impl Follower {
         self.status
     }
 
+    /// Has it wait for nothing that outlives the command.
+    pub(super) fn end_with_command(&mut self) {
+        self.ends_with_command = true;
+    }
+
     pub fn is_done(&self) -> bool {
-        self.threads.is_empty()
+        self.threads.is_empty() || (self.ends_with_command && self.status.is_some())
     }
 
     /// The processes that are left.

@@ -3,11 +3,13 @@
 mod attach;
 mod describe;
 mod follower;
+mod relay;
+pub mod signal;
 mod status;
 mod tested;
 mod tracee;
 
-pub use attach::{spawn_followed, start_own_tracer};
+pub use attach::{spawn_followed, start_tracer};
 pub use describe::Described;
 pub use follower::{Event, Follower};
 pub use status::ProcessStatus;

@@ -140,6 +140,44 @@ fn the_command_keeps_its_process_and_its_signals() {
 }
 
 #[test]
+fn a_command_that_adopts_orphans_never_gets_the_tracer() {
+    let folder = traced::folder().with("p.scpl", NO_FOLDERS);
+    let adopters = [("./traced subreaper", 12), ("./traced supervise", 11)];
+    let first = traced::as_first_process(&folder).map(|it| (it, 12));
+    for (launcher, status) in adopters.into_iter().chain(first) {
+        let launcher = format!("timeout -s KILL 60 {launcher}");
+        let finished = folder.sh(&format!("{launcher} {RUN} ./traced reap"));
+        finished.fails(status, &["denied: mkdir(\"new\""]);
+        let finished = folder.sh(&format!(
+            "{launcher} surety learn -o l.scpl -- ./traced reap"
+        ));
+        assert_eq!(finished.status, status, "{launcher}");
+        folder.check_learned(&["mkdir"], &[]);
+        folder.sh("rmdir new && rm l.scpl").success();
+    }
+}
+
+#[test]
+fn as_a_first_process_it_passes_signals_on_and_ends_with_the_command() {
+    let command = "trap 'mkdir new' USR1; trap 'exit 7' TERM; sleep 600 & : >ready
+        while :; do sleep 0.05; done";
+    let folder = Folder::new()
+        .with("p.scpl", NO_FOLDERS)
+        .with("script", command);
+    let Some(launcher) = traced::as_first_process(&folder) else {
+        return;
+    };
+    let finished = folder.sh(&format!(
+        "{AWAIT} {launcher} {RUN} sh script 2>log & pid=$!
+        await '[ -e ready ]'; first=$(cat /proc/$pid/task/$pid/children)
+        kill -USR1 $first; await 'grep -q denied: log'; kill $first; wait $pid"
+    ));
+    assert_eq!(finished.status, 7, "{finished:#?}");
+    let absent = folder.sh(&format!("{launcher} {RUN} absent"));
+    absent.fails(127, &["No such file"]);
+}
+
+#[test]
 fn a_stopped_command_stays_stopped_until_it_is_continued() {
     let script = format!(
         "{AWAIT} {RUN} sh -c ': >ready; kill -STOP $$; echo resumed' & pid=$!

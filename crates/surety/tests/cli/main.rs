@@ -24,6 +24,7 @@ mod inputs;
 mod install;
 mod jit;
 mod learn;
+mod learn_limits;
 mod learn_merge;
 mod lint;
 mod memory;

@@ -31,3 +31,14 @@ pub fn has_x86(folder: &Folder) -> bool {
     }
     works
 }
+
+/// What runs a command as the first process of a PID namespace, or else says that the test is skipped.
+pub fn as_first_process(folder: &Folder) -> Option<&'static str> {
+    let unshare = "unshare --map-root-user --pid --kill-child --mount-proc";
+    let works = folder.sh(&format!("{unshare} true")).status == 0;
+    if !works {
+        let reason = b"SKIPPED: no PID namespace can be made here\n";
+        io::stderr().write_all(reason).unwrap();
+    }
+    works.then_some(unshare)
+}

@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -73,6 +74,35 @@ static int in_thread(void *(*work)(void *))
 {
 	pthread_t thread;
 	return pthread_create(&thread, NULL, work, "new") || pthread_join(thread, NULL);
+}
+
+/* Waits for every child of any kind, an orphaned grandchild among them. Returns 10 plus their number. */
+static int reap(void)
+{
+	int count = 0;
+	if (!fork())
+		_exit(fork() ? 0 : mkdir("new", 0700));
+	while (waitpid(-1, NULL, __WALL) > 0)
+		count++;
+	return 10 + count;
+}
+
+/* Makes many calls that all fail, each with another value. */
+static int flood(const char *kind, unsigned count)
+{
+	syscall(SYS_ioctl, -1, TCGETS, 0);
+	for (unsigned i = 0; i < count; i++) {
+		unsigned scattered = i * 2654435761u;
+		if (!strcmp(kind, "driver"))
+			syscall(SYS_ioctl, -1, (i * 3 >> 8) << 16 | 0x4600 | (i * 3 & 0xff), 0);
+		if (!strcmp(kind, "ioctl"))
+			syscall(SYS_ioctl, -1, scattered, 0);
+		if (!strcmp(kind, "option"))
+			syscall(SYS_getsockopt, -1, scattered, i, 0, 0);
+		if (!strcmp(kind, "number"))
+			syscall(1000 + 2 * i);
+	}
+	return 0;
 }
 
 static void handle(int signal)
@@ -142,6 +172,19 @@ int main(int count, char **words)
 	}
 	CASE("x32") return syscall(0x40000000 | SYS_mkdir, "absent/new", 0700) ? errno : 0;
 	CASE("everything") return try_every_call(count > 2);
+	CASE("reap") return reap();
+	CASE("subreaper") return prctl(PR_SET_CHILD_SUBREAPER, 1L) || execvp(words[2], words + 2);
+	CASE("supervise") {
+		int status, command;
+		prctl(PR_SET_CHILD_SUBREAPER, 1L);
+		if (!(command = fork()))
+			_exit(execvp(words[2], words + 2));
+		waitpid(command, &status, 0);
+		while (wait(NULL) > 0)
+			;
+		return WEXITSTATUS(status);
+	}
+	CASE("flood") return flood(words[2], atoi(words[3]));
 	CASE("unknown") return syscall(999) + syscall(-1) != -2;
 	return 99;
 }
