@@ -80,7 +80,7 @@ pub fn read_with(
         Format::Kafel => kafel::read(text, source.path.as_deref(), options, lookup),
         Format::Nsjail => nsjail::read(text, source.path.as_deref(), options, lookup),
         Format::Systemd => systemd::read(&text, source.path.as_deref(), options),
-        Format::Oci => oci::read(&text, options),
+        Format::Oci => oci::read(&text, options, lookup),
         Format::Seccompiler => seccompiler::read(&text, options),
         Format::Minijail | Format::Libminijail | Format::MinijailCompiler => {
             minijail::read(text, source.path.as_deref(), options, lookup)

@@ -77,6 +77,14 @@ impl Source {
             let help = "save text as UTF-8, and read a filter with `--from bpf`";
             return Err(text.error(Span::at(0), cause).with_help(help));
         }
+        // systemd would pass over the rules that Surety finds in it.
+        let is_for_systemd = ["service", "socket", "mount", "swap", "conf"]
+            .iter()
+            .any(|it| Path::new(&self.name).extension() == Some(it.as_ref()));
+        if is_for_systemd && matches!(self.bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
+            let cause = "this is UTF-16 text, which systemd does not read; save the file as UTF-8";
+            return Err(text.error(Span::at(0), cause));
+        }
         Ok(text)
     }
 }

@@ -63,6 +63,9 @@ pub struct ReadOptions {
     /// Minijail's constants.json [default: the one beside the policy, else Surety's own tables]
     #[arg(long, value_name = "FILE")]
     constants: Option<PathBuf>,
+    /// A file that holds the profile which a SeccompProfile names in baseProfileName
+    #[arg(long = "base-profile", value_name = "FILE")]
+    base_profiles: Vec<PathBuf>,
     /// Give frequent calls short paths, by a file with lines such as `read: 1500` [default: a
     /// Minijail policy's @frequency]
     #[arg(long, value_name = "FILE")]
@@ -256,6 +259,7 @@ impl ReadOptions {
         let mut lookup = Lookup::default();
         lookup.include_folders.clone_from(&self.include_folders);
         lookup.constants.clone_from(&self.constants);
+        lookup.base_profiles.clone_from(&self.base_profiles);
         let (resolved, opened) =
             files_opened_by(|| surety_policy::read_with(source, options, &lookup));
         opened.iter().for_each(|path| overwrite::protect(path));

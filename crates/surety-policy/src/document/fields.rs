@@ -90,6 +90,18 @@ impl<'a> Field<'a> {
         }
     }
 
+    /// The map, if it is one, whatever its keys are.
+    pub fn unchecked_map(self) -> Option<Fields<'a>> {
+        match &self.node.value {
+            Value::Map(entries) => Some(Fields {
+                whole: self,
+                entries,
+            }),
+            _ => None,
+        }
+    }
+
+    /// The map, which must not repeat a key.
     pub fn map(self) -> Result<Fields<'a>, Diagnostic> {
         let Value::Map(entries) = &self.node.value else {
             return Err(self.mismatch("a map"));
@@ -117,7 +129,7 @@ impl<'a> Field<'a> {
     }
 }
 
-/// A map without repeated keys. Keys match in any case, as they do for runtimes written in Go.
+/// A map. Keys match in any case, as they do for runtimes written in Go.
 #[derive(Clone, Copy)]
 pub(crate) struct Fields<'a> {
     pub whole: Field<'a>,
@@ -137,6 +149,15 @@ impl<'a> Fields<'a> {
             node,
             name,
         })
+    }
+
+    /// The value at the end of a path of keys, if maps lead there.
+    pub fn at(self, path: &[&'static str]) -> Option<Field<'a>> {
+        (path.iter()).try_fold(self.whole, |field, key| field.unchecked_map()?.get(key))
+    }
+
+    pub fn text_at(self, path: &[&'static str]) -> Option<&'a str> {
+        self.at(path)?.node.text()
     }
 
     /// The value of a key that takes a string, where an empty one counts as absent too.

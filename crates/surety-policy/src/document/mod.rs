@@ -1,11 +1,13 @@
 //! JSON and YAML as one tree whose values know their place in the text.
 
+mod embedded;
 mod fields;
 mod json;
 mod yaml;
 
 use std::rc::Rc;
 
+pub(crate) use embedded::Embedded;
 pub(crate) use fields::{Field, Fields};
 pub(crate) use json::starts_as_json;
 
@@ -34,6 +36,38 @@ impl Node {
         match &self.value {
             Value::Bare(text) | Value::Quoted(text) => Some(text),
             _ => None,
+        }
+    }
+
+    /// Whether there is nothing in it but empty strings, lists and maps.
+    pub fn is_empty(&self) -> bool {
+        match &self.value {
+            Value::Null => true,
+            Value::Bare(text) | Value::Quoted(text) => text.is_empty(),
+            Value::List(members) => members.is_empty(),
+            Value::Map(entries) => entries.iter().all(|(_, value)| value.is_empty()),
+        }
+    }
+
+    /// This map with these keys null, which counts as absent.
+    pub fn without(&self, names: &[&str]) -> Node {
+        (names.iter()).fold(self.clone(), |map, name| map.with(name, Value::Null))
+    }
+
+    /// This map with another value for a key, if it has that key.
+    pub fn with(&self, name: &str, value: Value) -> Node {
+        let Value::Map(entries) = &self.value else {
+            return self.clone();
+        };
+        let replaced = entries.iter().cloned().map(|(key, mut node)| {
+            if key.text().is_some_and(|key| key.eq_ignore_ascii_case(name)) {
+                node.value = value.clone();
+            }
+            (key, node)
+        });
+        Node {
+            span: self.span,
+            value: Value::Map(replaced.collect()),
         }
     }
 }

@@ -160,6 +160,8 @@ impl Comparison {
 pub(super) struct Entry<'a> {
     pub names: Vec<&'a str>,
     pub action: Action,
+    /// The action as the profile spells it.
+    pub action_name: &'a str,
     pub comparisons: Vec<Comparison>,
     /// Whether one comparison that holds is enough.
     pub any: bool,
@@ -192,6 +194,7 @@ impl<'a> Entry<'a> {
         Ok(Entry {
             names: names(fields, builder)?,
             action: action(fields, ["action", "errnoRet", "errno"], builder)?,
+            action_name: fields.require("action")?.string()?,
             comparisons,
             any: repeated.is_some(),
             includes: Selector::parse(fields.get("includes"), builder)?,

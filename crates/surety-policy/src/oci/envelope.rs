@@ -1,50 +1,114 @@
-//! Finds the profile in a file: bare, in a config.json, or in a Kubernetes SeccompProfile.
+//! Chooses one of a file's profiles, and takes it out of its wrapping.
 
+use super::container;
+use super::dialect::Dialect;
+use super::search::{Candidate, Holder, Label, candidates};
 use crate::Diagnostic;
-use crate::document::{Field, Fields, Node, Value};
+use crate::builder::Builder;
+use crate::document::{Field, Fields, Node};
 use crate::source::{Span, Text};
 use crate::suggest::{self, quoted};
 
-struct Candidate<'a> {
-    name: Option<&'a str>,
-    namespace: Option<&'a str>,
-    document: Fields<'a>,
+/// The map that holds `defaultAction` and `syscalls`, as its reader sees it.
+pub(super) struct Profile<'a> {
+    text: &'a Text,
+    node: Node,
+    pub label: Label<'a>,
 }
 
-impl Candidate<'_> {
-    fn full_name(&self) -> Option<String> {
-        Some(format!("{}/{}", self.namespace?, self.name?))
+impl Profile<'_> {
+    pub fn fields(&self) -> Result<Fields<'_>, Diagnostic> {
+        document(self.text, &self.node).map()
     }
 }
 
-fn candidate(document: Fields) -> Result<Candidate, Diagnostic> {
-    let metadata = document.get("metadata").map(Field::map).transpose()?;
-    let entry = |key| {
-        metadata
-            .and_then(|metadata| metadata.get(key))
-            .map(Field::string)
-            .transpose()
+fn document<'a>(text: &'a Text, node: &'a Node) -> Field<'a> {
+    let name = "profile";
+    Field { text, node, name }
+}
+
+/// Every candidate in a file.
+pub(super) fn search<'a>(text: &'a Text, documents: &'a [Node]) -> Vec<Candidate<'a>> {
+    let found = candidates(documents.iter().map(|node| document(text, node)));
+    let lone = match documents {
+        [node] if found.is_empty() => document(text, node).unchecked_map(),
+        _ => None,
     };
-    Ok(Candidate {
-        name: entry("name")?,
-        namespace: entry("namespace")?,
-        document,
+    // Reading it as a profile says best what is missing or misspelt.
+    match lone.filter(|map| map.get("kind").is_none()) {
+        Some(map) => vec![Candidate {
+            label: Label::default(),
+            holder: Holder::Bare(map.whole),
+        }],
+        None => found,
+    }
+}
+
+/// The profile with the wanted name, or else the only one.
+pub(super) fn profile<'a>(
+    text: &'a Text,
+    found: &[Candidate<'a>],
+    name: Option<&str>,
+    builder: &mut Builder,
+) -> Result<Profile<'a>, Diagnostic> {
+    open(text, choose(text, found, name)?, builder)
+}
+
+pub(super) fn open<'a>(
+    text: &'a Text,
+    candidate: &Candidate<'a>,
+    builder: &mut Builder,
+) -> Result<Profile<'a>, Diagnostic> {
+    Ok(Profile {
+        text,
+        node: unwrap(text, &candidate.holder, Dialect::Any, builder)?,
+        label: candidate.label,
     })
 }
 
-/// Gathers profiles, looking into `kubectl`'s lists and passing over other Kubernetes objects.
-fn gather<'a>(field: Field<'a>, found: &mut Vec<Candidate<'a>>) -> Result<(), Diagnostic> {
-    let document = field.map()?;
-    match document.get("kind").map(Field::string).transpose()? {
-        None | Some("SeccompProfile") => found.push(candidate(document)?),
-        Some("List" | "SeccompProfileList") => {
-            for item in document.list("items")? {
-                gather(item, found)?;
-            }
+/// `bare` is the dialect of a profile whose holder does not show one.
+fn unwrap(
+    text: &Text,
+    holder: &Holder,
+    bare: Dialect,
+    builder: &mut Builder,
+) -> Result<Node, Diagnostic> {
+    let (profile, dialect) = match holder {
+        Holder::Bare(profile) => (*profile, bare),
+        Holder::Object(object) => {
+            // Rules indented one level too little would land here, and be lost.
+            let keys = ["apiVersion", "kind", "metadata", "spec", "status"];
+            let spec = object.map()?.only(&keys)?.require("spec")?;
+            (spec, Dialect::Operator)
         }
-        Some(_) => {}
-    }
-    Ok(())
+        Holder::Configuration(configuration) => {
+            let linux = configuration.map()?.get("linux");
+            let seccomp = (linux.map(Field::map).transpose()?).and_then(|it| it.get("seccomp"));
+            let cause = "this container configuration has no `linux.seccomp`";
+            let missing = || text.error(Span::at(configuration.span().start), cause);
+            (seccomp.ok_or_else(missing)?, Dialect::Runtime)
+        }
+        Holder::Container(inspected, settings) => {
+            let node = container::profile(*inspected, *settings)?.parse()?;
+            if let Some(field) = container::privileged(*settings) {
+                builder.warn(text, field.span(), || {
+                    "older versions of Docker give a privileged container no profile".to_owned()
+                });
+            }
+            let held = container::capabilities(*settings)?;
+            return Dialect::Docker.view(document(text, &node).map()?, &held, builder);
+        }
+        Holder::Text(embedded, dialect) => {
+            let documents = [embedded.parse()?];
+            return match &search(text, &documents)[..] {
+                [Candidate { holder, .. }] if !matches!(holder, Holder::Text(..)) => {
+                    unwrap(text, holder, *dialect, builder)
+                }
+                _ => Err(embedded.string.error("expected one profile in this string")),
+            };
+        }
+    };
+    dialect.view(profile.map()?, &[], builder)
 }
 
 fn listing(names: impl Iterator<Item = Option<String>>) -> String {
@@ -54,24 +118,21 @@ fn listing(names: impl Iterator<Item = Option<String>>) -> String {
     suggest::shortened(&names.join(", "), 2000)
 }
 
-fn choose<'a>(
+fn choose<'a, 'found>(
     text: &Text,
-    found: &[Candidate<'a>],
+    found: &'found [Candidate<'a>],
     wanted: Option<&str>,
-) -> Result<Fields<'a>, Diagnostic> {
-    let is_wanted = |candidate: &&Candidate| {
-        wanted.is_none() || candidate.name == wanted || candidate.full_name().as_deref() == wanted
+) -> Result<&'found Candidate<'a>, Diagnostic> {
+    let having = |test: &dyn Fn(&Label, &str) -> bool| {
+        Vec::from_iter((found.iter()).filter(|it| wanted.is_none_or(|name| test(&it.label, name))))
     };
-    let matching: Vec<_> = found.iter().filter(is_wanted).collect();
-    let all_names = || {
-        listing(
-            found
-                .iter()
-                .map(|candidate| candidate.name.map(String::from)),
-        )
-    };
+    let mut matching = having(&|label, name| label.is_named(name));
+    if matching.is_empty() {
+        matching = having(&|label, start| label.id.is_some_and(|id| id.starts_with(start)));
+    }
+    let all_names = || listing(found.iter().map(|candidate| candidate.label.short()));
     let cause = match (&matching[..], wanted) {
-        ([one], _) => return Ok(one.document),
+        ([one], _) => return Ok(one),
         _ if found.is_empty() => {
             "the file holds no seccomp profile, and no object of kind `SeccompProfile`".to_owned()
         }
@@ -81,8 +142,8 @@ fn choose<'a>(
             all_names()
         ),
         ([], Some(name)) => {
-            let near = suggest::nearest(name, found.iter().filter_map(|candidate| candidate.name));
-            let suggestion = near
+            let known = found.iter().flat_map(|it| [it.label.name, it.label.key]);
+            let suggestion = suggest::nearest(name, known.flatten())
                 .map(|near| format!(" (did you mean `{near}`?)"))
                 .unwrap_or_default();
             format!(
@@ -91,66 +152,11 @@ fn choose<'a>(
                 all_names()
             )
         }
-        (_, Some(name)) => {
-            let names = listing(
-                matching
-                    .iter()
-                    .map(|candidate| candidate.full_name().or(candidate.name.map(String::from))),
-            );
-            format!(
-                "several profiles are named {}; give --name as NAMESPACE/NAME: {names}",
-                quoted(name)
-            )
-        }
+        (_, Some(name)) => format!(
+            "several profiles are named {}; give --name in full: {}",
+            quoted(name),
+            listing(matching.iter().map(|candidate| candidate.label.full()))
+        ),
     };
     Err(text.error(Span::at(0), cause))
-}
-
-/// The map that holds `defaultAction` and `syscalls`.
-pub(super) fn profile<'a>(
-    text: &'a Text,
-    documents: &'a [Node],
-    name: Option<&str>,
-) -> Result<Fields<'a>, Diagnostic> {
-    let mut found = Vec::new();
-    for node in documents
-        .iter()
-        .filter(|node| !matches!(node.value, Value::Null))
-    {
-        gather(
-            Field {
-                text,
-                node,
-                name: "profile",
-            },
-            &mut found,
-        )?;
-    }
-    let document = choose(text, &found, name)?;
-    if document.get("defaultAction").is_some() && document.get("kind").is_none() {
-        Ok(document)
-    } else if document.get("kind").or(document.get("spec")).is_some() {
-        // Rules indented one level too little would land here, and be lost.
-        document
-            .only(&["apiVersion", "kind", "metadata", "spec", "status"])?
-            .require("spec")?
-            .map()
-    } else if document
-        .get("ociVersion")
-        .or(document.get("linux"))
-        .is_some()
-    {
-        let linux = document.get("linux").map(Field::map).transpose()?;
-        let seccomp = linux.and_then(|linux| linux.get("seccomp"));
-        seccomp
-            .ok_or_else(|| {
-                text.error(
-                    Span::at(0),
-                    "this container configuration has no `linux.seccomp`",
-                )
-            })?
-            .map()
-    } else {
-        Ok(document)
-    }
 }

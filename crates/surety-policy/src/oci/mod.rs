@@ -1,25 +1,30 @@
 //! OCI seccomp profiles, with the meaning that Docker, Podman and runc give them.
 //! `docs/oci.md` spells it out.
 
+mod base;
+mod container;
+mod dialect;
 mod entry;
 mod envelope;
 mod machine;
 mod remarks;
 mod rules;
+mod search;
 
 use surety_core::Action;
 
 use crate::builder::Builder;
 use crate::document::{self, Field, Fields};
 use crate::source::Text;
-use crate::{Diagnostic, InstallFlags, Options, Resolved, format_action, suggest};
+use crate::{Diagnostic, InstallFlags, Lookup, Options, Origin, Resolved, format_action, suggest};
 use entry::Entry;
 pub(crate) use entry::{ACTIONS, OPERATORS};
 pub(crate) use machine::{ARCHITECTURES, machine_name};
 pub(crate) use remarks::{Remarks, remarks};
 
 /// The keys that shape the filter or its installation.
-const KEYS: [&str; 8] = [
+const KEYS: [&str; 9] = [
+    "baseProfileName",
     "defaultAction",
     "defaultErrnoRet",
     "defaultErrno",
@@ -29,18 +34,18 @@ const KEYS: [&str; 8] = [
     "listenerPath",
     "syscalls",
 ];
-const OTHER_KEYS: [&str; 5] = [
-    "listenerMetadata",
-    "comment",
-    "baseProfileName",
-    "disabled",
-    "state",
-];
+const OTHER_KEYS: [&str; 4] = ["listenerMetadata", "comment", "disabled", "state"];
 
-pub(crate) fn read(text: &Text, options: &Options) -> Result<Resolved, Diagnostic> {
+pub(crate) fn read(
+    text: &Text,
+    options: &Options,
+    lookup: &Lookup,
+) -> Result<Resolved, Diagnostic> {
     let documents = document::parse(text)?;
-    let profile = envelope::profile(text, &documents, options.name.as_deref())?;
+    let found = envelope::search(text, &documents);
     let mut builder = Builder::default();
+    let chosen = envelope::profile(text, &found, options.name.as_deref(), &mut builder)?;
+    let profile = chosen.fields()?;
     check_keys(profile, &mut builder)?;
 
     let default = default_action(profile, &mut builder)?;
@@ -48,10 +53,12 @@ pub(crate) fn read(text: &Text, options: &Options) -> Result<Resolved, Diagnosti
         profile.require("defaultAction")?.span(),
         &format!("default {}", format_action(default)),
     );
-    let mut entries = Vec::new();
-    for field in profile.list("syscalls")? {
-        let entry = Entry::parse(field, &mut builder)?;
-        entries.push((entry.origin(text), entry));
+    let files = (lookup.base_profiles.iter()).map(|path| base::File::read(path));
+    let files = files.collect::<Result<Vec<_>, _>>()?;
+    let bases = base::chain(&chosen, (text, &found), &files, &mut builder)?;
+    let mut entries = entries(profile, &mut builder)?;
+    if let Some(reference) = profile.filled("baseProfileName") {
+        entries = base::merge((reference, default), entries, &bases, &mut builder)?;
     }
 
     let abis = machine::abis(profile, options)?;
@@ -88,6 +95,15 @@ pub(crate) fn read(text: &Text, options: &Options) -> Result<Resolved, Diagnosti
     })
 }
 
+fn entries<'a>(
+    profile: Fields<'a>,
+    builder: &mut Builder,
+) -> Result<Vec<(Origin, Entry<'a>)>, Diagnostic> {
+    let entry =
+        |field: Field<'a>| Entry::parse(field, builder).map(|it| (it.origin(field.text), it));
+    profile.list("syscalls")?.into_iter().map(entry).collect()
+}
+
 fn default_action(profile: Fields, builder: &mut Builder) -> Result<Action, Diagnostic> {
     entry::action(
         profile,
@@ -115,15 +131,6 @@ fn check_keys(profile: Fields, builder: &mut Builder) -> Result<(), Diagnostic> 
         builder.warn(text, span, || {
             format!("ignoring the unknown key {}", suggest::quoted(key))
         });
-    }
-    if let Some(base) = profile.filled("baseProfileName") {
-        let cause = format!(
-            "the base profile {} lives in a cluster or a registry, which Surety does not read",
-            suggest::quoted(base.string()?)
-        );
-        return Err(base.error(cause).with_help(
-            "copy the base's `syscalls` into this profile and remove `baseProfileName`",
-        ));
     }
     for (key, value) in [("disabled", "true"), ("state", "Disabled")] {
         if let Some(field) = profile

@@ -22,9 +22,11 @@ pub(crate) struct Remarks {
 
 pub(crate) fn remarks(text: &Text, options: &Options) -> Result<Remarks, Diagnostic> {
     let documents = document::parse(text)?;
-    let profile = envelope::profile(text, &documents, options.name.as_deref())?;
+    let found = envelope::search(text, &documents);
     // Reading has given the warnings already.
     let mut builder = Builder::default();
+    let chosen = envelope::profile(text, &found, options.name.as_deref(), &mut builder)?;
+    let profile = chosen.fields()?;
     let (default, abis) = (
         default_action(profile, &mut builder)?,
         machine::abis(profile, options)?,

@@ -12,6 +12,7 @@ mod minijail_files;
 mod nsjail;
 mod oci;
 mod oci_input;
+mod oci_wrapped;
 mod own_filters;
 mod scpl;
 mod scpl_input;

@@ -44,7 +44,8 @@ fn every_policy_is_read_in_every_encoding_whatever_its_name() {
             encodings.push([marker.as_bytes(), b" caf\xe9\n", text.as_bytes()].concat());
         }
         for bytes in encodings {
-            for input in [&named, "f", "- <f"] {
+            let is_refused = extension == "service" && bytes.contains(&0);
+            for input in &[&named, "f", "- <f"][usize::from(is_refused)..] {
                 assert_eq!(disasm(&bytes, input), listing, "{text} as {input}");
             }
         }
@@ -58,6 +59,45 @@ fn a_mistake_in_a_policy_is_not_blamed_on_a_filter() {
         let finished = Folder::new().with("f", text).sh("surety check f");
         finished.fails(2, &["f:1:", "did you mean"]);
     }
+}
+
+#[test]
+fn a_drop_in_that_systemd_cannot_read_is_refused() {
+    let wide = utf16(
+        "\u{feff}[Service]\nSystemCallFilter=~mount\n",
+        u16::to_le_bytes,
+    );
+    let folder = Folder::new()
+        .with("u.service", "[Service]\n")
+        .with("w.service", wide);
+    (folder.sh("mkdir u.service.d; cp w.service u.service.d/a.conf")).success();
+    for unit in ["u.service", "w.service"] {
+        let finished = folder.sh(&format!("surety eval {unit} mount"));
+        finished.fails(2, &["UTF-16 text, which systemd does not read"]);
+    }
+}
+
+#[test]
+fn a_base_profile_comes_from_the_file_that_the_option_names() {
+    let profile = |more: &str, call: &str| {
+        format!(
+            "kind: SeccompProfile\nspec:\n  defaultAction: SCMP_ACT_ERRNO\n{more}  \
+             syscalls: [{{action: SCMP_ACT_ALLOW, names: [{call}]}}]\n"
+        )
+    };
+    let folder = Folder::new()
+        .with("app.yaml", profile("  baseProfileName: runc\n", "read"))
+        .with("base.yaml", profile("", "write"));
+    let sh = |command| {
+        folder.sh(&format!(
+            "surety {command} app.yaml --base-profile base.yaml"
+        ))
+    };
+    (folder.sh("surety eval app.yaml write")).fails(2, &["`runc`", "--base-profile"]);
+    let verdict = folder.sh("surety eval --base-profile base.yaml app.yaml write");
+    assert_eq!(verdict.success(), "allow\nbase.yaml:4: allow write\n");
+    assert!(sh("lint").status < 2);
+    sh("compile -o base.yaml").fails(2, &["is also an input"]);
 }
 
 #[test]
