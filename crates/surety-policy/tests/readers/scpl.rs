@@ -2,7 +2,6 @@
 
 use surety_core::Abi::{self, Aarch64, Arm, X32, X86, X86_64};
 use surety_core::Action::{self, Allow, Errno, KillProcess};
-use surety_core::Condition;
 use surety_policy::{Options, Resolved, Source, format_action, parse_constant, read, tables};
 
 use crate::support::*;
@@ -43,19 +42,15 @@ fn the_daemon_example_means_what_it_says() {
     let daemon = example("daemon");
     for abi in Abi::ALL {
         assert_eq!(verdict(&daemon, abi, "read", &[]), Allow);
-        assert_eq!(verdict(&daemon, abi, "openat", &[]), Errno(13));
+        assert_eq!(verdict(&daemon, abi, "openat", &[0, 0, 1]), Errno(13));
         assert_eq!(verdict(&daemon, abi, "socket", &[1 | JUNK]), Allow);
         assert_eq!(verdict(&daemon, abi, "socket", &[2, 0x80001]), Allow);
-        assert_eq!(verdict(&daemon, abi, "socket", &[2, 2]), KillProcess);
+        assert_eq!(verdict(&daemon, abi, "socket", &[2, 2]), Errno(1));
         assert_eq!(verdict(&daemon, abi, "ioctl", &[0, 0x541b]), Allow);
         assert_eq!(verdict(&daemon, abi, "mprotect", &[0, 0, 3]), Allow);
-        assert_eq!(verdict(&daemon, abi, "mprotect", &[0, 0, 5]), KillProcess);
+        assert_eq!(verdict(&daemon, abi, "mprotect", &[0, 0, 7]), Errno(1));
     }
     assert_eq!(daemon.policy.foreign, KillProcess);
-    assert_eq!(
-        daemon.policy.sections[0].rules[0].condition,
-        Condition::ALWAYS
-    );
 }
 
 #[test]
@@ -65,7 +60,7 @@ fn the_other_examples_deny_what_they_promise() {
         assert_eq!(verdict(&no_network, abi, "socket", &[1]), Allow);
         assert_eq!(verdict(&no_network, abi, "socket", &[10]), Errno(13));
         assert_eq!(verdict(&read_only, abi, "openat", &[0, 0, 0x80000]), Allow);
-        for flags in [1, 2, 0o100, 0o1000] {
+        for flags in [1, 0x80002, 0o100, 0o1000] {
             assert_eq!(
                 verdict(&read_only, abi, "openat", &[0, 0, flags]),
                 Errno(30)

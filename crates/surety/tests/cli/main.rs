@@ -14,6 +14,7 @@ mod disasm;
 mod documented;
 mod embed;
 mod eval;
+mod examples;
 mod explain;
 mod filter;
 mod frequencies;

@@ -170,6 +170,16 @@ int main(int count, char **words)
 		call_as_x86(102, 4, 0); /* socketcall(SYS_LISTEN) */
 		return -call_as_x86(39, (long)strcpy(low, "new"), 0700);
 	}
+	CASE("x86-sockets") {
+		/* Neither socket nor socketcall may give one for the Internet. */
+		int *low = mmap(NULL, 4096, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT, -1, 0);
+		low[0] = AF_INET;
+		low[1] = SOCK_DGRAM;
+		return call_as_x86(359, AF_INET, SOCK_DGRAM) != -EACCES ||
+		       call_as_x86(102, 1, (long)low) != -EACCES ||
+		       call_as_x86(359, AF_UNIX, SOCK_DGRAM) < 0;
+	}
+	CASE("ring") return syscall(SYS_io_uring_setup, 0L, NULL) < 0 ? errno : 0;
 	CASE("x32") return syscall(0x40000000 | SYS_mkdir, "absent/new", 0700) ? errno : 0;
 	CASE("everything") return try_every_call(count > 2);
 	CASE("reap") return reap();
