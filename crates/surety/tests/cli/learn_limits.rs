@@ -80,9 +80,9 @@ fn with_no_file_to_take_it_the_policy_is_printed() {
 /// Learns from a flood of values, and returns whether `learn` said that it generalised.
 fn learn_flood(folder: &Folder, kind: &str, count: usize) -> bool {
     let command = format!("./traced flood {kind} {count}");
-    folder.sh("rm -f l.scpl").success();
+    folder.sh("echo 'default kill_process' >l.scpl").success();
     let said = folder.learn(&command);
-    let again = format!("surety run --explain l.scpl -- {command}");
+    let again = format!("surety run l.scpl -- {command}");
     folder.sh(&again).success();
     folder.check_learned(&[], &["mkdir", "mprotect 0 0 PROT_EXEC"]);
     folder.learn("./traced sockets");
