@@ -2,6 +2,7 @@ module
 
 import Surety.Export.Compile
 import Surety.Export.Diff
+import Surety.Export.Elaborate
 import Surety.Export.Filter
 import Surety.Export.InetDiag
 import Surety.Export.Jit

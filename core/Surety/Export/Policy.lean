@@ -15,6 +15,9 @@ def abis : List Abi := [.x86_64, .x86, .x32, .aarch64, .arm, .riscv64]
 /-- The word for an ABI. -/
 def abiWord (abi : Abi) : UInt32 := (abis.idxOf abi).toUInt32
 
+/-- The C types, likewise. -/
+def cTypes : List CType := [.u16, .u32, .i32, .ulong, .long]
+
 namespace Reader
 
 /-- An action's tag and its data. -/
@@ -36,7 +39,7 @@ def action : Reader Action := do
 def operand : Reader Operand := do
   if ← flag then
     let index ← oneOf (List.finRange 6)
-    return .argument index (← oneOf [.u16, .u32, .i32, .ulong, .long]) (← long)
+    return .argument index (← oneOf cTypes) (← long)
   else
     return .constant (← long)
 
@@ -53,10 +56,12 @@ def condition : (depth : Nat) → Reader Condition
     | 4 => return .or (← condition depth) (← condition depth)
     | _ => failure
 
+/-- A list of ranges. -/
+def calls : Reader (List CallRange) := list do return ⟨← word, ← word⟩
+
 /-- A rule. Its condition cannot be deeper than the request is long. -/
 def rule : Reader Rule := do
-  let calls ← list do return ⟨← word, ← word⟩
-  return { calls, condition := ← condition (← read).size, action := ← action }
+  return { calls := ← calls, condition := ← condition (← read).size, action := ← action }
 
 /-- A policy. -/
 def policy : Reader Policy := do

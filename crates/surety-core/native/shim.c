@@ -21,7 +21,9 @@ service surety_export_compile, surety_export_decide, surety_export_decode, suret
     surety_export_diag_audit, surety_export_diag_decode, surety_export_diag_run;
 service surety_export_sat_clauses, surety_export_sat_refutes, surety_export_sat_confirm;
 service surety_export_diff, surety_export_diff_on_calls;
+service surety_export_elaborate, surety_export_narrow, surety_export_runs;
 static service *const services[] = {
+    surety_export_elaborate,   surety_export_narrow,   surety_export_runs,
     surety_export_compile,     surety_export_decide,   surety_export_decode,
     surety_export_check,       surety_export_run,      surety_export_cache_allows,
     surety_export_jit,         surety_export_link,     surety_export_diag_audit,

@@ -16,11 +16,6 @@ impl Abi {
 }
 
 impl Action {
-    /// Whether the call runs without anybody being asked.
-    pub fn runs(self) -> bool {
-        matches!(self, Action::Allow | Action::Log)
-    }
-
     /// The action that a filter's result asks for. Linux kills the process when there is none,
     /// and ignores the low half where the action takes no data.
     pub const fn from_code(code: u32) -> Option<Action> {

@@ -1,6 +1,9 @@
 //! What a policy says about a call, straight from the specification.
 
+use std::sync::OnceLock;
+
 use crate::runtime::Service;
+use crate::wire::Request;
 use crate::{Abi, Action, Call, InvalidPolicy, Policy, encode};
 
 /// A policy's answer to a call.
@@ -26,6 +29,22 @@ pub enum Reason {
     Default,
     /// The policy does not cover the call's ABI.
     Foreign,
+}
+
+impl Action {
+    /// Whether the call runs without anybody being asked.
+    pub fn runs(self) -> bool {
+        // The answer depends on the kind of action alone, so the core is asked once for each.
+        static ANSWERS: [OnceLock<bool>; 8] = [const { OnceLock::new() }; 8];
+        let (tag, _) = encode::tagged(self);
+        *ANSWERS[tag as usize].get_or_init(|| {
+            Request::default()
+                .word(tag)
+                .word(0)
+                .send(Service::Runs)
+                .flag()
+        })
+    }
 }
 
 impl Policy {

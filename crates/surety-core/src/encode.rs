@@ -1,21 +1,23 @@
 //! Writes a policy for the core, refusing one that Lean's type cannot hold or that is too large.
 
+use std::ops::RangeInclusive;
+
 use crate::wire::Request;
-use crate::{Abi, Action, Argument, Condition, Operand, Policy, Rule, Width};
+use crate::{Abi, Action, Condition, Operand, Policy, Rule, Width};
 
 /// The most call ranges that a policy may have, over all its ABIs. A rule counts at least one.
-pub const MAX_CALL_RANGES: usize = 65_536;
+pub const MAX_CALL_RANGES: usize = 131_072;
 
 /// The most comparisons that a policy may have, over all its ABIs. An empty list inside a
 /// condition counts as one.
-pub const MAX_COMPARISONS: usize = 32_768;
+pub const MAX_COMPARISONS: usize = 131_072;
 
 /// How many negations and lists may enclose a comparison.
 pub const MAX_NESTING: usize = 256;
 
 /// Enough stack for one level of a condition, and how much to add when less is left.
-const STACK_RESERVE: usize = 32 << 10;
-const STACK_SEGMENT: usize = 1 << 20;
+pub(crate) const STACK_RESERVE: usize = 32 << 10;
+pub(crate) const STACK_SEGMENT: usize = 1 << 20;
 
 /// Why the core does not take a policy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -39,6 +41,21 @@ pub enum InvalidPolicy {
     /// Two sections have this ABI, so the second would be ignored.
     #[error("the policy has two sections for {0}")]
     RepeatedAbi(Abi),
+    /// Each such pair of a profile's entries needs a rule of its own.
+    #[error(
+        "more than 65536 pairs of entries overlap, with different actions and no definite order"
+    )]
+    TooManyOverlaps,
+    /// Each call gets its own copy of a narrowed condition.
+    #[error("reading the policy at the kernel's widths takes more than 1000000 comparisons")]
+    TooMuchToNarrow,
+}
+
+impl Policy {
+    /// Fails if the core would not take the policy.
+    pub fn validate(&self) -> Result<(), InvalidPolicy> {
+        policy(self).map(drop)
+    }
 }
 
 /// Starts a request with a policy.
@@ -61,9 +78,23 @@ pub(crate) fn policy(policy: &Policy) -> Result<Request, InvalidPolicy> {
     Ok(encoder.request)
 }
 
+/// An action's tag and data.
+pub(crate) const fn tagged(action: Action) -> (u32, u16) {
+    match action {
+        Action::Allow => (0, 0),
+        Action::Log => (1, 0),
+        Action::Trace(message) => (2, message),
+        Action::Notify => (3, 0),
+        Action::Errno(code) => (4, code),
+        Action::Trap(data) => (5, data),
+        Action::KillThread => (6, 0),
+        Action::KillProcess => (7, 0),
+    }
+}
+
 /// The constructors of Lean's `Condition`.
-#[derive(Clone, Copy)]
-enum Node {
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Node {
     Always,
     Compare,
     Not,
@@ -71,52 +102,67 @@ enum Node {
     Or,
 }
 
-/// The constructors of Lean's `CType`.
-enum CType {
-    U16,
-    U32,
-    I32,
-    Ulong,
-    Long,
-}
+/// The constructors of Lean's `CType`, by width and sign.
+pub(crate) const C_TYPES: [(Width, bool); 5] = [
+    (Width::Bits16, false),
+    (Width::Bits32, false),
+    (Width::Bits32, true),
+    (Width::Bits64, false),
+    (Width::Bits64, true),
+];
 
 #[derive(Default)]
-struct Encoder {
-    request: Request,
+pub(crate) struct Encoder {
+    pub request: Request,
     call_ranges: usize,
     comparisons: usize,
 }
 
 impl Encoder {
     fn rule(&mut self, rule: &Rule) -> Result<(), InvalidPolicy> {
-        self.call_ranges += rule.calls.len().max(1);
-        if self.call_ranges > MAX_CALL_RANGES {
-            return Err(InvalidPolicy::TooManyCallRanges);
-        }
-        self.request.length(rule.calls.len());
-        for range in &rule.calls {
-            self.request.word(*range.start()).word(*range.end());
-        }
+        self.calls(&rule.calls)?;
         self.condition(&rule.condition, 0)?;
         self.action(rule.action);
         Ok(())
     }
 
-    fn action(&mut self, action: Action) {
-        let (tag, data) = match action {
-            Action::Allow => (0, 0),
-            Action::Log => (1, 0),
-            Action::Trace(message) => (2, message),
-            Action::Notify => (3, 0),
-            Action::Errno(code) => (4, code),
-            Action::Trap(data) => (5, data),
-            Action::KillThread => (6, 0),
-            Action::KillProcess => (7, 0),
-        };
+    pub fn calls(&mut self, calls: &[RangeInclusive<u32>]) -> Result<(), InvalidPolicy> {
+        self.call_ranges += calls.len().max(1);
+        if self.call_ranges > MAX_CALL_RANGES {
+            return Err(InvalidPolicy::TooManyCallRanges);
+        }
+        self.request.length(calls.len());
+        for range in calls {
+            self.request.word(*range.start()).word(*range.end());
+        }
+        Ok(())
+    }
+
+    pub fn c_type(&mut self, width: Width, signed: bool) -> Result<(), InvalidPolicy> {
+        let position = C_TYPES.iter().position(|&it| it == (width, signed));
+        self.request
+            .length(position.ok_or(InvalidPolicy::Signed16Bits)?);
+        Ok(())
+    }
+
+    pub fn register(&mut self, index: u8) -> Result<(), InvalidPolicy> {
+        if index > 5 {
+            return Err(InvalidPolicy::NoSuchArgument(index));
+        }
+        self.request.word(index.into());
+        Ok(())
+    }
+
+    pub fn action(&mut self, action: Action) {
+        let (tag, data) = tagged(action);
         self.request.word(tag).word(data.into());
     }
 
-    fn condition(&mut self, condition: &Condition, nesting: usize) -> Result<(), InvalidPolicy> {
+    pub fn condition(
+        &mut self,
+        condition: &Condition,
+        nesting: usize,
+    ) -> Result<(), InvalidPolicy> {
         if nesting > MAX_NESTING {
             return Err(InvalidPolicy::NestedTooDeeply);
         }
@@ -189,20 +235,11 @@ impl Encoder {
     fn operand(&mut self, operand: &Operand) -> Result<(), InvalidPolicy> {
         match *operand {
             Operand::Constant(value) => self.request.word(0).long(value),
-            Operand::Argument(Argument { index, .. }) if index > 5 => {
-                return Err(InvalidPolicy::NoSuchArgument(index));
-            }
             Operand::Argument(argument) => {
-                let c_type = match (argument.width, argument.signed) {
-                    (Width::Bits16, false) => CType::U16,
-                    (Width::Bits16, true) => return Err(InvalidPolicy::Signed16Bits),
-                    (Width::Bits32, false) => CType::U32,
-                    (Width::Bits32, true) => CType::I32,
-                    (Width::Bits64, false) => CType::Ulong,
-                    (Width::Bits64, true) => CType::Long,
-                };
-                self.request.word(1).word(argument.index.into());
-                self.request.word(c_type as u32).long(argument.mask)
+                self.request.word(1);
+                self.register(argument.index)?;
+                self.c_type(argument.width, argument.signed)?;
+                self.request.long(argument.mask)
             }
         };
         Ok(())

@@ -29,7 +29,9 @@
 mod codes;
 mod compile;
 mod decide;
+mod decode;
 pub mod diff;
+pub mod elaborate;
 mod encode;
 mod filter;
 pub mod inet_diag;

@@ -7,6 +7,9 @@ use std::sync::Once;
 /// The core's exported functions, in the order of the table in `native/shim.c`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Service {
+    Elaborate,
+    Narrow,
+    Runs,
     Compile,
     Decide,
     Decode,

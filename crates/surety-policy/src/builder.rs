@@ -3,16 +3,26 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use surety_core::{Abi, Action, Condition, Policy, Rule, Section};
+use surety_core::elaborate::{Answer, Clause, Layer, Route, Rules, Test};
+use surety_core::{Abi, Action, Condition, Rule};
 
-use crate::elaborate::{newer, widths};
+use crate::elaborate::{Draft, Newer};
 use crate::source::{Span, Text};
-use crate::{Declared, Diagnostic, Frequencies, InstallFlags, Options, Origin, Resolved, limits};
+use crate::{Diagnostic, Options, Origin, Resolved, limits, multiplex, tables};
+
+/// One ABI's filters.
+struct Stack {
+    abi: Abi,
+    /// The newest one's rules. Its default is the policy's.
+    newest: Rules,
+    older: Vec<Layer>,
+}
 
 #[derive(Default)]
 pub(crate) struct Builder {
-    sections: Vec<Section>,
-    origins: Vec<Vec<Origin>>,
+    pub newer: Newer,
+    stacks: Vec<Stack>,
+    origins: Vec<Origin>,
     call_ranges: usize,
     comparisons: usize,
     warnings: Vec<Diagnostic>,
@@ -37,21 +47,101 @@ pub(crate) fn join<T>(mut members: Vec<T>, wrap: fn(Vec<T>) -> T) -> T {
 }
 
 impl Builder {
+    /// Starts an ABI's rules, of which the first to match decides.
     pub fn start_section(&mut self, abi: Abi) {
-        self.sections.push(Section {
+        self.start(abi, Rules::Ordered(Vec::new()));
+    }
+
+    /// Starts an ABI's rules with these.
+    pub fn start(&mut self, abi: Abi, newest: Rules) {
+        self.stacks.push(Stack {
             abi,
-            rules: Vec::new(),
+            newest,
+            older: Vec::new(),
         });
-        self.origins.push(Vec::new());
+    }
+
+    fn latest(&mut self) -> &mut Stack {
+        self.stacks.last_mut().expect("a section has started")
+    }
+
+    /// Adds a filter that is installed before those that the latest section has.
+    pub fn push_older(&mut self, rules: Rules, default: Action, origin: &Origin) {
+        let default = self.answer(default, origin);
+        self.latest().older.push(Layer { rules, default });
     }
 
     /// Appends a rule to the latest section, unless it names no call. Fails with the limit passed.
     pub fn push(&mut self, rule: Rule, origin: &Origin) -> Result<(), String> {
-        if rule.calls.is_empty() {
+        self.push_routed(rule, Vec::new(), origin)
+    }
+
+    /// Likewise, for a rule that speaks of these routes to its calls too.
+    pub fn push_routed(
+        &mut self,
+        rule: Rule,
+        routes: Vec<Route>,
+        origin: &Origin,
+    ) -> Result<(), String> {
+        if rule.calls.is_empty() && routes.is_empty() {
             return Ok(());
         }
-        self.call_ranges += rule.calls.len();
-        self.comparisons += comparisons(&rule.condition);
+        let clause = Clause {
+            routes,
+            ..self.clause(rule, origin)?
+        };
+        match &mut self.latest().newest {
+            Rules::Ordered(clauses) => clauses.push(clause),
+            Rules::Profile(_) => unreachable!("a profile has entries"),
+        }
+        Ok(())
+    }
+
+    /// A rule, counted against the limits.
+    pub fn clause(&mut self, rule: Rule, origin: &Origin) -> Result<Clause<Condition>, String> {
+        self.spend(rule.calls.len(), comparisons(&rule.condition))?;
+        Ok(Clause {
+            calls: rule.calls,
+            routes: Vec::new(),
+            condition: rule.condition,
+            answer: self.answer(rule.action, origin),
+        })
+    }
+
+    /// A rule as libseccomp takes it, counted against the limits.
+    pub fn entry(
+        &mut self,
+        abi: Abi,
+        names: &[&str],
+        tests: Vec<Test>,
+        (action, origin): (Action, &Origin),
+    ) -> Result<Clause<Vec<Test>>, String> {
+        let calls = names
+            .iter()
+            .filter_map(|name| tables::call_by_name(abi, name));
+        let calls = Vec::from_iter(calls.map(|call| call.number..=call.number));
+        self.spend(calls.len(), tests.len())?;
+        Ok(Clause {
+            calls,
+            routes: multiplex::routes_to(abi, |name| names.contains(&name)),
+            condition: tests,
+            answer: self.answer(action, origin),
+        })
+    }
+
+    fn answer(&mut self, action: Action, origin: &Origin) -> Answer {
+        if self.origins.last() != Some(origin) {
+            self.origins.push(origin.clone());
+        }
+        Answer {
+            action,
+            origin: self.origins.len() - 1,
+        }
+    }
+
+    fn spend(&mut self, call_ranges: usize, comparisons: usize) -> Result<(), String> {
+        self.call_ranges += call_ranges;
+        self.comparisons += comparisons;
         for (count, limit, what) in [
             (self.call_ranges, limits::CALL_RANGES, "named calls"),
             (self.comparisons, limits::COMPARISONS, "comparisons"),
@@ -62,9 +152,6 @@ impl Builder {
                 ));
             }
         }
-        let latest = self.sections.len() - 1;
-        self.sections[latest].rules.push(rule);
-        self.origins[latest].push(origin.clone());
         Ok(())
     }
 
@@ -83,53 +170,43 @@ impl Builder {
         default_origin: Origin,
         foreign: Action,
     ) -> Result<Resolved, Diagnostic> {
-        for (section, origins) in self.sections.iter_mut().zip(&mut self.origins) {
-            let calls = section.rules.iter().flat_map(|rule| &rule.calls);
-            let highest = calls
-                .map(|calls| *calls.end())
-                .max()
-                .filter(|_| options.enosys_newer);
-            if let Some((rule, origin)) =
-                newer::rule(section.abi, highest, default, &default_origin)
-            {
-                section.rules.push(rule);
-                origins.push(origin);
+        let default = self.answer(default, &default_origin);
+        let layers = |Stack {
+                          abi,
+                          newest,
+                          mut older,
+                      }| {
+            older.insert(
+                0,
+                Layer {
+                    rules: newest,
+                    default,
+                },
+            );
+            (abi, older)
+        };
+        let draft = Draft {
+            stacks: self.stacks.into_iter().map(layers).collect(),
+            origins: self.origins,
+            default,
+            foreign,
+            newer: self.newer,
+        };
+        let (mut warnings, mut surprising) = (self.warnings, HashSet::new());
+        let resolved = draft.elaborate(options, |Origin { location, .. }, cause| {
+            if surprising.insert(location.clone()) && warnings.len() < limits::WARNINGS {
+                warnings.push(Diagnostic::new(format!("{location}: {}", cause())).into_warning());
             }
-        }
-        let resolved = self.finish_as_written(default, default_origin, foreign);
-        match options.kernel_widths {
-            true => widths::with_kernel_widths(resolved),
-            false => Ok(resolved),
-        }
-    }
-
-    pub fn finish_as_written(
-        mut self,
-        default: Action,
-        default_origin: Origin,
-        foreign: Action,
-    ) -> Resolved {
-        let left_out = self.warned.len() - self.warnings.len();
+        })?;
+        let left_out = self.warned.len() + surprising.len() - warnings.len();
         if left_out > 0 {
-            self.warnings.push(
+            warnings.push(
                 Diagnostic::new(format!("{left_out} more warnings are not shown")).into_warning(),
             );
         }
-        Resolved {
-            policy: Policy {
-                sections: self.sections,
-                default,
-                foreign,
-            },
-            origins: self.origins,
-            default_origin,
-            foreign_origin: None,
-            flags: InstallFlags::default(),
-            listener_path: None,
-            warnings: self.warnings,
-            frequencies: Frequencies::default(),
-            declared: Declared::default(),
-            unfiltered_commands: Vec::new(),
-        }
+        Ok(Resolved {
+            warnings,
+            ..resolved
+        })
     }
 }

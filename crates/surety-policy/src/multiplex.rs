@@ -1,11 +1,10 @@
-//! x86's `socketcall` and `ipc`, which reach other calls by a selector in their first argument.
-//!
-//! Their arguments sit in memory or in other registers, so a rule's condition cannot be applied.
+//! The calls whose arguments x86 hides from a filter. `socketcall` and `ipc` reach other calls by a
+//! selector in their first argument, and the first `mmap` and `select` take a pointer to theirs.
 
-use surety_core::{Abi, Action, Argument, Condition, Operand, Relation, Rule, Width};
+use surety_core::Abi;
+use surety_core::elaborate::Route;
 
-use crate::builder::join;
-use crate::tables::Call;
+use crate::tables::{self, Call};
 
 pub(crate) struct Multiplexer {
     pub name: &'static str,
@@ -15,6 +14,8 @@ pub(crate) struct Multiplexer {
 }
 
 pub(crate) const MULTIPLEXERS: [Multiplexer; 2] = [SOCKETCALL, IPC];
+
+const IN_MEMORY: [&str; 2] = ["mmap", "select"];
 
 const SOCKETCALL: Multiplexer = Multiplexer {
     name: "socketcall",
@@ -73,40 +74,42 @@ pub(crate) fn reaching(name: &str) -> Option<&'static str> {
         .map(|(multiplexer, _)| multiplexer)
 }
 
-/// Whether a rule applies where its condition cannot be tested. Failing closed, a rule that lets
-/// the call run needs to be unconditional, and any other is taken to match.
-pub(crate) fn applies_unseen(action: Action, conditional: bool) -> bool {
-    !(conditional && matches!(action, Action::Allow | Action::Log))
+/// The routes through the multiplexers of `abi` to the calls that are `wanted`.
+pub(crate) fn routes_to(abi: Abi, wanted: impl Fn(&str) -> bool) -> Vec<Route> {
+    let mut routes = Vec::new();
+    for multiplexer in MULTIPLEXERS.iter().filter(|_| abi == Abi::X86) {
+        let selectors = multiplexer.selectors.iter().filter(|it| wanted(it.0));
+        routes.extend(selectors.map(|&(name, selector)| Route {
+            via: multiplexer.number,
+            mask: multiplexer.selector_mask as u32,
+            selector: selector as u32,
+            direct: tables::call_by_name(abi, name).map(|call| call.number),
+        }));
+    }
+    routes
 }
 
-/// The rules that extend a rule on the calls `names` to the multiplexers of `abi`.
-pub(crate) fn extend(abi: Abi, names: &[&str], action: Action, conditional: bool) -> Vec<Rule> {
-    if abi != Abi::X86 || !applies_unseen(action, conditional) {
-        return Vec::new();
+/// The route of a call that takes its arguments in memory.
+pub(crate) const fn route_in_memory(call: &Call) -> Route {
+    Route {
+        via: call.number,
+        mask: 0,
+        selector: 0,
+        direct: Some(call.number),
     }
-    let extend_to = |multiplexer: &Multiplexer| {
-        let selector = Argument {
-            index: 0,
-            width: Width::Bits32,
-            signed: false,
-            mask: multiplexer.selector_mask,
-        };
-        let tests: Vec<_> = (multiplexer.selectors.iter())
-            .filter(|(name, _)| names.contains(name))
-            .map(|&(_, value)| Condition::Compare {
-                relation: Relation::Eq,
-                signed: false,
-                left: Operand::Argument(selector),
-                right: Operand::Constant(value),
-            })
-            .collect();
-        (!tests.is_empty()).then(|| Rule {
-            calls: vec![multiplexer.number..=multiplexer.number],
-            condition: join(tests, Condition::Any),
-            action,
-        })
-    };
-    MULTIPLEXERS.iter().filter_map(extend_to).collect()
+}
+
+/// Every route of `abi`.
+pub(crate) fn routes(abi: Abi) -> Vec<Route> {
+    let calls = IN_MEMORY
+        .iter()
+        .filter_map(|name| tables::call_by_name(abi, name));
+    let in_memory = calls.filter(|call| takes_arguments_in_memory(abi, call));
+    [
+        routes_to(abi, |_| true),
+        in_memory.map(route_in_memory).collect(),
+    ]
+    .concat()
 }
 
 pub(crate) fn is_multiplexer(abi: Abi, number: u32) -> bool {
@@ -115,5 +118,5 @@ pub(crate) fn is_multiplexer(abi: Abi, number: u32) -> bool {
 
 /// x86's first `mmap` and `select` take one pointer to all their arguments.
 pub(crate) fn takes_arguments_in_memory(abi: Abi, call: &Call) -> bool {
-    abi == Abi::X86 && matches!(call.name, "mmap" | "select")
+    abi == Abi::X86 && IN_MEMORY.contains(&call.name)
 }

@@ -3,6 +3,7 @@
 use std::ops::BitOr;
 use std::sync::Arc;
 
+use surety_core::elaborate::Cause;
 use surety_core::{Abi, CompileError, Filter, Policy, Reason, compile_with_frequencies};
 
 use crate::{Declared, Diagnostic, Frequencies, HOST, Location, host};
@@ -14,6 +15,8 @@ pub struct Resolved {
     pub policy: Policy,
     /// `origins[s][r]` is where `policy.sections[s].rules[r]` came from.
     pub origins: Vec<Vec<Origin>>,
+    /// `causes[s][r]` is how that rule follows from its origin.
+    pub causes: Vec<Vec<Cause>>,
     /// Where the default action came from.
     pub default_origin: Origin,
     /// Where the action for foreign ABIs came from, if the policy gives one.

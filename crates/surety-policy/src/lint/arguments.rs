@@ -3,9 +3,9 @@
 
 use surety_core::{Action, Width};
 
+use super::conditions::{narrowed, registers};
 use super::solver::Answer;
 use super::{Check, Linter, Note};
-use crate::elaborate::widths::{Narrowing, registers};
 use crate::multiplex::takes_arguments_in_memory;
 use crate::normal::{Chain, Link, Test};
 use crate::tables::{self, Parameter};
@@ -19,7 +19,7 @@ pub(super) fn check(linter: &Linter) {
         for link in &chain.links {
             meaningless_tests(linter, chain, call, link);
         }
-        if upper_half(linter, chain, call).is_err() {
+        if linter.is_literal && upper_half(linter, chain, call).is_err() {
             linter.give_up(chain);
         }
     }
@@ -74,7 +74,7 @@ fn meaningless_tests(linter: &Linter, chain: &Chain, call: &tables::Call, link: 
 fn upper_half(linter: &Linter, chain: &Chain, call: &tables::Call) -> Answer<()> {
     let abi = chain.abi;
     let written = linter.gives(abi, &chain.links, Action::runs);
-    let read = written.map(|condition| Narrowing::new(abi, call.parameters).condition(condition));
+    let read = written.map(|condition| narrowed(abi, call, condition));
     if written == read {
         return Ok(());
     }
@@ -116,7 +116,7 @@ fn upper_half(linter: &Linter, chain: &Chain, call: &tables::Call) -> Answer<()>
     let message = format!(
         "a denied call of {{calls}} gets through with other bits in the upper part of {names}, which the kernel ignores"
     );
-    let fix = "pass --kernel-widths, which `surety convert` can make permanent; in SCPL, test the parameter by name";
+    let fix = "enforce the policy with Surety and without --literal, or give its own tool the result of `surety convert`";
     let [origin, other] = match denier == &linter.resolved.default_origin {
         true => [passer, denier],
         false => [denier, passer],

@@ -7,7 +7,6 @@ use surety_core::Condition;
 use super::neighbours::neighbours;
 use super::solver::{Answer, Predicate};
 use super::{Check, Linter, Note, Witness, call_name};
-use crate::multiplex::is_multiplexer;
 use crate::normal::{Chain, Link, Test};
 use crate::{Origin, format_action};
 
@@ -53,7 +52,7 @@ pub(super) fn check(linter: &Linter) {
         });
         for (link, fate) in chain.links.iter().zip(fates) {
             let origin = linter.origin(chain.abi, link);
-            if !is_extension(linter, chain, link) {
+            if !linter.is_extension(chain, link) {
                 statements
                     .entry(&origin.location)
                     .or_insert((origin, Vec::new()))
@@ -64,7 +63,7 @@ pub(super) fn check(linter: &Linter) {
             }
         }
     }
-    // A rule placed there is one that the reader made, as for `--enosys-newer`.
+    // A rule placed there is one that elaboration made, as for newer calls.
     statements.remove(&linter.resolved.default_origin.location);
     for (location, (origin, fates)) in statements {
         judge(linter, origin, &fates, useful_extensions.contains(location));
@@ -77,13 +76,6 @@ fn names(origin: &Origin, call: &str) -> bool {
         .text
         .split(|it: char| !it.is_alphanumeric() && it != '_')
         .any(|word| word == call)
-}
-
-/// Whether the reader made the link, to carry a rule on another call to x86's multiplexer.
-pub(super) fn is_extension(linter: &Linter, chain: &Chain, link: &Link) -> bool {
-    is_multiplexer(chain.abi, *chain.numbers.start())
-        && *link.test != Test::ALWAYS
-        && !names(linter.origin(chain.abi, link), &call_name(chain))
 }
 
 fn fates<'a>(linter: &Linter<'a>, chain: &Chain) -> Answer<Vec<Fate<'a>>> {
@@ -170,7 +162,7 @@ fn fates<'a>(linter: &Linter<'a>, chain: &Chain) -> Answer<Vec<Fate<'a>>> {
 
 /// Where the first match decides, an earlier denial is safe whatever follows it.
 fn may_surprise(linter: &Linter, chain: &Chain, pair @ [first, second]: [&Link; 2]) -> bool {
-    let is_written = |link: &Link| *link.test != Test::ALWAYS && !is_extension(linter, chain, link);
+    let is_written = |link: &Link| *link.test != Test::ALWAYS && !linter.is_extension(chain, link);
     let clash = match linter.profile {
         Some(_) => first.action != second.action,
         None => first.action.runs() && !second.action.runs(),
@@ -191,7 +183,7 @@ fn overlap(
         [first, second].map(|link| Predicate::any_of([linter.condition(abi, link)]));
     let (message, fix) = if linter.profile.is_some() {
         (
-            "this entry and an earlier one with another action both match some calls of {calls}; Surety takes the first, and libseccomp has an order of its own",
+            "this entry and one with another action both match some calls of {calls}; the other decides them, whatever the order in the file",
             "make the conditions disjoint, as `surety convert --to oci` does",
         )
     } else if linter.solver.find(abi, earlier, later)?.is_some() {

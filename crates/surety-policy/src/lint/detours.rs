@@ -6,7 +6,6 @@ use super::route::{Detour, Route, equals};
 use super::siblings::{Sibling, siblings};
 use super::solver::Answer;
 use super::{Check, Linter, Note, Witness};
-use crate::elaborate::newer;
 use crate::multiplex::{MULTIPLEXERS, is_multiplexer, takes_arguments_in_memory};
 use crate::normal::Chain;
 use crate::{host, tables};
@@ -62,10 +61,9 @@ fn ways_around(linter: &Linter, chain: &Chain, denied: Route) -> Answer<()> {
         );
     };
     // `ENOSYS` asks for an older call to be used.
-    let is_fallback = denied
-        .links
-        .iter()
-        .all(|link| link.action == Action::Errno(newer::ENOSYS));
+    let is_fallback = denied.links.iter().all(
+        |link| matches!(link.action, Action::Errno(it) if tables::errno_name(it) == Some("ENOSYS")),
+    );
 
     for abi in linter.abis().filter(|&abi| share_a_kernel(abi, denied.abi)) {
         let same = tables::call_by_name(abi, denied.call.name).filter(|_| abi != denied.abi);

@@ -5,6 +5,7 @@
 
 mod arguments;
 mod check;
+mod conditions;
 mod dead;
 mod detours;
 mod neighbours;
@@ -13,8 +14,12 @@ mod route;
 mod siblings;
 mod solver;
 
+use std::mem::take;
+
+use surety_core::elaborate::Cause;
 use surety_core::{Abi, Action, Call, Condition, Policy, Reason, Rule, Section};
 
+use crate::multiplex::is_multiplexer;
 use crate::normal::{Chain, Link, chains};
 use crate::{Diagnostic, Format, Options, Origin, Resolved, Source, oci, tables};
 use report::{Note, Notes};
@@ -23,7 +28,7 @@ use solver::{Predicate, Solver};
 pub use check::{Check, Silence};
 pub use report::{Finding, Report, Witness};
 
-/// Lints a policy that was read from `source` with `options`, and perhaps narrowed since.
+/// Lints a policy that was read from `source` with `options`.
 pub fn lint(
     resolved: &Resolved,
     source: &Source,
@@ -32,6 +37,7 @@ pub fn lint(
 ) -> Result<Report, Diagnostic> {
     let format = options.format.unwrap_or_else(|| Format::detect(source));
     let profile = (format == Format::Oci).then(|| oci::remarks(&source.decode()?, options));
+    let resolved = &without_safeguards(resolved);
     let mut all = Vec::new();
     for section in &resolved.policy.sections {
         all.extend(
@@ -44,6 +50,7 @@ pub fn lint(
         resolved,
         chains: all,
         profile: profile.transpose()?,
+        is_literal: options.literal,
         solver: Solver::default(),
         notes: Notes::new(silenced),
     };
@@ -53,12 +60,39 @@ pub fn lint(
     linter.notes.report(resolved)
 }
 
+/// The policy without what would make its author's rules look dead: the rules that close upper
+/// halves, and those on a call with its arguments in memory, which gets one verdict from them all.
+fn without_safeguards(resolved: &Resolved) -> Resolved {
+    let mut plain = resolved.clone();
+    let sections = plain.policy.sections.iter_mut();
+    for ((section, origins), causes) in sections.zip(&mut plain.origins).zip(&mut plain.causes) {
+        let mut decided = Vec::new();
+        let all = take(&mut section.rules)
+            .into_iter()
+            .zip(take(origins))
+            .zip(take(causes));
+        for ((mut rule, origin), cause) in all.filter(|it| it.1 != Cause::Widths) {
+            rule.calls.retain(|calls| !decided.contains(calls));
+            if cause == Cause::Hidden && !is_multiplexer(section.abi, *rule.calls[0].start()) {
+                rule.condition = Condition::ALWAYS;
+                decided.extend_from_slice(&rule.calls);
+            }
+            section.rules.push(rule);
+            origins.push(origin);
+            causes.push(cause);
+        }
+    }
+    plain
+}
+
 struct Linter<'a> {
     resolved: &'a Resolved,
     /// By rising ABI and number.
     chains: Vec<Chain>,
     /// What more there is to know if the policy is an OCI profile, where order is not the author's.
     profile: Option<oci::Remarks>,
+    /// Whether it is read as its own tool reads it, with the upper halves open.
+    is_literal: bool,
     solver: Solver,
     notes: Notes<'a>,
 }
@@ -96,12 +130,17 @@ impl<'a> Linter<'a> {
         chain.map_or(&[], |chain| &chain.links)
     }
 
+    fn section(&self, abi: Abi) -> usize {
+        (self.abis().position(|it| it == abi)).expect("a link lies in a section")
+    }
+
     fn condition(&self, abi: Abi, link: &Link) -> &'a Condition {
-        let mut sections = self.resolved.policy.sections.iter();
-        let section = sections
-            .find(|it| it.abi == abi)
-            .expect("a link lies in a section");
-        &section.rules[link.position].condition
+        &self.resolved.policy.sections[self.section(abi)].rules[link.position].condition
+    }
+
+    /// Whether the link carries the rules on a direct call to one whose arguments are hidden.
+    fn is_extension(&self, chain: &Chain, link: &Link) -> bool {
+        self.resolved.causes[self.section(chain.abi)][link.position] == Cause::Hidden
     }
 
     fn origin(&self, abi: Abi, link: &Link) -> &'a Origin {

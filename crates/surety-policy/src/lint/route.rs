@@ -2,9 +2,9 @@
 
 use surety_core::{Abi, Action, Argument, Condition, Operand, Relation, Width};
 
+use super::conditions::narrowed;
 use super::solver::{Answer, Predicate};
 use super::{Linter, Witness};
-use crate::elaborate::widths::Narrowing;
 use crate::normal::{Chain, Link};
 use crate::{Origin, parse_constant, tables};
 
@@ -116,8 +116,7 @@ impl<'a> Linter<'a> {
     /// of their own.
     pub fn running(&self, route: Route) -> Predicate {
         let written = self.gives(route.abi, route.links, Action::runs);
-        written
-            .map(|condition| Narrowing::new(route.abi, route.call.parameters).condition(condition))
+        written.map(|condition| narrowed(route.abi, route.call, condition))
     }
 
     pub fn denied_example(&self, route: Route) -> Answer<Option<[u64; 6]>> {
@@ -160,8 +159,7 @@ impl<'a> Linter<'a> {
         } else {
             other.abi
         };
-        let running = running
-            .map(|it| Narrowing::new(abi, other.call.parameters).condition(&moved(it, &places)));
+        let running = running.map(|it| narrowed(abi, other.call, &moved(it, &places)));
         let found = self.solver.find(abi, self.running(other), running)?;
         Ok(found.and_then(|arguments| {
             self.confirm([(denied, other.carry(arguments, denied)), (other, arguments)])

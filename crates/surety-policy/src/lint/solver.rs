@@ -6,8 +6,8 @@ use std::collections::{BTreeSet, HashMap};
 use surety_core::diff::{Direction, diff_within};
 use surety_core::{Abi, Action, Call, Condition, Policy, Reason, Rule, Section};
 
+use super::conditions::registers;
 use crate::builder::comparisons;
-use crate::elaborate::widths::registers;
 use crate::tables;
 
 /// The core's steps for a question, for each comparison in it and for a few more.

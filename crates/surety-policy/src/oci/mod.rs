@@ -68,14 +68,7 @@ pub(crate) fn read(
             .iter()
             .filter(|(_, entry)| entry.applies(host, options))
             .collect();
-        rules::add_section(
-            text,
-            abi,
-            &applicable,
-            (default, &default_origin),
-            options,
-            &mut builder,
-        )?;
+        rules::add_section(text, abi, &applicable, &mut builder)?;
     }
 
     let mut flags = InstallFlags::default();

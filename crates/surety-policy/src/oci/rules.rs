@@ -1,79 +1,62 @@
 //! Hands a profile's entries to the core, for one ABI.
 
-use surety_core::{Abi, Action, Rule};
+use surety_core::Abi;
+use surety_core::elaborate::{Operator, Rules, Test};
 
-use super::entry::Entry;
+use super::entry::{Comparison, Entry};
 use crate::builder::Builder;
-use crate::elaborate::newer;
-use crate::source::{Span, Text};
-use crate::{Diagnostic, Options, Origin, multiplex, tables};
+use crate::elaborate::Newer;
+use crate::source::Text;
+use crate::{Diagnostic, Origin};
 
 pub(super) fn add_section(
     text: &Text,
     abi: Abi,
     applicable: &[&(Origin, Entry)],
-    (default, default_origin): (Action, &Origin),
-    options: &Options,
     builder: &mut Builder,
 ) -> Result<(), Diagnostic> {
-    builder.start_section(abi);
-    add_rules(text, abi, applicable, default, builder)?;
-    if options.enosys_newer {
-        // Entries that repeat the default make no rule, but still show that a call was known.
-        let highest = applicable
-            .iter()
-            .flat_map(|(_, entry)| numbers(abi, entry))
-            .max();
-        if let Some((rule, origin)) = newer::rule(abi, highest, default, default_origin) {
-            builder
-                .push(rule, &origin)
-                .map_err(|cause| text.error(Span::at(0), cause))?;
+    let mut entries = Vec::new();
+    for (origin, entry) in applicable {
+        for tests in alternatives(abi, entry) {
+            let added = builder.entry(abi, &entry.names, tests, (entry.action, origin));
+            entries.push(added.map_err(|cause| text.error(entry.span, cause))?);
         }
     }
+    builder.start(abi, Rules::Profile(entries));
+    builder.newer = Newer::UnlessLiteral;
     Ok(())
 }
 
-fn numbers(abi: Abi, entry: &Entry) -> impl Iterator<Item = u32> {
-    entry
-        .names
-        .iter()
-        .filter_map(move |name| tables::call_by_name(abi, name))
-        .map(|call| call.number)
+/// The rules that a runtime gives libseccomp for an entry.
+fn alternatives(abi: Abi, entry: &Entry) -> Vec<Vec<Test>> {
+    let tests = entry.comparisons.iter().map(|it| test(abi, it));
+    if entry.any {
+        return tests.map(Vec::from_iter).collect();
+    }
+    let mut tests = Vec::from_iter(tests.flatten());
+    tests.sort_by_key(|test| test.index);
+    vec![tests]
 }
 
-/// Orders the rules so that taking the first match agrees with libseccomp, where an unconditional
-/// rule beats a conditional one. Extending a rule to a multiplexer makes it conditional.
-fn add_rules(
-    text: &Text,
-    abi: Abi,
-    entries: &[&(Origin, Entry)],
-    default: Action,
-    builder: &mut Builder,
-) -> Result<(), Diagnostic> {
-    let direct = |entry: &Entry| {
-        let calls = numbers(abi, entry).map(|number| number..=number).collect();
-        vec![Rule {
-            calls,
-            condition: entry.condition(abi),
-            action: entry.action,
-        }]
+/// None for a mask of no bits, which libseccomp drops.
+fn test(abi: Abi, comparison: &Comparison) -> Option<Test> {
+    let kept = compared_bits(abi);
+    let operator = match comparison.mask.map(|mask| mask & kept) {
+        Some(0) => return None,
+        Some(mask) => Operator::Masked(mask),
+        None => Operator::Plain(comparison.relation),
     };
-    let extended =
-        |entry: &Entry| multiplex::extend(abi, &entry.names, entry.action, entry.is_conditional());
-    let both = |entry: &Entry| [direct(entry), extended(entry)].concat();
-    let mut pass = |conditional: bool, rules: &dyn Fn(&Entry) -> Vec<Rule>| {
-        for (origin, entry) in entries {
-            if entry.action != default && entry.is_conditional() == conditional {
-                for rule in rules(entry) {
-                    builder
-                        .push(rule, origin)
-                        .map_err(|cause| text.error(entry.span, cause))?;
-                }
-            }
-        }
-        Ok(())
-    };
-    pass(false, &direct)?;
-    pass(false, &extended)?;
-    pass(true, &both)
+    Some(Test {
+        index: comparison.index,
+        operator,
+        value: comparison.value & kept,
+    })
+}
+
+/// libseccomp compares low halves on every ABI with 32-bit pointers, x32 included.
+pub(super) const fn compared_bits(abi: Abi) -> u64 {
+    match abi {
+        Abi::X86 | Abi::X32 | Abi::Arm => u32::MAX as u64,
+        Abi::X86_64 | Abi::Aarch64 | Abi::Riscv64 => u64::MAX,
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use surety_core::elaborate::Route;
 use surety_core::{Abi, Argument, Condition, Rule, Width};
 
 use super::condition::Lowering;
@@ -12,8 +13,8 @@ use crate::suggest::{self, quoted};
 use crate::tables::{self, Call};
 use crate::{Diagnostic, multiplex};
 
-/// What each argument name of a rule stands for in some call; `None` if no filter can see them.
-type Layout = Option<Vec<Argument>>;
+/// What each argument name of a rule stands for in some call, and the ABI whose types those are.
+type Layout = (Abi, Vec<Argument>);
 
 /// `argN` or `argN.lo`.
 fn register(name: &str) -> Option<Argument> {
@@ -82,35 +83,64 @@ fn no_such_parameter(rule: &syntax::Rule, span: Span, abi: Abi, call: Option<&Ca
     rule.text.error(span, cause).with_help(help)
 }
 
-fn layout(
-    rule: &syntax::Rule,
-    abi: Abi,
-    call: Option<&Call>,
-    builder: &mut Builder,
-) -> Result<Layout, Diagnostic> {
-    let in_memory = call.filter(|call| multiplex::takes_arguments_in_memory(abi, call));
-    let mut arguments = Vec::new();
-    let mut visible = true;
-    for &span in &rule.parameters {
+fn layout(rule: &syntax::Rule, abi: Abi, call: Option<&Call>) -> Result<Layout, Diagnostic> {
+    let arguments = rule.parameters.iter().map(|&span| {
         let name = rule.text.slice(span);
-        let argument = match (register(name), in_memory) {
-            (Some(argument), None) => Some(argument),
-            (Some(argument), Some(call)) => {
-                builder.warn(&rule.text, span, || {
-                    format!("x86's `{}` takes its arguments in memory, so testing `{name}` does not restrict it; name the parameter to fail closed", call.name)
-                });
-                Some(argument)
-            }
-            (None, Some(call)) => {
-                visible = false;
-                tables::call_by_name(Abi::X86_64, call.name)
-                    .and_then(|usual| parameter(usual, name))
-            }
-            (None, None) => call.and_then(|call| parameter(call, name)),
-        };
-        arguments.push(argument.ok_or_else(|| no_such_parameter(rule, span, abi, call))?);
-    }
-    Ok(visible.then_some(arguments))
+        (register(name).or_else(|| parameter(call?, name)))
+            .ok_or_else(|| no_such_parameter(rule, span, abi, call))
+    });
+    Ok((abi, arguments.collect::<Result<_, _>>()?))
+}
+
+/// For a call whose parameters x86's table lacks: the layout on an ABI that has them in registers.
+fn borrowed_layout(rule: &syntax::Rule, name: &str) -> Result<Layout, Diagnostic> {
+    let mut lenders = [Abi::X86_64, Abi::Arm].into_iter();
+    let found = lenders.find_map(|abi| Some((abi, tables::call_by_name(abi, name)?)));
+    let (abi, call) = found.expect("one of these has every call that x86 hides");
+    layout(rule, abi, Some(call))
+}
+
+/// What a rule says of some calls on one ABI.
+struct Part {
+    layout: Layout,
+    numbers: Vec<RangeInclusive<u32>>,
+    routes: Vec<Route>,
+}
+
+fn part(rule: &syntax::Rule, abi: Abi, calls: Calls) -> Result<Option<Part>, Diagnostic> {
+    let name = match calls {
+        Calls::Named(name) => name,
+        Calls::Numbered(low, high) => {
+            let base = if abi == Abi::X32 { tables::X32_BIT } else { 0 };
+            let numbers = vec![low | base..=high | base];
+            return Ok(Some(Part {
+                layout: layout(rule, abi, None)?,
+                numbers,
+                routes: Vec::new(),
+            }));
+        }
+    };
+    let call = tables::call_by_name(abi, name);
+    let mut routes = multiplex::routes_to(abi, |it| it == name);
+    let is_named = |&span: &Span| register(rule.text.slice(span)).is_none();
+    let layout = match call {
+        None if routes.is_empty() => return Ok(None),
+        None => borrowed_layout(rule, name)?,
+        Some(call)
+            if multiplex::takes_arguments_in_memory(abi, call)
+                && rule.parameters.iter().any(is_named) =>
+        {
+            routes.push(multiplex::route_in_memory(call));
+            borrowed_layout(rule, name)?
+        }
+        Some(_) => layout(rule, abi, call)?,
+    };
+    let numbers = Vec::from_iter(call.map(|call| call.number..=call.number));
+    Ok(Some(Part {
+        layout,
+        numbers,
+        routes,
+    }))
 }
 
 pub(super) fn add_rule(
@@ -121,64 +151,41 @@ pub(super) fn add_rule(
     if !rule.abis.is_empty() && !rule.abis.contains(&abi) {
         return Ok(());
     }
-    let mut groups: Vec<(Layout, Vec<RangeInclusive<u32>>)> = Vec::new();
-    let mut names = Vec::new();
+    let mut groups: Vec<Part> = Vec::new();
     for &calls in &rule.calls {
-        let (call, numbers) = match calls {
-            Calls::Named(name) => {
-                names.push(name);
-                let Some(call) = tables::call_by_name(abi, name) else {
-                    continue;
-                };
-                (Some(call), call.number..=call.number)
-            }
-            Calls::Numbered(low, high) if abi == Abi::X32 => {
-                (None, low | tables::X32_BIT..=high | tables::X32_BIT)
-            }
-            Calls::Numbered(low, high) => (None, low..=high),
+        let Some(part) = part(rule, abi, calls)? else {
+            continue;
         };
-        let layout = layout(rule, abi, call, builder)?;
-        match groups.iter_mut().find(|group| group.0 == layout) {
-            Some(group) => group.1.push(numbers),
-            None => groups.push((layout, vec![numbers])),
+        let is_alike = |it: &&mut Part| rule.test.is_none() || it.layout == part.layout;
+        match groups.iter_mut().find(is_alike) {
+            Some(group) => {
+                group.numbers.extend(part.numbers);
+                group.routes.extend(part.routes);
+            }
+            None => groups.push(part),
         }
     }
-
-    let action = rule.action;
-    let too_large = |cause| rule.text.error(rule.span, cause);
-    for (layout, calls) in groups {
-        let condition = match (&rule.test, layout) {
-            (Some(test), Some(layout)) => {
-                let arguments = rule
-                    .parameters
-                    .iter()
-                    .map(|&name| rule.text.slice(name))
-                    .zip(layout)
-                    .collect();
-                Lowering {
-                    abi,
-                    text: &rule.text,
-                    arguments,
-                    builder,
-                }
-                .condition(test)?
-            }
-            (test, _) if multiplex::applies_unseen(action, test.is_some()) => Condition::ALWAYS,
-            _ => continue,
+    for Part {
+        layout: (abi, arguments),
+        numbers,
+        routes,
+    } in groups
+    {
+        let names = rule.parameters.iter().map(|&name| rule.text.slice(name));
+        let mut lowering = Lowering {
+            abi,
+            text: &rule.text,
+            arguments: names.zip(arguments).collect(),
+            builder,
         };
-        builder
-            .push(
-                Rule {
-                    calls,
-                    condition,
-                    action,
-                },
-                &rule.origin,
-            )
-            .map_err(too_large)?;
-    }
-    for extension in multiplex::extend(abi, &names, action, rule.test.is_some()) {
-        builder.push(extension, &rule.origin).map_err(too_large)?;
+        let resolved = Rule {
+            calls: numbers,
+            condition: (rule.test.as_ref())
+                .map_or(Ok(Condition::ALWAYS), |it| lowering.condition(it))?,
+            action: rule.action,
+        };
+        (builder.push_routed(resolved, routes, &rule.origin))
+            .map_err(|cause| rule.text.error(rule.span, cause))?;
     }
     Ok(())
 }

@@ -1,17 +1,16 @@
-//! systemd installs a filter for each setting. This makes one policy that answers as they all do.
-//!
-//! Linux takes the sternest answer, and among errors that of the latest filter, `SystemCallFilter`.
-//! So the other restrictions, and logging, count only for the calls that it allows.
+//! The filters that systemd installs for a unit. The core merges them into one policy.
 
 use std::collections::BTreeMap;
 
-use surety_core::{Abi, Action, Condition, Rule};
+use surety_core::elaborate::Rules;
+use surety_core::{Abi, Action, Rule};
 
 use super::list::{self, List};
-use super::restrictions::{Restriction, restrictions};
+use super::restrictions::restrictions;
 use super::settings::Settings;
 use crate::builder::Builder;
-use crate::{Origin, multiplex, tables};
+use crate::elaborate::Newer;
+use crate::{Origin, tables};
 
 const ENOSYS: Action = Action::Errno(38);
 
@@ -22,8 +21,25 @@ struct Answers {
 }
 
 impl Answers {
-    fn get(&self, call: &str) -> &(Action, Origin) {
-        self.named.get(call).unwrap_or(&self.default)
+    /// One rule for each line and action.
+    fn rules(&self, abi: Abi, builder: &mut Builder) -> Result<Rules, String> {
+        let mut groups = BTreeMap::<_, (Vec<_>, _)>::new();
+        for (&call, (action, origin @ Origin { location, text })) in &self.named {
+            let place = (
+                &location.file,
+                location.line,
+                text,
+                crate::format_action(*action),
+            );
+            let group = groups
+                .entry(place)
+                .or_insert((Vec::new(), (*action, origin)));
+            group.0.push(call);
+        }
+        let entries = groups
+            .into_values()
+            .map(|(calls, answer)| builder.entry(abi, &calls, Vec::new(), answer));
+        Ok(Rules::Profile(entries.collect::<Result<_, _>>()?))
     }
 }
 
@@ -82,48 +98,8 @@ fn log_answers(list: &List) -> Answers {
     }
 }
 
-fn runs(action: Action) -> bool {
-    matches!(action, Action::Allow | Action::Log)
-}
-
-/// The answers of `SystemCallFilter` and `SystemCallLog` together.
-fn answers(settings: &Settings, native: Abi, unfiltered: &Origin) -> Answers {
-    let denial = settings.denial.unwrap_or(Action::KillProcess);
-    let filter = match &settings.filter {
-        Some(list) => filter_answers(list, denial, native),
-        None => Answers {
-            named: BTreeMap::new(),
-            default: (Action::Allow, unfiltered.clone()),
-        },
-    };
-    let Some(log) = settings.log.as_ref().map(log_answers) else {
-        return filter;
-    };
-    let sterner =
-        |filtered: &(Action, Origin), logged: &(Action, Origin)| match (filtered.0, logged.0) {
-            (Action::Allow, Action::Log) => logged.clone(),
-            _ => filtered.clone(),
-        };
-    Answers {
-        named: (filter.named.keys().chain(log.named.keys()))
-            .map(|&call| (call, sterner(filter.get(call), log.get(call))))
-            .collect(),
-        default: sterner(&filter.default, &log.default),
-    }
-}
-
-fn rule(abi: Abi, calls: &[&str], condition: Condition, action: Action) -> Rule {
-    let calls = calls
-        .iter()
-        .filter_map(|call| tables::call_by_name(abi, call));
-    Rule {
-        calls: calls.map(|call| call.number..=call.number).collect(),
-        condition,
-        action,
-    }
-}
-
-/// Adds the section for `abi`, and gives the default. `unfiltered` explains one that nothing sets.
+/// Adds the filters for `abi`, and gives the default of the newest, which is `SystemCallFilter`'s.
+/// `unfiltered` explains one that nothing sets.
 pub(super) fn add_section(
     settings: &Settings,
     abi: Abi,
@@ -131,39 +107,30 @@ pub(super) fn add_section(
     unfiltered: &Origin,
     builder: &mut Builder,
 ) -> Result<(Action, Origin), String> {
-    builder.start_section(abi);
-    let answers = answers(settings, native, unfiltered);
-    for mut restriction in restrictions(settings, abi, native) {
-        restriction.calls.retain(|call| runs(answers.get(call).0));
-        let Restriction {
-            calls,
-            condition,
-            action,
-            origin,
-        } = restriction;
-        builder.push(rule(abi, &calls, condition, action), origin)?;
-    }
+    let filter = match &settings.filter {
+        Some(list) => filter_answers(list, settings.denial.unwrap_or(Action::KillProcess), native),
+        None => Answers {
+            named: BTreeMap::new(),
+            default: (Action::Allow, unfiltered.clone()),
+        },
+    };
+    let rules = filter.rules(abi, builder)?;
+    builder.start(abi, rules);
+    builder.newer = Newer::Never;
 
-    let mut groups = BTreeMap::<_, (Vec<_>, _)>::new();
-    for (&call, answer @ (action, Origin { location, text })) in &answers.named {
-        // One rule for each line and action. No call is in two, so their order does not matter.
-        let place = (
-            &location.file,
-            location.line,
-            text,
-            crate::format_action(*action),
-        );
-        let group = groups.entry(place).or_insert((Vec::new(), answer));
-        group.0.push(call);
+    for restriction in restrictions(settings, abi, native) {
+        let calls = (restriction.calls.iter()).filter_map(|call| tables::call_by_name(abi, call));
+        let rule = Rule {
+            calls: calls.map(|call| call.number..=call.number).collect(),
+            condition: restriction.condition,
+            action: restriction.action,
+        };
+        let clause = builder.clause(rule, restriction.origin)?;
+        builder.push_older(Rules::Ordered(vec![clause]), Action::Allow, unfiltered);
     }
-    for (calls, (action, origin)) in groups.values() {
-        builder.push(rule(abi, calls, Condition::ALWAYS, *action), origin)?;
+    if let Some(log) = settings.log.as_ref().map(log_answers) {
+        let rules = log.rules(abi, builder)?;
+        builder.push_older(rules, log.default.0, &log.default.1);
     }
-    // As in libseccomp, an answer for `socketcall` or `ipc` itself comes before these.
-    for (calls, (action, origin)) in groups.values() {
-        for extension in multiplex::extend(abi, calls, *action, false) {
-            builder.push(extension, origin)?;
-        }
-    }
-    Ok(answers.default)
+    Ok(filter.default)
 }

@@ -6,6 +6,7 @@ mod calls;
 mod constants;
 mod errnos;
 mod groups;
+mod prototypes;
 
 pub use arguments::{ValueNames, format_argument};
 pub(crate) use calls::known_call;
@@ -15,6 +16,7 @@ pub use calls::{
 pub use constants::{constant, constant_names};
 pub use errnos::{MAX_ERRNO, errno_name, errno_names, errno_number};
 pub use groups::{Group, SYSTEMD_VERSION, group, groups};
+pub use prototypes::prototype;
 
 use surety_core::Abi;
 

@@ -206,19 +206,15 @@ fn multiplexer_rules(
                     && (block.abis.is_empty() || block.abis.contains(&Abi::X86))
             };
             let mut lines = others.iter().filter(names).flat_map(|block| &block.lines);
+            // What conditional rules give a hidden call is for the core to say.
             lines
-                .find(|line| multiplex::applies_unseen(line.0, line.1.is_some()))
-                .map_or(default, |line| line.0)
+                .next()
+                .map_or(Some(default), |line| line.1.is_none().then_some(line.0))
         };
-        if selections(multiplexer, &links, default)
-            == Some(
-                multiplexer
-                    .selectors
-                    .iter()
-                    .map(|it| extended(it.0))
-                    .collect(),
-            )
-        {
+        let implied: Option<Vec<_>> = (multiplexer.selectors.iter())
+            .map(|it| extended(it.0))
+            .collect();
+        if implied.is_some() && selections(multiplexer, &links, default) == implied {
             continue;
         }
         let mut lines = match chain {
