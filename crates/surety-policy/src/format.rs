@@ -73,6 +73,11 @@ impl Format {
         }
     }
 
+    /// Whether a file with this name is a policy, whatever it holds.
+    pub fn is_policy_name(name: &str) -> bool {
+        ["scpl", "json", "jsonc", "yaml", "yml"].contains(&extension(name).as_str())
+    }
+
     /// The format that the content starts as, if there is one.
     pub fn of_content(source: &Source) -> Option<Format> {
         of_start(&decoded(source))

@@ -1,15 +1,15 @@
 //! Files that people take for a policy or a filter, and that Surety does not read.
 
-use crate::{Diagnostic, Source};
+use crate::{Diagnostic, Format, Source};
 
 const GIVE_THE_FILTER: &str = "give the policy that it came from, or the filter's raw records";
 
 /// Fails with what the file is, where a reader would only stumble over its first line.
 pub fn refuse_unsupported(source: &Source) -> Result<(), Diagnostic> {
-    let known = by_magic(&source.bytes).or_else(|| by_text(&source.text()));
+    let known = by_magic(&source.bytes).or_else(|| by_text(source));
     known.map_or(Ok(()), |(kind, help)| {
         let cause = format!(
-            "{}: this is {kind}, which Surety does not read here",
+            "{}: this is {kind}, not a policy or filter that Surety reads",
             source.name
         );
         Err(Diagnostic::new(cause).with_help(help))
@@ -35,7 +35,8 @@ fn by_magic(bytes: &[u8]) -> Option<(&'static str, &'static str)> {
     })
 }
 
-fn by_text(text: &str) -> Option<(&'static str, &'static str)> {
+fn by_text(source: &Source) -> Option<(&'static str, &'static str)> {
+    let text = source.text();
     let lines = text.split(['\n', '\r']).map(str::trim);
     let lines = lines.filter(|line| !line.is_empty());
     let heading = lines.clone().take(2).collect::<String>();
@@ -56,7 +57,8 @@ fn by_text(text: &str) -> Option<(&'static str, &'static str)> {
             ("libseccomp's pseudo filter code", GIVE_THE_FILTER)
         }
         (first, _) if first.starts_with("BPF_STMT(") => source_code,
-        _ if code.any(declares_filter) => source_code,
+        // A ConfigMap can hold source code beside a profile.
+        _ if !Format::is_policy_name(&source.name) && code.any(declares_filter) => source_code,
         _ => return None,
     })
 }

@@ -227,7 +227,7 @@ impl ReadOptions {
         match (self.from, extension.extension().and_then(|it| it.to_str())) {
             (Some(format), _) => format == InputFormat::Filter,
             (None, Some("bpf")) => true,
-            (None, Some("scpl" | "json" | "jsonc" | "yaml" | "yml")) => false,
+            (None, _) if Format::is_policy_name(&source.name) => false,
             // A compiled filter can have one of these names too.
             (None, Some("policy" | "kafel" | "cfg" | "service" | "socket" | "mount" | "swap")) => {
                 compiled::is_evident(source)

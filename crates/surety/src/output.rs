@@ -7,7 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use miette::{Report, Result, miette};
-use surety_policy::{is_unprintable, printable};
+use surety_policy::{Format, is_unprintable, printable};
 
 use crate::overwrite;
 
@@ -98,6 +98,9 @@ fn write_file(path: &Path, content: Content<'_>) -> io::Result<()> {
     }
     match content {
         Content::Text(text) => replace(path, escaped(text).as_bytes()),
+        Content::Binary(_) if Format::is_policy_name(&path.to_string_lossy()) => Err(
+            io::Error::other("it is named as a policy, and the result is binary"),
+        ),
         Content::Binary(bytes) => replace(path, bytes),
     }
 }

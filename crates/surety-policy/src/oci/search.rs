@@ -65,8 +65,12 @@ fn search_members<'a>(
     is_top: bool,
     found: &mut Vec<Candidate<'a>>,
 ) {
-    // Kubernetes keeps earlier versions of an object in its metadata.
-    for (key, member) in map.entries("profile").filter(|it| it.0 != "metadata") {
+    // Kubernetes keeps earlier versions of an object in its metadata. The `spec` of an object of
+    // another kind, or of a misspelt one, is no profile that a cluster would install.
+    let is_passed_over = |&(key, member): &(&str, Field)| {
+        key == "metadata" || key == "spec" && is_plainly_profile(member)
+    };
+    for (key, member) in map.entries("profile").filter(|it| !is_passed_over(it)) {
         let is_profile = member.node.text().is_some() || is_plainly_profile(member);
         let (is_top, key) = (is_top && key == "items", is_profile.then_some(key));
         search(member, Label { key, ..label }, is_top, found);

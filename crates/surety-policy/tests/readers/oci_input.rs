@@ -244,7 +244,17 @@ fn control_characters_reach_neither_the_message_nor_the_excerpt() {
 
 #[test]
 fn no_cut_or_splice_of_a_profile_panics_or_loses_its_place() {
-    for (name, text) in [("p.json", JSON), ("p.yaml", YAML)] {
+    let in_block = format!(
+        "kind: ConfigMap\ndata:\n é: |\n  {}",
+        JSON.replace('\n', "\n  ")
+    );
+    let in_quotes = format!("[{:?}]", format!("seccomp={JSON}"));
+    for (name, text) in [
+        ("p.json", JSON),
+        ("p.yaml", YAML),
+        ("p.yaml", &in_block),
+        ("p.json", &in_quotes),
+    ] {
         for (at, character) in text.char_indices().step_by(3) {
             let (before, after) = (&text[..at], &text[at + character.len_utf8()..]);
             for splice in ["", "é", "[", "\"", "\r", ": ", "\0"] {

@@ -133,6 +133,12 @@ fn a_container_without_a_profile_says_why() {
         let error = named(&file, None).unwrap_err();
         assert!(error.contains(cause), "{error}");
     }
+}
+
+#[test]
+fn a_profile_that_its_reader_would_not_find_is_not_found() {
+    let misspelt = json!({"kind": "seccompprofile", "spec": allowing("read")});
+    assert!((named(&misspelt, None).unwrap_err()).contains("no object of kind"));
     let misplaced = json!({"ociVersion": "1.2.0", "seccomp": allowing("read")});
     assert!((named(&misplaced, None).unwrap_err()).contains("no `linux.seccomp`"));
 }

@@ -66,6 +66,16 @@ fn no_command_writes_over_a_file_that_its_input_needs() {
 }
 
 #[test]
+fn no_policy_is_replaced_by_a_binary_result() {
+    let folder = Folder::new().with("other.scpl", POLICY);
+    for command in ["compile", "jit --target x86_64"] {
+        let finished = folder.sh(&format!("surety {command} p.scpl -o other.scpl"));
+        finished.fails(2, &["named as a policy"]);
+    }
+    assert_eq!(folder.read("other.scpl"), POLICY.as_bytes());
+}
+
+#[test]
 fn learn_adds_to_a_file_that_it_reads_and_keeps_its_text() {
     let own = "# \u{200f}note\r\ndefault errno(EPERM)\r\n";
     let folder = Folder::new().with("l.scpl", own);
