@@ -1,5 +1,7 @@
 //! The settings that a file speaks of, beyond the one that it is read for.
 
+use std::collections::BTreeSet;
+
 use surety_core::{Abi, Action, Condition};
 
 use crate::guard::Guard;
@@ -32,6 +34,20 @@ pub struct Outline {
     /// Those in `archMap`, each with its subarchitectures.
     pub(crate) beside: Vec<(String, Vec<String>)>,
     pub(crate) clauses: Vec<Clause>,
+    /// Whether the Security Profiles Operator is told not to install it.
+    pub is_disabled: bool,
+    /// What the notification listener is told, if anything.
+    pub listener_metadata: Option<String>,
+}
+
+impl Outline {
+    /// The architectures that it lists for an unsupported machine.
+    pub(crate) fn covered_on(&self, machine: &str) -> BTreeSet<&String> {
+        match self.beside.iter().find(|it| it.0 == machine) {
+            Some((native, others)) => others.iter().chain([native]).collect(),
+            None => self.everywhere.iter().collect(),
+        }
+    }
 }
 
 /// One entry of a profile.

@@ -8,7 +8,9 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use surety_core::Abi;
 
+use crate::facts::{Fact, Facts};
 use crate::guard::Guard;
+use crate::reading::{Open, Reading};
 use crate::{Capability, Declared, KernelVersion, Options, host, multiplex, oci, tables};
 
 /// The most settings that are tried on one machine.
@@ -29,6 +31,15 @@ pub struct Setting {
 }
 
 impl Setting {
+    /// No capabilities and the running kernel.
+    pub fn plain(machine: Abi) -> Setting {
+        Setting {
+            machine,
+            capabilities: Vec::new(),
+            kernel: KernelVersion::running(),
+        }
+    }
+
     /// Settings under which every call meets every combination of verdicts that the policies can
     /// give it, on every machine that one of them declares. `None` if that takes too many.
     pub fn covering(policies: &[&Declared]) -> Option<Vec<Setting>> {
@@ -66,11 +77,14 @@ pub struct Cover {
     pub is_complete: bool,
 }
 
-/// Something that holds when one of its guards does.
-type Fact = BTreeSet<Guard>;
-
-/// For each call of one ABI, the guards of the entries that name it in one policy.
-type Named = BTreeMap<u32, Fact>;
+/// The guards of one policy's entries, by the calls of one ABI.
+#[derive(Default)]
+struct Named {
+    /// Those that name each call, or for a multiplexer a call behind it.
+    deciding: BTreeMap<u32, Fact>,
+    /// Those that put the boundary for `ENOSYS` at each call. Multiplexed calls do not move it.
+    raising: BTreeMap<u32, Fact>,
+}
 
 /// What the calls of some policies hang on, on one machine.
 pub struct Dependence {
@@ -81,42 +95,77 @@ pub struct Dependence {
 }
 
 impl Dependence {
-    /// Studies the policies on the machine with this native ABI.
+    /// Studies the policies on every ABI of the machine with this native ABI.
     pub fn new(machine: Abi, policies: &[&Declared]) -> Self {
-        let (mut named, mut general) = (Vec::new(), BTreeSet::new());
+        let mut dependence = Self::empty(machine);
+        let abis = Abi::ALL.into_iter().filter(|&it| host::runs(machine, it));
+        let abis = Vec::from_iter(abis.map(|abi| (abi, machine)));
         for declared in policies {
-            let Some(outline) = &declared.outline else {
-                general.extend(declared.capabilities.iter().map(|&it| Guard::holding(it)));
-                general.extend(declared.kernels.iter().map(|&it| Guard::since(it)));
-                continue;
-            };
-            for abi in Abi::ALL.into_iter().filter(|&it| host::runs(machine, it)) {
-                let mut calls = Named::new();
-                let name = oci::machine_name(machine);
-                for clause in outline.clauses.iter().filter(|it| it.applies_on(name)) {
-                    let known = |name: &String| tables::call_by_name(abi, name);
-                    for call in clause.calls.iter().filter_map(known) {
-                        calls.entry(call.number).or_default().insert(clause.guard);
-                    }
-                    // Some calls, such as `send`, have no number but their multiplexer's.
-                    let names = clause.calls.iter().filter(|_| abi == Abi::X86);
-                    let through = names.filter_map(|name| multiplex::reaching(name));
-                    for call in through.filter_map(|name| tables::call_by_name(abi, name)) {
-                        calls.entry(call.number).or_default().insert(clause.guard);
-                    }
-                }
-                named.push((abi, calls));
-            }
+            dependence.add(declared, &abis);
         }
+        dependence
+    }
+
+    /// Studies policies on just the ABIs that they were read for, in what the options leave open.
+    pub fn of_readings(machine: Abi, readings: &[Reading], open: Open) -> Self {
+        let mut dependence = Self::empty(machine);
+        for reading in readings {
+            dependence.add(&reading.declared(open), &reading.hosts());
+        }
+        dependence
+    }
+
+    fn empty(machine: Abi) -> Self {
         Dependence {
             machine,
-            named,
-            general,
+            named: Vec::new(),
+            general: BTreeSet::new(),
+        }
+    }
+
+    /// Takes in one policy on some ABIs, each with the native ABI of its machine.
+    fn add(&mut self, declared: &Declared, abis: &[(Abi, Abi)]) {
+        let Some(outline) = &declared.outline else {
+            let held = declared.capabilities.iter().map(|&it| Guard::holding(it));
+            let since = declared.kernels.iter().map(|&it| Guard::since(it));
+            return self.general.extend(held.chain(since));
+        };
+        for &(abi, native) in abis {
+            let (mut named, machine) = (Named::default(), oci::machine_name(native));
+            for clause in outline.clauses.iter().filter(|it| it.applies_on(machine)) {
+                let record = |guards: &mut BTreeMap<_, Fact>, name| {
+                    if let Some(call) = tables::call_by_name(abi, name) {
+                        guards.entry(call.number).or_default().insert(clause.guard);
+                    }
+                };
+                for name in &clause.calls {
+                    record(&mut named.deciding, name);
+                    match multiplex::reaching(name).filter(|_| abi == Abi::X86) {
+                        Some(multiplexer) => record(&mut named.deciding, multiplexer),
+                        None => record(&mut named.raising, name),
+                    }
+                }
+            }
+            self.named.push((abi, named));
         }
     }
 
     /// Finds settings under which every call meets every combination of its facts.
     pub fn cover(&self) -> Cover {
+        // A call that nothing names hangs on some of the facts of the next that something does.
+        let calls = self.named.iter().flat_map(|(abi, named)| {
+            let numbers = named.deciding.keys();
+            numbers.map(move |&number| Some((*abi, number)))
+        });
+        self.cover_calls([None].into_iter().chain(calls))
+    }
+
+    /// As [`Self::cover`], for one call.
+    pub fn cover_call(&self, abi: Abi, number: u32) -> Cover {
+        self.cover_calls([Some((abi, number))].into_iter())
+    }
+
+    fn cover_calls(&self, mut calls: impl Iterator<Item = Option<(Abi, u32)>>) -> Cover {
         let running = KernelVersion::running();
         let mut search = Search {
             running,
@@ -128,13 +177,8 @@ impl Dependence {
                 ..Guard::ALWAYS
             }],
         };
-        // A call that nothing names hangs on some of the facts of the next that something does.
-        let calls = self.named.iter().flat_map(|(abi, calls)| {
-            let numbers = calls.keys();
-            numbers.map(move |&number| Some((*abi, number)))
-        });
         let mut seen = HashSet::new();
-        let is_complete = [None].into_iter().chain(calls).all(|call| {
+        let is_complete = calls.all(|call| {
             let facts = self.facts(call);
             !seen.insert(facts.clone()) || search.meet(&facts).is_some()
         });
@@ -159,25 +203,12 @@ impl Dependence {
         let Some((abi, number)) = call else {
             return Vec::from_iter(facts);
         };
-        let multiplexer = |number| {
-            let call = tables::call_by_number(abi, number).filter(|_| abi == Abi::X86)?;
-            tables::call_by_name(abi, multiplex::reaching(call.name)?).map(|it| it.number)
-        };
-        // A multiplexer answers as the calls behind it would.
-        let behind = (tables::calls(abi).iter().map(|it| it.number)).filter(|&it| {
-            multiplex::is_multiplexer(abi, number) && multiplexer(it) == Some(number)
-        });
-        let numbers = Vec::from_iter([number].into_iter().chain(behind));
         for (_, named) in self.named.iter().filter(|it| it.0 == abi) {
-            facts.insert(any_of(named.values()));
-            for &number in &numbers {
-                let own = named.get(&number).into_iter().flatten();
-                facts.extend(own.map(|&guard| Fact::from([guard])));
-                // Whether the call is newer than the profile. Not every call raises the boundary.
-                let later = || named.range(number..).rev();
-                facts.insert(any_of(later().map(|it| it.1)));
-                let direct = later().filter(|(number, _)| multiplexer(**number).is_none());
-                facts.insert(any_of(direct.map(|it| it.1)));
+            let own = named.deciding.get(&number).into_iter().flatten();
+            facts.extend(own.map(|&guard| Fact::from([guard])));
+            // It is newer than the profile if there is a boundary above 0, and none from here on.
+            for from in [1, number] {
+                facts.insert(any_of(named.raising.range(from..).rev().map(|it| it.1)));
             }
         }
         facts.retain(|fact| !fact.is_empty() && !fact.contains(&Guard::ALWAYS));
@@ -194,31 +225,6 @@ fn any_of<'a>(facts: impl Iterator<Item = &'a Fact>) -> Fact {
         any.extend(fact);
     }
     any
-}
-
-/// What one call's verdicts hang on.
-#[derive(PartialEq, Eq, Hash)]
-pub struct Facts(Vec<Fact>);
-
-impl Facts {
-    /// Which of them hold. Settings with the same answer give the call the same verdicts.
-    pub fn under(&self, setting: &Setting) -> Vec<bool> {
-        let held = Capability::bits(&setting.capabilities);
-        let holds = |fact: &Fact| fact.iter().any(|it| it.admits(held, setting.kernel));
-        self.0.iter().map(holds).collect()
-    }
-
-    /// The capabilities that they mention.
-    pub fn capabilities(&self) -> Vec<Capability> {
-        let guards = self.0.iter().flatten();
-        Capability::of_bits(guards.fold(0, |bits, it| bits | it.held | it.lacked))
-    }
-
-    /// The kernel versions at which one of them may change, rising.
-    pub fn kernels(&self) -> Vec<KernelVersion> {
-        let bounds = self.0.iter().flatten().flat_map(|it| it.kernels());
-        Vec::from_iter(BTreeSet::from_iter(bounds))
-    }
 }
 
 struct Search {

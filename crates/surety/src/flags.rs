@@ -33,6 +33,19 @@ pub fn without_listener(asked: InstallFlags) -> InstallFlags {
     )
 }
 
+/// Leaves out the flags that concern other threads.
+pub fn for_one_thread(asked: InstallFlags) -> InstallFlags {
+    only(
+        asked,
+        &[
+            InstallFlags::LOG,
+            InstallFlags::SPEC_ALLOW,
+            InstallFlags::NEW_LISTENER,
+            InstallFlags::WAIT_KILLABLE_RECV,
+        ],
+    )
+}
+
 /// The flags of `asked` that are among `kept`.
 pub fn only(asked: InstallFlags, kept: &[InstallFlags]) -> InstallFlags {
     let kept = kept.iter().filter(|&&flag| asked.contains(flag));

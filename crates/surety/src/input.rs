@@ -10,11 +10,12 @@ use surety_core::{
     Abi, CallCost, CompileError, Filter, Kind, MAX_INSTRUCTIONS, Record, Rejection, Violation,
 };
 use surety_policy::{
-    Capability, Format, Frequencies, HOST, InstallFlags, KernelVersion, Lookup, Options, Resolved,
-    Source, files_opened_by, parse_abi, printable, tables,
+    Capability, Format, Frequencies, HOST, InstallFlags, KernelVersion, Lookup, Open, Options,
+    Resolved, Source, files_opened_by, parse_abi, printable, tables,
 };
 
 use crate::program::{FilterKind, Objection, Program};
+use crate::setting::parse_capability;
 use crate::{compiled, messages, overwrite};
 
 /// As many records as a `struct sock_fprog` can count.
@@ -31,10 +32,10 @@ pub struct ReadOptions {
     /// Read the policy as a machine with this native ABI would [default: this one, unless the
     /// policy lists only others]
     #[arg(long, value_name = "ABI", value_parser = parse_abi)]
-    machine: Option<Abi>,
-    /// A capability that the confined process holds, for rules that ask [default: none]
-    #[arg(long = "cap", value_name = "CAPABILITY", value_delimiter = ',')]
-    capabilities: Vec<Capability>,
+    pub machine: Option<Abi>,
+    /// A capability that the confined process holds, for rules that ask, or none [default: none]
+    #[arg(long = "cap", value_name = "CAPABILITY", value_parser = parse_capability, value_delimiter = ',')]
+    capabilities: Vec<Option<Capability>>,
     /// The kernel that the filter is for, for rules that ask [default: the running one]
     #[arg(long, value_name = "VERSION")]
     kernel: Option<KernelVersion>,
@@ -190,14 +191,17 @@ impl ReadOptions {
     pub fn main_abi(&self) -> Abi {
         match self.abis[..] {
             [first, ..] if !self.abis.contains(&HOST) => first,
-            _ => HOST,
+            _ => self
+                .machine
+                .filter(|_| self.abis.is_empty())
+                .unwrap_or(HOST),
         }
     }
 
     /// As [`Self::main_abi`], but a policy that says it is for another machine gives its own.
     pub fn main_abi_of(&self, input: &Input) -> Abi {
         match &input.content {
-            Content::Policy(resolved) if self.abis.is_empty() => {
+            Content::Policy(resolved) if self.open().machine => {
                 resolved.other_machine().unwrap_or(HOST)
             }
             _ => self.main_abi(),
@@ -236,12 +240,21 @@ impl ReadOptions {
         }
     }
 
+    /// Which parts of the setting the flags do not choose.
+    pub fn open(&self) -> Open {
+        Open {
+            machine: self.abis.is_empty() && self.machine.is_none(),
+            capabilities: self.capabilities.is_empty(),
+            kernel: self.kernel.is_none(),
+        }
+    }
+
     /// What the flags say of the machine and the file.
     pub fn options(&self) -> Options {
         Options {
             abis: self.abis.clone(),
             machine: self.machine,
-            capabilities: self.capabilities.clone(),
+            capabilities: self.capabilities.iter().flatten().copied().collect(),
             kernel: self.kernel.unwrap_or_else(KernelVersion::running),
             name: self.name.clone(),
             format: match self.from {

@@ -9,6 +9,7 @@ mod cases;
 mod commands;
 mod compiled;
 mod diff;
+mod elsewhere;
 mod emit;
 mod explain;
 mod flags;
@@ -24,6 +25,7 @@ mod output;
 mod overwrite;
 mod process_filters;
 mod program;
+mod setting;
 mod trace;
 mod verdict;
 

@@ -15,6 +15,7 @@ pub struct Verdict<'a> {
     pub cause: Cause<'a>,
 }
 
+#[derive(Clone)]
 pub enum Cause<'a> {
     Rule(&'a Origin),
     Default(&'a Origin),

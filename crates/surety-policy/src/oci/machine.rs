@@ -200,7 +200,14 @@ pub(super) fn declared<'a>(
         }
     }
     let elsewhere = named().filter(|name| is_other_family(name)).cloned();
-    let unsupported = BTreeSet::from_iter(listing.unsupported().chain(elsewhere));
+    let mut unsupported = BTreeSet::from_iter(listing.unsupported().chain(elsewhere));
+    let is_for_the_rest = |clause: &Clause| {
+        let mut known = Abi::ALL.into_iter().map(machine_name);
+        clause.only_on.is_empty() && !known.any(|it| clause.applies_on(it))
+    };
+    if clauses.iter().any(is_for_the_rest) {
+        unsupported.insert("other architectures".into());
+    }
 
     let names = |listed: &[Architecture]| {
         Vec::from_iter(BTreeSet::from_iter(
@@ -209,6 +216,7 @@ pub(super) fn declared<'a>(
     };
     let mapped = listing.by_machine.iter();
     let beside = mapped.filter_map(|(native, others)| Some((native.unsupported()?, names(others))));
+    let text = |key| profile.filled(key).and_then(|field| field.node.text());
     let guards = || clauses.iter().map(|clause| clause.guard);
     Ok(Declared {
         machines: Vec::from_iter(listing.natives().into_iter().map(|it| listing.on(it))),
@@ -221,6 +229,8 @@ pub(super) fn declared<'a>(
             everywhere: names(&listing.everywhere),
             beside: beside.collect(),
             clauses,
+            is_disabled: text("disabled") == Some("true") || text("state") == Some("Disabled"),
+            listener_metadata: text("listenerMetadata").map(String::from),
         }),
     })
 }

@@ -17,6 +17,7 @@ mod own_filters;
 mod scpl;
 mod scpl_input;
 mod seccompiler;
+mod settings;
 mod support;
 mod systemd;
 mod tables;

@@ -244,10 +244,7 @@ fn the_abis_are_the_options_then_those_listed_for_the_host_then_the_hosts() {
     let listing = "arch aarch64, x86, x86_64\ndefault allow";
     assert_eq!(abis(&good("p", listing, &on(&[]))), [X86_64, X86]);
     assert_eq!(abis(&good("p", listing, &on(&[Arm, Arm]))), [Arm]);
-    assert_eq!(
-        abis(&good("p", "arch arm\ndefault allow", &on(&[]))),
-        [X86_64]
-    );
+    assert_eq!(abis(&good("p", "arch arm\ndefault allow", &on(&[]))), [Arm]);
 }
 
 #[test]

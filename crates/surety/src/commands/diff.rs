@@ -1,22 +1,23 @@
 //! `surety diff`.
 
 use clap::Args;
-use miette::{Result, miette};
-use surety_core::diff::{self, DEFAULT_BUDGET, DiffError, Direction};
-use surety_core::sat;
+use miette::Result;
 
 use super::Status;
-use crate::diff::{Answer, Operands, Report};
+use crate::diff::{Answer, Operands, Report, Survey};
 use crate::output;
 
 #[derive(Args)]
 #[command(after_help = "\
+Two policies are compared on every machine that either declares, and with every set of capabilities
+and every kernel that they tell apart. --arch, --machine, --cap and --kernel narrow that.
+
 Each option for reading also comes as --old-OPTION and --new-OPTION, for that side alone:
   surety diff profile.json profile.json --new-cap SYS_ADMIN
 
 Exit status: 0 equivalent, 1 different, 2 unknown or trouble.")]
 pub struct Diff {
-    /// Exit with 0 unless some call gets a looser action under NEW
+    /// Exit with 0 unless NEW could let a call run, or report success, that OLD does not
     #[arg(long)]
     no_looser: bool,
     /// Report in JSON
@@ -36,32 +37,17 @@ fn parse_effort(text: &str) -> Result<f64, &'static str> {
 
 impl Diff {
     pub fn execute(self) -> Result<Status> {
-        let subjects = self.operands.read()?;
-        let [old, new] = subjects.each_ref().map(|subject| subject.side());
-        let steps = (DEFAULT_BUDGET as f64 * self.effort) as u64;
-        let mut found = diff::diff_within(steps, old, new).map_err(|error| match error {
-            DiffError::Old(why) => miette!("{}: {why}", subjects[0].name),
-            DiffError::New(why) => miette!("{}: {why}", subjects[1].name),
-        })?;
-        let ticks = (f64::from(sat::Budget::default().ticks) * self.effort) as u32;
-        let obstacle = found.settle(old, new, sat::Budget { ticks }).err();
-
-        let counts = |it: &diff::Change| !self.no_looser || it.direction == Direction::Looser;
-        let (answer, status) = if found.equivalent {
-            (Answer::Equivalent, Status::Yes)
-        } else if found.changes.iter().any(counts) {
-            (Answer::Different, Status::No)
-        } else if self.no_looser && found.nothing_looser {
-            (Answer::NothingLooser, Status::Yes)
-        } else {
-            (Answer::Unknown, Status::Trouble)
-        };
-        let report = Report::new(answer, &subjects, &found, obstacle);
+        let survey = Survey::new(self.operands.read()?, self.effort)?;
+        let report = Report::new(&survey, self.no_looser);
         if self.json {
             output::print_json(&report.to_json())?;
         } else {
             output::print(&report.to_string())?;
         }
-        Ok(status)
+        Ok(match report.answer {
+            Answer::Equivalent | Answer::NothingLooser => Status::Yes,
+            Answer::Different => Status::No,
+            Answer::Unknown => Status::Trouble,
+        })
     }
 }

@@ -5,11 +5,14 @@ use std::path::PathBuf;
 use clap::Args;
 use miette::{Result, bail, miette};
 use serde_json::json;
-use surety_core::{Abi, Call};
-use surety_policy::{format_action, parse_abi, parse_constant, printable, tables};
+use surety_core::{Abi, Action, Call};
+use surety_policy::{
+    Resolved, Source, format_action, parse_abi, parse_constant, printable, tables,
+};
 
 use super::Status;
-use crate::input::ReadOptions;
+use crate::elsewhere::Elsewhere;
+use crate::input::{self, Content, ReadOptions};
 use crate::output;
 
 #[derive(Args)]
@@ -25,7 +28,8 @@ pub struct Eval {
     /// Up to six arguments, such as 2, 0x10, -1 or 'O_RDWR|O_CLOEXEC'. The rest are 0
     #[arg(value_name = "ARG")]
     arguments: Vec<String>,
-    /// The ABI that the call comes from [default: this machine's, unless the policy leaves it out]
+    /// The ABI that the call comes from. A policy that declares it is read for its machine
+    /// [default: this machine's, unless the policy leaves it out]
     #[arg(long, value_parser = parse_abi)]
     abi: Option<Abi>,
     /// Report in JSON
@@ -36,15 +40,23 @@ pub struct Eval {
 }
 
 impl Eval {
-    pub fn execute(self) -> Result<Status> {
-        let input = self.reading.read(&self.input)?;
+    pub fn execute(mut self) -> Result<Status> {
+        let source = input::load(&self.input)?;
+        if let Some(abi) = self.abi {
+            self.reading.turn_to(&source, abi)?;
+        }
+        let input = self.reading.read_source(&source)?;
         let abi = self.abi.unwrap_or_else(|| self.reading.main_abi_of(&input));
-        let call = Call::new(abi, call_number(abi, &self.syscall)?, self.registers(abi)?);
+        let call = self.call(abi)?;
         let verdict = input.verdict(call)?;
 
         let action = format_action(verdict.action);
+        let elsewhere = match &input.content {
+            Content::Policy(resolved) => self.elsewhere(&source, resolved, abi, verdict.action),
+            Content::Filter(_) => Elsewhere::default(),
+        };
         if self.json {
-            output::print_json(&json!({
+            let mut report = json!({
                 "action": action,
                 "reason": verdict.cause.to_json(),
                 "call": {
@@ -54,11 +66,47 @@ impl Eval {
                     // Strings, because many readers of JSON round large numbers.
                     "arguments": call.arguments.map(|argument| format!("{argument:#x}")),
                 },
-            }))?;
+            });
+            if let Some(answers) = elsewhere.to_json() {
+                report["elsewhere"] = answers;
+            }
+            output::print_json(&report)?;
         } else {
             output::print(&format!("{action}\n{}\n", verdict.cause))?;
         }
+        elsewhere.note(abi);
         Ok(Status::Yes)
+    }
+
+    fn call(&self, abi: Abi) -> Result<Call> {
+        let number = call_number(abi, &self.syscall)?;
+        Ok(Call::new(abi, number, self.registers(abi)?))
+    }
+
+    /// The other answers that the call gets in the settings that the policy declares.
+    fn elsewhere(
+        &self,
+        source: &Source,
+        resolved: &Resolved,
+        abi: Abi,
+        usual: Action,
+    ) -> Elsewhere {
+        let mut elsewhere = Elsewhere::default();
+        let mut ask = |machine, abi| {
+            // Another machine may lack the call, or a constant.
+            if let Ok(call) = self.call(abi) {
+                elsewhere.ask(&self.reading, source, resolved, (machine, abi, call), usual);
+            }
+        };
+        ask(None, abi);
+        // A number means another call there.
+        if self.abi.is_none() && self.reading.open().machine && !is_number(&self.syscall) {
+            let machines = resolved.declared.native_abis().into_iter();
+            machines
+                .filter(|&it| it != abi)
+                .for_each(|it| ask(Some(it), it));
+        }
+        elsewhere
     }
 
     fn registers(&self, abi: Abi) -> Result<[u64; 6]> {
@@ -82,8 +130,12 @@ impl Eval {
     }
 }
 
+fn is_number(text: &str) -> bool {
+    text.starts_with(|first: char| first.is_ascii_digit() || first == '-')
+}
+
 fn call_number(abi: Abi, text: &str) -> Result<u32> {
-    if !text.starts_with(|first: char| first.is_ascii_digit() || first == '-') {
+    if !is_number(text) {
         return Ok(tables::lookup_call(abi, text)?.number);
     }
     let value = parse_constant(abi, text)?;

@@ -81,7 +81,7 @@ struct Conventions {
 }
 
 impl Jit {
-    pub fn execute(self) -> Result<Status> {
+    pub fn execute(mut self) -> Result<Status> {
         let options = self.conventions.options(match self.target {
             Processor::X86_64 => Target::X86_64,
             Processor::Aarch64 => Target::Aarch64,
@@ -128,7 +128,7 @@ impl Jit {
         Ok(Status::Yes)
     }
 
-    fn read(&self, target: Target) -> Result<(String, Program)> {
+    fn read(&mut self, target: Target) -> Result<(String, Program)> {
         match self.kind {
             FilterKind::Seccomp => self.read_seccomp(target),
             FilterKind::InetDiag => self.reading.read_program(&self.input, self.kind),
@@ -142,12 +142,15 @@ impl Jit {
         }
     }
 
-    fn read_seccomp(&self, target: Target) -> Result<(String, Program)> {
-        let input = self.reading.read(&self.input)?;
+    fn read_seccomp(&mut self, target: Target) -> Result<(String, Program)> {
         let native = match target {
             Target::X86_64 => Abi::X86_64,
             Target::Aarch64 => Abi::Aarch64,
         };
+        let source = input::load(&self.input)?;
+        self.reading.turn_to(&source, native)?;
+        let input = self.reading.read_source(&source)?;
+        self.reading.note_assumptions(&input);
         if let input::Content::Policy(resolved) = &input.content
             && resolved.policy.sections.iter().all(|it| it.abi != native)
         {

@@ -4,13 +4,15 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::Args;
-use miette::{Result, bail, miette};
+use miette::{Result, bail, ensure, miette};
+use surety_core::diff::Side;
 use surety_core::{Action, Filter, Kind};
 use surety_policy::{HOST, format_action, printable};
 
 use super::Status;
 use crate::input::{Content, Input, ReadOptions};
 use crate::launch::Launch;
+use crate::setting::{abis_served, join};
 use crate::{explain, flags, messages};
 
 #[derive(Args)]
@@ -67,16 +69,13 @@ impl Run {
 /// The input's filter, unless running under it would not do what the input asks.
 fn enforceable_filter(input: &Input) -> Result<Filter> {
     let name = &input.name;
-    if let Content::Policy(resolved) = &input.content
-        && !resolved
-            .policy
-            .sections
-            .iter()
-            .any(|section| section.abi == HOST)
-    {
-        bail!(
-            help = format!("add --arch {HOST}"),
-            "{name}: the policy does not cover {HOST}, this machine's ABI"
+    if let Content::Policy(resolved) = &input.content {
+        let abis = abis_served(Side::Policy(&resolved.policy));
+        ensure!(
+            abis.contains(&HOST),
+            help = format!("--arch {HOST} reads it for this machine"),
+            "{name}: the policy does not cover {HOST}, this machine's ABI, but {}",
+            join(abis)
         );
     }
     let filter = input.filter()?;

@@ -1,19 +1,22 @@
 //! Gathers the calls that change in the same way, and for the same reason.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::Hash;
 
 use surety_core::Call;
-use surety_core::diff::{self, Change, Diff};
-use surety_policy::tables;
+use surety_core::diff::{self, Change};
+use surety_policy::{Circumstance, Setting, runs, tables};
 
 use super::names::{Origin, Run};
-use super::subject::Subject;
+use super::survey::{Comparison, Machine, Survey};
+use crate::setting::Place;
 use crate::verdict::Cause;
 
 /// Calls of one ABI with one change.
+#[derive(Clone)]
 pub struct Entry<'a> {
     pub origin: Origin,
+    pub place: Place,
     pub runs: Vec<Run>,
     pub change: &'a Change,
     pub example: Call,
@@ -44,12 +47,24 @@ impl Entry<'_> {
     }
 }
 
-/// The entries, by ABI and then the looser first.
-pub fn entries<'a>(subjects: &'a [Subject; 2], found: &'a Diff) -> Vec<Entry<'a>> {
+/// The entries: those that need no capability or kernel first, then by ABI, then the looser first.
+pub fn entries(survey: &Survey) -> Vec<Entry<'_>> {
     let mut entries: Vec<Entry> = Vec::new();
     let mut positions = HashMap::new();
-    for mut entry in singles(subjects, found) {
-        let key = (entry.origin, entry.substance());
+    let mut seen = HashSet::new();
+    let machines = survey.machines.iter();
+    for mut entry in machines.flat_map(|machine| on_machine(survey, machine)) {
+        // x86 and arm calls are made on two kinds of machine, mostly with the same change.
+        let what = (
+            entry.origin,
+            entry.place.circumstance.clone(),
+            entry.substance(),
+        );
+        let numbers = entry.runs[0].numbers.clone();
+        if !seen.insert((what, numbers)) {
+            continue;
+        }
+        let key = (entry.origin, entry.place.clone(), entry.substance());
         let position = *positions.entry(key).or_insert(entries.len());
         let Some(earlier) = entries.get_mut(position) else {
             entries.push(entry);
@@ -67,14 +82,58 @@ pub fn entries<'a>(subjects: &'a [Subject; 2], found: &'a Diff) -> Vec<Entry<'a>
     entries
         .iter_mut()
         .for_each(|entry| Run::tidy(&mut entry.runs));
-    entries.sort_by_key(|entry| (entry.origin, entry.change.direction));
+    entries.sort_by_key(|entry| {
+        let circumstance = entry.place.circumstance.clone();
+        (circumstance, entry.origin, entry.change.direction)
+    });
+    entries
+}
+
+/// Whether a machine's comparisons speak for these calls: not if only another machine makes them.
+fn speaks_for(survey: &Survey, machine: &Machine, origin: Origin) -> bool {
+    let makes = |it: &Machine| matches!(origin, Origin::Abi(abi) if runs(it.native, abi));
+    !survey.open.machine || makes(machine) || !survey.machines.iter().any(makes)
+}
+
+/// Each single change on a machine, once for each circumstance that brings it about.
+fn on_machine<'a>(survey: &Survey, machine: &'a Machine) -> Vec<Entry<'a>> {
+    let mut groups: Vec<(Vec<&Setting>, Vec<Entry>)> = Vec::new();
+    let mut positions = HashMap::new();
+    for comparison in &machine.comparisons {
+        for entry in singles(comparison) {
+            if !speaks_for(survey, machine, entry.origin) {
+                continue;
+            }
+            let Change {
+                old, new, always, ..
+            } = *entry.change;
+            let calls = (entry.origin, entry.runs[0].numbers.clone());
+            let key = (calls, old, new, always, entry.example.arguments);
+            let position = *positions.entry(key).or_insert(groups.len());
+            groups.resize_with(groups.len().max(position + 1), Default::default);
+            groups[position].0.push(&comparison.setting);
+            groups[position].1.push(entry);
+        }
+    }
+    let mut entries = Vec::new();
+    for (settings, found) in groups {
+        let call = match found[0].origin {
+            Origin::Abi(abi) => Some((abi, *found[0].runs[0].numbers.start())),
+            _ => None,
+        };
+        for (circumstance, position) in machine.dependence.of_call(call).circumstances(&settings) {
+            let mut entry = found[position].clone();
+            entry.place.circumstance = circumstance;
+            entries.push(entry);
+        }
+    }
     entries
 }
 
 /// An entry for each call that has a name, and each run of those that have none.
-fn singles<'a>(subjects: &'a [Subject; 2], found: &'a Diff) -> Vec<Entry<'a>> {
+fn singles(comparison: &Comparison) -> Vec<Entry<'_>> {
     let mut parts = Vec::new();
-    for change in &found.changes {
+    for change in &comparison.outcome.found.changes {
         for (origin, numbers) in Origin::within(&change.region) {
             for run in origin.runs(&numbers) {
                 let mut example = change.witness;
@@ -85,9 +144,12 @@ fn singles<'a>(subjects: &'a [Subject; 2], found: &'a Diff) -> Vec<Entry<'a>> {
             }
         }
     }
+    if parts.is_empty() {
+        return Vec::new();
+    }
     // Where a filter masks the number, the witness's arguments need not do for its whole region.
     let examples = Vec::from_iter(parts.iter().map(|&(.., example)| example));
-    let [old, new] = subjects;
+    let [old, new] = &comparison.subjects;
     let verdicts = diff::verdicts(old.side(), new.side(), &examples).expect("they were compared");
     for ((_, _, change, example), verdicts) in parts.iter_mut().zip(verdicts) {
         if (verdicts.old, verdicts.new) != (change.old, change.new) {
@@ -99,6 +161,10 @@ fn singles<'a>(subjects: &'a [Subject; 2], found: &'a Diff) -> Vec<Entry<'a>> {
     let causes = old.causes(&examples).into_iter().zip(new.causes(&examples));
     let entry = |((origin, run, change, example), (old, new))| Entry {
         origin,
+        place: Place {
+            circumstance: Circumstance::default(),
+            machine: comparison.setting.machine,
+        },
         runs: vec![run],
         change,
         example,
@@ -108,9 +174,12 @@ fn singles<'a>(subjects: &'a [Subject; 2], found: &'a Diff) -> Vec<Entry<'a>> {
 }
 
 /// The calls of which nothing is claimed.
-pub fn undecided(found: &Diff) -> BTreeMap<Origin, Vec<Run>> {
+pub fn undecided(survey: &Survey) -> BTreeMap<Origin, Vec<Run>> {
     let mut calls: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for (origin, numbers) in found.undecided.iter().flat_map(Origin::within) {
+    let regions = survey
+        .comparisons()
+        .flat_map(|it| &it.outcome.found.undecided);
+    for (origin, numbers) in regions.flat_map(Origin::within) {
         calls
             .entry(origin)
             .or_default()

@@ -152,7 +152,12 @@ fn number(value: u64) -> String {
 
 /// The call as `surety eval` takes it after its input, and in brackets what that cannot be told.
 /// It leaves out the `presumed` ABI, and keeps one argument unless the change happens `always`.
-pub fn example(change: &Change, call: &Call, presumed: Option<Abi>) -> String {
+pub fn example(
+    change: &Change,
+    call: &Call,
+    presumed: Option<Abi>,
+    options: Vec<String>,
+) -> String {
     let abi = tables::abi_of_call(call);
     let mut words = match abi {
         Some(abi) => Witness {
@@ -177,6 +182,7 @@ pub fn example(change: &Change, call: &Call, presumed: Option<Abi>) -> String {
     for word in words.iter_mut().filter(|it| it.contains('|')) {
         *word = format!("'{word}'");
     }
+    words.extend(options);
     match abi {
         Some(_) if abi == presumed => {}
         Some(abi) => words.push(format!("--abi {abi}")),

@@ -10,8 +10,9 @@ use miette::{Result, ensure};
 use surety_core::Abi;
 use surety_policy::Source;
 
-use super::subject::{Subject, join};
+use super::subject::Subject;
 use crate::input::{self, ReadOptions};
+use crate::setting::join;
 use crate::{messages, process_filters};
 
 const SIDES: [&str; 2] = ["old", "new"];
@@ -189,6 +190,6 @@ impl Operand<'_> {
                 "reading the policy for {abis}, as the filter is; choose with --arch"
             ));
         }
-        Subject::of_input(self.reading(abis).read_source(&source)?)
+        Subject::of_policy(self.reading(abis), source)
     }
 }

@@ -4,14 +4,16 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
 use serde_json::{Value, json};
-use surety_core::Call;
-use surety_core::diff::{Change, Diff, Direction, Obstacle};
-use surety_policy::{HOST, Resolved, format_action, printable, tables};
+use surety_core::diff::Direction;
+use surety_policy::{Circumstance, HOST, Likeness, Resolved, format_action, runs, tables};
 use textwrap::{Options, WordSplitter};
 
 use super::entries::{self, Entry};
 use super::names::{self, Origin, Run};
-use super::subject::{Subject, join};
+use super::outside::Outside;
+use super::subject::Subject;
+use super::survey::Survey;
+use crate::setting::{join, machine_for};
 
 const WIDTH: usize = 100;
 
@@ -47,40 +49,66 @@ fn direction_name(direction: Direction) -> &'static str {
 }
 
 pub struct Report<'a> {
-    answer: Answer,
+    pub answer: Answer,
     nothing_looser: bool,
-    subjects: &'a [Subject; 2],
+    survey: &'a Survey,
     entries: Vec<Entry<'a>>,
+    outside: Vec<(Direction, String)>,
     undecided: BTreeMap<Origin, Vec<Run>>,
     notes: Vec<String>,
 }
 
 impl<'a> Report<'a> {
-    pub fn new(
-        answer: Answer,
-        subjects: &'a [Subject; 2],
-        found: &'a Diff,
-        obstacle: Option<Obstacle>,
-    ) -> Self {
+    /// Says "equivalent" or "nothing is looser" only if the core says so of every comparison.
+    pub fn new(survey: &'a Survey, no_looser: bool) -> Self {
+        let (entries, outside) = (entries::entries(survey), Outside::new(survey));
+        let found = || survey.comparisons().map(|it| &it.outcome.found);
+        let beyond = || outside.changes.iter().map(|it| it.0);
+        let is_whole = |worst| {
+            survey.gaps.is_empty() && survey.unknown_machines.values().all(|&it| it <= worst)
+        };
+        let equivalent = found().all(|it| it.equivalent)
+            && beyond().count() == 0
+            && is_whole(Likeness::Mirrored);
+        let nothing_looser = found().all(|it| it.nothing_looser)
+            && beyond().all(|it| it != Direction::Looser)
+            && is_whole(Likeness::NoLooser);
+        let mut directions = entries.iter().map(|it| it.change.direction).chain(beyond());
+        let answer = if equivalent {
+            Answer::Equivalent
+        } else if directions.any(|it| !no_looser || it == Direction::Looser) {
+            Answer::Different
+        } else if no_looser && nothing_looser {
+            Answer::NothingLooser
+        } else {
+            Answer::Unknown
+        };
+
         let mut notes = Vec::new();
-        if let Some(obstacle) = obstacle {
+        if let Some(obstacle) = survey
+            .comparisons()
+            .find_map(|it| it.outcome.obstacle.as_ref())
+        {
             notes.push(format!(
                 "decision diagrams met arithmetic or used up the --effort, and {obstacle}"
             ));
         }
-        if found.changes.iter().any(|change| change.by_solver) {
+        if entries.iter().any(|entry| entry.change.by_solver) {
             notes.push("the SAT solver lists one change for a call, a looser one if it can".into());
         }
-        if !found.changes.is_empty() {
-            notes.extend(abi_note(subjects));
+        if !entries.is_empty() {
+            notes.extend(abi_note(&survey.subjects));
         }
-        notes.extend(install_notes(subjects));
+        notes.extend(survey.gaps.iter().cloned());
+        notes.extend(unknown_machine_notes(survey));
+        notes.extend(outside.notes);
         Report {
             answer,
-            nothing_looser: found.nothing_looser,
-            subjects,
-            entries: entries::entries(subjects, found),
-            undecided: entries::undecided(found),
+            nothing_looser,
+            survey,
+            entries,
+            outside: outside.changes,
+            undecided: entries::undecided(survey),
             notes,
         }
     }
@@ -90,12 +118,16 @@ impl<'a> Report<'a> {
             .undecided
             .iter()
             .map(|(origin, runs)| json!({ "abi": origin.to_string(), "calls": runs_json(runs) }));
+        let outside = (self.outside.iter()).map(
+            |(direction, text)| json!({ "direction": direction_name(*direction), "text": text }),
+        );
         json!({
             "answer": self.answer.name(),
             "nothing_looser": self.nothing_looser,
-            "old": self.subjects[0].name,
-            "new": self.subjects[1].name,
+            "old": self.survey.subjects[0].name,
+            "new": self.survey.subjects[1].name,
             "changes": Vec::from_iter(self.entries.iter().map(|it| self.entry_json(it))),
+            "outside": Vec::from_iter(outside),
             "undecided": Vec::from_iter(undecided),
             "notes": self.notes,
         })
@@ -111,15 +143,20 @@ impl<'a> Report<'a> {
         });
         let known =
             tables::abi_of_call(example).and_then(|it| tables::call_by_number(it, example.number));
+        let mut setting = entry.place.to_json();
+        if !self.survey.open.machine {
+            setting["machine"] = Value::Null;
+        }
         json!({
             "abi": entry.origin.to_string(),
+            "setting": setting,
             "calls": runs_json(&entry.runs),
             "direction": direction_name(change.direction),
             "always": change.always,
             "old": old,
             "new": new,
             "example": {
-                "text": self.example(change, example),
+                "text": self.example(entry),
                 "arch": example.arch,
                 "name": known.map(|it| it.name),
                 "number": example.number,
@@ -130,16 +167,47 @@ impl<'a> Report<'a> {
         })
     }
 
-    fn example(&self, change: &Change, call: &Call) -> String {
-        // `eval` presumes another ABI for a policy that does not cover this machine's.
-        let mut policies = self.subjects.iter().filter(|it| it.policy.is_some());
-        let presumed = policies.all(|it| it.abis().contains(&HOST)).then_some(HOST);
-        names::example(change, call, presumed)
+    fn example(&self, entry: &Entry) -> String {
+        let (subjects, machine) = (&self.survey.subjects, entry.place.machine);
+        let policies = || subjects.iter().flat_map(|it| it.policy.as_deref());
+        let mut options = entry.place.options();
+        let eval_reads_for_it = |abi, resolved: &Resolved| match machine == HOST {
+            true => resolved.other_machine().is_none(),
+            false => machine_for(resolved, abi) == Some(machine),
+        };
+        let presumed = match entry.origin {
+            Origin::Abi(abi)
+                if self.survey.open.machine
+                    && runs(machine, abi)
+                    && !policies().all(|it| eval_reads_for_it(abi, it)) =>
+            {
+                options.push(format!("--machine {machine}"));
+                Some(machine)
+            }
+            // `eval` presumes another ABI for a policy that does not cover this machine's.
+            _ => {
+                let covers_host =
+                    |it: &Resolved| it.policy.sections.iter().any(|it| it.abi == HOST);
+                (machine == HOST && policies().all(covers_host)).then_some(HOST)
+            }
+        };
+        names::example(entry.change, &entry.example, presumed, options)
+    }
+
+    /// An entry's ABI, and whether it is meant only where that is native.
+    fn heading_part(&self, entry: &Entry) -> Part {
+        let machine = entry.place.machine;
+        let mut others = self.survey.machines.iter().map(|it| it.native);
+        let has_wider = others.any(|it| it != machine && runs(it, machine));
+        Part(
+            entry.origin,
+            has_wider && entry.origin == Origin::Abi(machine),
+        )
     }
 
     /// The entries under each heading. ABIs with the same entry share it.
-    fn sections(&self) -> BTreeMap<Vec<Origin>, Vec<(&Entry<'a>, Vec<String>)>> {
-        let mut shared: Vec<(Vec<Origin>, &Entry, _)> = Vec::new();
+    fn sections(&self) -> BTreeMap<Heading<'_>, Vec<(&Entry<'a>, Vec<String>)>> {
+        let mut shared: Vec<(Vec<Part>, &Entry, _)> = Vec::new();
         let mut positions = HashMap::new();
         for entry in &self.entries {
             let calls = entry.origin.describe(&entry.runs);
@@ -147,18 +215,31 @@ impl<'a> Report<'a> {
             let mut sorted = calls.clone();
             sorted.sort();
             let position = *positions
-                .entry((entry.substance(), sorted))
+                .entry((entry.substance(), &entry.place.circumstance, sorted))
                 .or_insert(shared.len());
             match shared.get_mut(position) {
-                Some((origins, ..)) => origins.push(entry.origin),
-                None => shared.push((vec![entry.origin], entry, calls)),
+                Some((origins, ..)) => origins.push(self.heading_part(entry)),
+                None => shared.push((vec![self.heading_part(entry)], entry, calls)),
             }
         }
         let mut sections: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (origins, entry, calls) in shared {
-            sections.entry(origins).or_default().push((entry, calls));
+            let heading = (&entry.place.circumstance, origins);
+            sections.entry(heading).or_default().push((entry, calls));
         }
         sections
+    }
+}
+
+type Heading<'a> = (&'a Circumstance, Vec<Part>);
+
+/// Where calls come from, and whether only on the machine whose native ABI that is.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Part(Origin, bool);
+
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", if self.1 { "native " } else { "" }, self.0)
     }
 }
 
@@ -184,22 +265,26 @@ fn abi_note(subjects: &[Subject; 2]) -> Option<String> {
     })
 }
 
-/// What two policies ask of whoever installs them. A compiled filter does not record that.
-fn install_notes([old, new]: &[Subject; 2]) -> Vec<String> {
-    let Some((old, new)) = old.policy.as_deref().zip(new.policy.as_deref()) else {
-        return Vec::new();
-    };
-    let note = |what: &str, describe: fn(&Resolved) -> String| {
-        let [old, new] = [old, new]
-            .map(describe)
-            .map(|it| if it.is_empty() { "none".into() } else { it });
-        (old != new).then(|| format!("the {what} from {old} to {new}"))
-    };
-    let flags = note("install flags change", |it| join(it.flags.names()));
-    let listener = note("listener's path changes", |it| {
-        printable(it.listener_path.as_deref().unwrap_or_default())
-    });
-    flags.into_iter().chain(listener).collect()
+fn unknown_machine_notes(survey: &Survey) -> impl Iterator<Item = String> {
+    let remarks = [
+        (
+            Likeness::Mirrored,
+            "but what changes there changes alike on the ABIs compared",
+        ),
+        (
+            Likeness::NoLooser,
+            "but nothing there is looser than on the ABIs compared",
+        ),
+        (
+            Likeness::Unknown,
+            "and the sides may differ there; --arch chooses what to compare",
+        ),
+    ];
+    remarks.into_iter().filter_map(|(likeness, remark)| {
+        let machines = survey.unknown_machines.iter();
+        let names = join(machines.filter(|it| *it.1 == likeness).map(|it| it.0));
+        (!names.is_empty()).then(|| format!("Surety does not know the calls of {names}, {remark}"))
+    })
 }
 
 fn runs_json(runs: &[Run]) -> Value {
@@ -235,10 +320,10 @@ fn wrapped(label: &str, calls: &[String]) -> String {
 impl fmt::Display for Report<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.answer.name())?;
-        for (origins, entries) in self.sections() {
-            writeln!(f, "\n{}:", join(origins))?;
+        for ((circumstance, origins), entries) in self.sections() {
+            writeln!(f, "\n{}{circumstance}:", join(origins))?;
             for (entry, calls) in entries {
-                let (change, example) = (entry.change, &entry.example);
+                let change = entry.change;
                 writeln!(f, "{}", wrapped(direction_name(change.direction), &calls))?;
                 let [old, new] = [change.old, change.new].map(format_action);
                 let extent = match (change.always, change.by_solver) {
@@ -247,13 +332,19 @@ impl fmt::Display for Report<'_> {
                     (false, true) => ", in some or all cases",
                 };
                 writeln!(f, "{:12}{old} -> {new}{extent}", "")?;
-                writeln!(f, "{:12}example: {}", "", self.example(change, example))?;
+                writeln!(f, "{:12}example: {}", "", self.example(entry))?;
                 for (side, cause) in ["old", "new"].iter().zip(&entry.causes) {
                     if let Some(cause) = cause {
                         writeln!(f, "{:12}{side}: {cause}", "")?;
                     }
                 }
             }
+        }
+        if !self.outside.is_empty() {
+            writeln!(f, "\noutside the filter:")?;
+        }
+        for (direction, text) in &self.outside {
+            writeln!(f, "  {:10}{text}", direction_name(*direction))?;
         }
         let mut undecided: Vec<(Vec<Origin>, _)> = Vec::new();
         for (&origin, runs) in &self.undecided {

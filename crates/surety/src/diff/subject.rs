@@ -1,15 +1,16 @@
 //! One side of a comparison, once it is read.
 
-use std::fmt::Display;
+use std::mem::take;
 
 use libc::pid_t;
 use miette::Result;
-use surety_core::diff::{self, Side};
+use surety_core::diff::Side;
 use surety_core::{Abi, Call, Filter, Kind};
-use surety_policy::{Resolved, tables};
+use surety_policy::{HOST, Options, Resolved, Source, runs};
 
-use crate::input::{Content, Input};
+use crate::input::{Content, Input, ReadOptions};
 use crate::process_filters;
+use crate::setting::abis_served;
 use crate::verdict::Cause;
 
 pub struct Subject {
@@ -18,6 +19,14 @@ pub struct Subject {
     pub policy: Option<Box<Resolved>>,
     /// If it is no policy: filters that Linux accepts, the newest first.
     filters: Vec<Filter>,
+    /// If it is a policy as the command line asks for it: how to read it again.
+    pub text: Option<Text>,
+}
+
+/// A policy's file, and the options for reading it.
+pub struct Text {
+    pub reading: ReadOptions,
+    pub source: Source,
 }
 
 impl Subject {
@@ -33,6 +42,34 @@ impl Subject {
             name: input.name,
             policy,
             filters,
+            text: None,
+        })
+    }
+
+    pub fn of_policy(reading: ReadOptions, source: Source) -> Result<Self> {
+        let mut subject = Subject::of_input(reading.read_source(&source)?)?;
+        subject.text = Some(Text { reading, source });
+        Ok(subject)
+    }
+
+    /// The same side under other options. For one machine, it keeps only the ABIs that run there.
+    pub fn under(&self, options: &Options) -> Result<Self> {
+        let read = |it: &Text| it.reading.resolve_for(&it.source, options);
+        let mut policy = self.text.as_ref().map(read).transpose()?.map(Box::new);
+        if let (Some(resolved), Some(machine), []) =
+            (&mut policy, options.machine, &options.abis[..])
+        {
+            let sections = take(&mut resolved.policy.sections).into_iter();
+            (resolved.policy.sections, resolved.origins) = (sections
+                .zip(take(&mut resolved.origins)))
+            .filter(|(section, _)| runs(machine, section.abi))
+            .unzip();
+        }
+        Ok(Subject {
+            name: self.name.clone(),
+            policy,
+            filters: self.filters.clone(),
+            text: None,
         })
     }
 
@@ -43,6 +80,7 @@ impl Subject {
             name: format!("process {pid}"),
             policy: None,
             filters,
+            text: None,
         })
     }
 
@@ -53,26 +91,15 @@ impl Subject {
         }
     }
 
-    /// The ABIs that a policy covers, or on which a filter lets some call through. That is a guess,
-    /// from calls whose arguments are zero.
     pub fn abis(&self) -> Vec<Abi> {
-        if let Some(resolved) = &self.policy {
-            return resolved.policy.sections.iter().map(|it| it.abi).collect();
-        }
-        let serves = |&abi: &Abi| {
-            let calls = tables::calls(abi).iter();
-            let calls = Vec::from_iter(calls.map(|call| Call::new(abi, call.number, [0; 6])));
-            let verdicts = diff::verdicts(self.side(), Side::Stack(&[]), &calls);
-            (verdicts.into_iter().flatten()).any(|it| it.old.runs())
-        };
-        Abi::ALL.into_iter().filter(serves).collect()
+        abis_served(self.side())
     }
 
     /// Its ABIs, unless this machine runs one of them. Following a filter's ABIs on this machine
     /// would hide just the change that opens one more.
     pub fn abis_of_another_machine(&self) -> Vec<Abi> {
         let abis = self.abis();
-        let runs_here = |abi: &Abi| matches!(abi, Abi::X86_64 | Abi::X86 | Abi::X32);
+        let runs_here = |abi: &Abi| runs(HOST, *abi);
         if abis.iter().any(runs_here) {
             Vec::new()
         } else {
@@ -89,9 +116,4 @@ impl Subject {
         let cause = |decision| Some(Input::explain(resolved, decision).cause);
         decisions.into_iter().map(cause).collect()
     }
-}
-
-/// A list with commas.
-pub fn join(members: impl IntoIterator<Item = impl Display>) -> String {
-    Vec::from_iter(members.into_iter().map(|it| it.to_string())).join(", ")
 }

@@ -1,6 +1,8 @@
 //! A header for C and C++.
 
-use super::{BANNER, Embedding};
+use surety_core::Abi;
+
+use super::{BANNER, Embedding, Installer};
 
 /// Accepts a C identifier.
 pub fn parse_prefix(text: &str) -> Result<String, &'static str> {
@@ -16,12 +18,12 @@ pub fn parse_prefix(text: &str) -> Result<String, &'static str> {
     }
 }
 
-/// Defines `PREFIX_filter` and `PREFIX_install`.
+/// Defines `PREFIX_filter`, `PREFIX_install` and `PREFIX_install_thread`.
 pub fn header(embedding: &Embedding, prefix: &str) -> String {
     let guard = format!("{}_FILTER_H", prefix.to_ascii_uppercase());
     let length = embedding.lines.len();
     let rows = embedding.rows(|fields, comment| format!("{{ {fields} }}, /* {comment} */"));
-    let (flags, flag_names) = (embedding.flags.bits(), embedding.flag_names());
+    let machines = machine_check(embedding);
     let (success, unsynchronised) = if embedding.listens() {
         ("the notification descriptor", "")
     } else {
@@ -34,13 +36,29 @@ pub fn header(embedding: &Embedding, prefix: &str) -> String {
 ",
         )
     };
+    let installer = |installer: &Installer| {
+        let ([what, how], suffix) = (installer.description(), installer.suffix);
+        format!(
+            "/* {what}
+ * {how}
+ * Returns {success}, or -1 with errno set. */
+static inline int {prefix}_install{suffix}(void)
+{{
+    return {prefix}_install_with({:#x}UL);
+}}
+
+",
+            installer.flags.bits()
+        )
+    };
+    let installers = String::from_iter(embedding.installers.iter().map(installer));
     format!(
         "/* {BANNER} */
 
 #ifndef {guard}
 #define {guard}
 
-#include <errno.h>
+{machines}#include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
@@ -54,20 +72,47 @@ long syscall(long, ...); /* Strict ISO C hides it. */
 static const struct sock_filter {prefix}_filter[{length}] = {{
 {rows}}};
 
-/* Sets no_new_privs and installs the filter, with {flag_names}.
- * Returns {success}, or -1 with errno set. */
-static inline int {prefix}_install(void)
+/* Sets no_new_privs and installs the filter with these flags. */
+static inline int {prefix}_install_with(unsigned long flags)
 {{
     struct sock_fprog program = {{ {length}, (struct sock_filter *){prefix}_filter }};
     long result;
 
     if (prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL) != 0)
         return -1;
-    result = syscall(SYS_seccomp, (unsigned long)SECCOMP_SET_MODE_FILTER, {flags:#x}UL, &program);
+    result = syscall(SYS_seccomp, (unsigned long)SECCOMP_SET_MODE_FILTER, flags, &program);
 {unsynchronised}    return (int)result;
 }}
 
-#endif
+{installers}#endif
 "
     )
+}
+
+/// Stops a build for an ABI that the filter would take for foreign.
+fn machine_check(embedding: &Embedding) -> String {
+    if embedding.abis.is_empty() {
+        return String::new();
+    }
+    let tests = embedding
+        .abis
+        .iter()
+        .map(|&abi| format!("!({})", test(abi)));
+    let tests = Vec::from_iter(tests).join(" && \\\n    ");
+    format!(
+        "#if {tests}\n#error \"{}\"\n#endif\n\n",
+        embedding.refusal()
+    )
+}
+
+/// How the preprocessor tells that it builds for an ABI.
+const fn test(abi: Abi) -> &'static str {
+    match abi {
+        Abi::X86_64 => "defined(__x86_64__) && !defined(__ILP32__)",
+        Abi::X86 => "defined(__i386__)",
+        Abi::X32 => "defined(__x86_64__) && defined(__ILP32__)",
+        Abi::Aarch64 => "defined(__AARCH64EL__) && !defined(__ILP32__)",
+        Abi::Arm => "defined(__ARMEL__) && defined(__ARM_EABI__)",
+        Abi::Riscv64 => "defined(__riscv) && defined(__LP64__)",
+    }
 }

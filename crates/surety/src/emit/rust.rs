@@ -3,13 +3,14 @@
 use surety_core::Abi;
 use surety_policy::tables;
 
-use super::{BANNER, Embedding};
+use super::{BANNER, Embedding, Installer};
 
-/// Defines `FILTER` and `install`. It has no inner attributes, so that `include!` takes it.
+/// Defines `FILTER`, `install` and `install_thread`. It has no inner attributes, so that `include!`
+/// takes it.
 pub fn module(embedding: &Embedding) -> String {
     let length = embedding.lines.len();
     let rows = embedding.rows(|fields, comment| format!("SockFilter({fields}), // {comment}"));
-    let (flags, flag_names) = (embedding.flags.bits(), embedding.flag_names());
+    let machines = machine_check(embedding);
     let call_numbers: String = Abi::ALL.into_iter().map(seccomp_number).collect();
     let (returns, success, arms) = if embedding.listens() {
         (
@@ -26,10 +27,25 @@ pub fn module(embedding: &Embedding) -> String {
         _ => Err(Error::other(\"a thread could not be synchronised\")),",
         )
     };
+    let installer = |installer: &Installer| {
+        let ([what, how], suffix) = (installer.description(), installer.suffix);
+        format!(
+            "/// {what}
+/// {how}{returns}
+#[allow(dead_code)]
+pub fn install{suffix}() -> std::io::Result<{success}> {{
+    install_with({:#x})
+}}
+
+",
+            installer.flags.bits()
+        )
+    };
+    let installers = String::from_iter(embedding.installers.iter().map(installer));
     format!(
         "// {BANNER}
 
-/// A `struct sock_filter`: the opcode, the skips if true and if false, and the operand.
+{machines}/// A `struct sock_filter`: the opcode, the skips if true and if false, and the operand.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct SockFilter(pub u16, pub u8, pub u8, pub u32);
@@ -39,8 +55,8 @@ pub struct SockFilter(pub u16, pub u8, pub u8, pub u32);
 pub static FILTER: [SockFilter; {length}] = [
 {rows}];
 
-/// Sets `no_new_privs` and installs the filter, with {flag_names}.{returns}
-pub fn install() -> std::io::Result<{success}> {{
+{installers}/// Sets `no_new_privs` and installs the filter with these flags.
+fn install_with(flags: std::ffi::c_ulong) -> std::io::Result<{success}> {{
     use std::ffi::{{c_int, c_long, c_ulong}};
     use std::io::Error;
 
@@ -54,7 +70,6 @@ pub fn install() -> std::io::Result<{success}> {{
 
 {call_numbers}    const PR_SET_NO_NEW_PRIVS: c_int = 38;
     const SET_MODE_FILTER: c_ulong = 1;
-    const FLAGS: c_ulong = {flags:#x};
     const ON: c_ulong = 1;
     const UNUSED: c_ulong = 0;
 
@@ -64,7 +79,7 @@ pub fn install() -> std::io::Result<{success}> {{
     }}
     let program = SockFprog({length}, FILTER.as_ptr());
     // SAFETY: `program` describes `FILTER`, which Linux only reads.
-    match unsafe {{ syscall(SYS_SECCOMP, SET_MODE_FILTER, FLAGS, &raw const program) }} {{
+    match unsafe {{ syscall(SYS_SECCOMP, SET_MODE_FILTER, flags, &raw const program) }} {{
         -1 => Err(Error::last_os_error()),
         {arms}
     }}
@@ -73,12 +88,30 @@ pub fn install() -> std::io::Result<{success}> {{
     )
 }
 
-fn seccomp_number(abi: Abi) -> String {
-    let target = match abi {
+/// Stops a build for an ABI that the filter would take for foreign.
+fn machine_check(embedding: &Embedding) -> String {
+    if embedding.abis.is_empty() {
+        return String::new();
+    }
+    let unless = |&abi| format!("#[cfg(not({}))]\n", target(abi));
+    let tests = String::from_iter(embedding.abis.iter().map(unless));
+    format!("{tests}compile_error!(\"{}\");\n\n", embedding.refusal())
+}
+
+/// How `cfg` tells that it builds for an ABI.
+fn target(abi: Abi) -> String {
+    match abi {
         Abi::X86_64 => r#"all(target_arch = "x86_64", target_pointer_width = "64")"#.into(),
         Abi::X32 => r#"all(target_arch = "x86_64", target_pointer_width = "32")"#.into(),
-        _ => format!(r#"target_arch = "{abi}""#),
-    };
+        Abi::Aarch64 | Abi::Arm => {
+            format!(r#"all(target_arch = "{abi}", target_endian = "little")"#)
+        }
+        Abi::X86 | Abi::Riscv64 => format!(r#"target_arch = "{abi}""#),
+    }
+}
+
+fn seccomp_number(abi: Abi) -> String {
+    let target = target(abi);
     let number = tables::call_by_name(abi, "seccomp")
         .expect("every ABI has seccomp")
         .number;

@@ -191,7 +191,9 @@ fn overlapping_inequalities_are_compiled_rightly() {
         let profile =
             json!({ "defaultAction": "SCMP_ACT_ERRNO", "syscalls": Vec::from_iter(entries) });
         let folder = Folder::new().with("p.json", profile.to_string());
-        folder.sh("surety compile p.json -o p.bpf").success();
+        folder
+            .sh("surety compile p.json --literal -o p.bpf")
+            .success();
         let expected = pairs
             .iter()
             .map(|&(a, b)| if allows(a, b) { 0x7fff_0000 } else { 0x5_0001 });
@@ -201,4 +203,24 @@ fn overlapping_inequalities_are_compiled_rightly() {
             "{rules:?}"
         );
     }
+}
+
+#[test]
+fn the_extension_of_the_output_chooses_the_format_unless_an_option_does() {
+    let folder = Folder::new();
+    for (output, format) in [
+        ("filter.h", "c"),
+        ("filter.HPP", "c"),
+        ("filter.rs", "rust"),
+        ("filter.asm", "asm"),
+        ("filter.b64", "base64"),
+        ("filter.bpf", "raw"),
+        ("filter", "raw"),
+    ] {
+        let script = format!(
+            "surety compile p.scpl -o {output} && surety compile p.scpl --format {format} | cmp - {output}"
+        );
+        folder.sh(&script).success();
+    }
+    (folder.sh("surety compile p.scpl --format raw -o raw.h && cmp raw.h filter.bpf")).success();
 }

@@ -38,7 +38,7 @@ fn summary(report: &Value) -> Vec<String> {
 }
 
 /// A folder where `policies` is the corpus's, or says that the test is skipped.
-fn with_corpus() -> Option<Folder> {
+pub fn with_corpus() -> Option<Folder> {
     if env::var_os("SURETY_CORPUS").is_none_or(|it| it.is_empty()) {
         io::stderr()
             .write_all(b"SKIPPED: SURETY_CORPUS is not set\n")
@@ -254,7 +254,9 @@ fn each_side_takes_its_own_options() {
     let diff = |options| {
         summary(
             &folder
-                .sh(&format!("surety diff profile profile --json {options}"))
+                .sh(&format!(
+                    "surety diff profile profile --literal --json {options}"
+                ))
                 .json(1),
         )
     };
@@ -355,9 +357,11 @@ fn podmans_changes_are_found() {
     };
     let futexes = "x86_64 looser futex_waitv,futex_wake,futex_wait,futex_requeue: futex_waitv";
     let socket = "x86_64 stricter socket: socket AF_VSOCK";
-    assert_eq!(diff(""), [futexes, socket]);
+    assert_eq!(diff("--cap none"), [futexes, socket]);
     let perf = "x86_64 looser perf_event_open: perf_event_open";
     assert_eq!(diff("--cap SYS_ADMIN"), [perf, futexes, socket]);
+    let with = ["PERFMON", "SYS_ADMIN"].map(|it| format!("{perf} --cap CAP_{it}"));
+    assert_eq!(diff(""), [futexes, socket, &with[0], &with[1]]);
 }
 
 #[test]

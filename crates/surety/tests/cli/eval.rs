@@ -127,12 +127,16 @@ fn the_reading_options_reach_the_profile() {
         .with("p.json", profile.to_string())
         .with("two.yaml", two);
     for (arguments, expected) in [
-        ("p.json mount", "errno(EPERM)"),
+        ("p.json mount --cap none --literal", "errno(EPERM)"),
         ("p.json mount --cap CAP_CHOWN --cap sys_admin", "allow"),
         ("p.json ptrace --kernel 4.7", "errno(EPERM)"),
         ("- ptrace --kernel 4.8 <p.json", "allow"),
-        ("p.json clone3", "errno(EPERM)"),
-        ("p.json clone3 --enosys-newer", "errno(ENOSYS)"),
+        ("p.json clone3 --literal", "errno(EPERM)"),
+        ("p.json clone3 --kernel 6.1", "errno(ENOSYS)"),
+        (
+            "p.json clone3 --literal --enosys-newer --kernel 6.1",
+            "errno(ENOSYS)",
+        ),
         ("two.yaml read --name open", "log"),
         ("two.yaml read --name shut", "trap"),
     ] {

@@ -26,8 +26,8 @@ fn every_policy_still_opens_and_literally_means_what_it_did() {
     assert_eq!(recorded().len(), stored.lines().count());
     for (filter, arguments) in recorded() {
         let finished = folder.sh(&format!(
-            "surety compile {arguments} -o default &&
-            surety compile {arguments} --literal -o literal && surety diff {filter} literal"
+            "surety compile {arguments} -o default 2>said && ! grep -v ^note: said &&
+            surety compile {arguments} --literal -o literal 2>said && surety diff {filter} literal"
         ));
         assert_eq!(finished.success(), "equivalent\n", "{filter}");
     }
@@ -37,8 +37,9 @@ fn every_policy_still_opens_and_literally_means_what_it_did() {
 fn the_defaults_are_never_looser_than_the_release() {
     let folder = folder();
     for (filter, arguments) in recorded() {
-        let script =
-            format!("surety compile {arguments} -o new && surety diff {filter} new --no-looser");
+        let script = format!(
+            "surety compile {arguments} -o new 2>said && surety diff {filter} new --no-looser"
+        );
         folder.sh(&script).success();
     }
 }
