@@ -53,7 +53,7 @@ pub struct ReadOptions {
     /// Answer ENOSYS to calls above the highest that the policy names, as runc does [default: for
     /// OCI profiles]
     #[arg(long)]
-    enosys_newer: bool,
+    pub enosys_newer: bool,
     /// Compare each argument only at the width that the kernel reads [default: also as written,
     /// and take the stricter verdict]
     #[arg(long)]

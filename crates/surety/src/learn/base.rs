@@ -5,8 +5,9 @@ use std::path::Path;
 
 use miette::{Result, bail, ensure, miette};
 use surety_core::diff::diff;
+use surety_core::elaborate::Cause;
 use surety_core::{Action, Policy};
-use surety_policy::{format_action, write_scpl};
+use surety_policy::{Resolved, format_action, write_scpl};
 
 use super::merge::Draft;
 use crate::input::{Content, ReadOptions};
@@ -29,7 +30,7 @@ pub fn copy_of(base: &Path, reading: &ReadOptions, path: &Path) -> Result<String
     let Content::Policy(resolved) = &input.content else {
         bail!("{name} is a compiled filter, and a base must be a policy");
     };
-    let policy = &resolved.policy;
+    let policy = &with_default(resolved, resolved.policy.default, reading);
 
     // SCPL keeps its comments, if it means the same in the new place.
     if base.is_file()
@@ -40,10 +41,7 @@ pub fn copy_of(base: &Path, reading: &ReadOptions, path: &Path) -> Result<String
     }
 
     // The writer leaves out a denial that the default would give too, and then it could be learned.
-    let distinct = Policy {
-        default: PLACEHOLDER,
-        ..policy.clone()
-    };
+    let distinct = with_default(resolved, PLACEHOLDER, reading);
     let rules = write_scpl(&distinct).map_err(|error| miette!("{name}: {error}"))?;
     let rules = rules.replace(&format_action(PLACEHOLDER), &format_action(policy.default));
     let text = format!("# From {name}.\n{rules}");
@@ -57,4 +55,25 @@ pub fn copy_of(base: &Path, reading: &ReadOptions, path: &Path) -> Result<String
         messages::warn(format!("{name}: SCPL has no place for {flag}"));
     }
     Ok(text)
+}
+
+/// The policy, with this action for all that it leaves to its default. That includes calls newer than
+/// a profile: as a rule of the author's, their `ENOSYS` would keep them from being learned.
+fn with_default(resolved: &Resolved, default: Action, reading: &ReadOptions) -> Policy {
+    let mut policy = Policy {
+        default,
+        ..resolved.policy.clone()
+    };
+    let rules = policy.sections.iter_mut().flat_map(|it| &mut it.rules);
+    let sources = (resolved.origins.iter().flatten()).zip(resolved.causes.iter().flatten());
+    for (rule, (origin, cause)) in rules.zip(sources) {
+        let is_left = match cause {
+            Cause::Newer => !reading.enosys_newer,
+            _ => *origin == resolved.default_origin && rule.action == resolved.policy.default,
+        };
+        if is_left {
+            rule.action = default;
+        }
+    }
+    policy
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use surety_core::elaborate::Cause;
 use surety_core::{Abi, Argument, Condition, Operand, Relation};
 use surety_policy::tables::{self, ValueNames};
 use surety_policy::{Format, Options, Source};
@@ -170,16 +171,11 @@ fn read_permits(rules: &str, abis: &BTreeSet<Abi>) -> Option<Permits> {
     let source = Source::new("", format!("default kill_process\n{rules}"));
     let resolved = surety_policy::read(&source, &options).ok()?;
     let mut permits = Permits::default();
-    for (section, origins) in resolved.policy.sections.iter().zip(&resolved.origins) {
-        for (place, rule) in section.rules.iter().enumerate() {
+    for (section, causes) in resolved.policy.sections.iter().zip(&resolved.causes) {
+        let rules = section.rules.iter().zip(causes);
+        for (rule, _) in rules.filter(|it| *it.1 == Cause::Written) {
             for (abi, number) in rule.calls.iter().map(|it| (section.abi, *it.start())) {
                 let call = tables::call_by_number(abi, number);
-                // The reader adds these after a rule on a call that they reach.
-                let is_multiplexer =
-                    call.is_some_and(|it| ["socketcall", "ipc"].contains(&it.name));
-                if is_multiplexer && place > 0 && origins[place - 1] == origins[place] {
-                    continue;
-                }
                 for tests in alternatives(&rule.condition, call)? {
                     permits.add(Permit { abi, number, tests });
                 }

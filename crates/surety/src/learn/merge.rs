@@ -5,7 +5,7 @@ use std::path::Path;
 
 use miette::{IntoDiagnostic, Result};
 use surety_core::{Abi, Action, Call, Policy, Section};
-use surety_policy::{Format, HOST, Options, Resolved, Source, format_action, printable};
+use surety_policy::{Format, HOST, Options, Resolved, Source, format_action, printable, tables};
 
 use super::Observations;
 use super::block::Block;
@@ -96,7 +96,7 @@ impl Draft<'_> {
             name: printable(&self.path.to_string_lossy()),
             content: Content::Policy(Box::new(resolved.clone())),
         };
-        let needed = needed(&resolved, observations, &mut warnings)?;
+        let needed = needed(own, &resolved, observations, &mut warnings)?;
         let mut news = News {
             added: add_seen(&mut block, needed, &mut warnings),
             ..News::default()
@@ -156,6 +156,7 @@ impl Draft<'_> {
 /// The permits for the calls that the author's rules leave to the default. Those that they deny
 /// become warnings, one for each call and rule.
 fn needed<'a>(
+    draft: Draft<'_>,
     own: &Resolved,
     observations: &'a Observations,
     warnings: &mut Vec<String>,
@@ -163,11 +164,18 @@ fn needed<'a>(
     let (mut needed, mut denied) = (Vec::new(), BTreeMap::new());
     let calls = Vec::from_iter(observations.samples().map(|(call, _)| call));
     let decisions = own.policy.decide_each(&calls).into_diagnostic()?;
+    // A call whose arguments are hidden gets the default through a rule, which a later one may undo.
+    let text = &format!("{}\nallow 0..{}\n", draft.text, tables::X32_BIT - 1);
+    let open = Draft { text, ..draft }.read(own.policy.sections.iter().map(|it| it.abi))?;
+    let can_be_allowed = |call| open.policy.decide(call).is_ok_and(|it| it.action.runs());
     for ((call, permits), decision) in observations.samples().zip(decisions) {
         let verdict = Input::explain(own, decision);
         match verdict.cause {
             Cause::Default(_) if verdict.action != Action::Allow => needed.extend(permits),
             _ if verdict.action.runs() => {}
+            Cause::Rule(origin) if *origin == own.default_origin && can_be_allowed(call) => {
+                needed.extend(permits);
+            }
             cause => {
                 let key = (cause.to_string(), call.arch, call.number);
                 denied.entry(key).or_insert((call, verdict.action));

@@ -143,6 +143,40 @@ fn a_base_in_another_format_is_the_start() {
 }
 
 #[test]
+fn calls_newer_than_a_base_are_learned() {
+    let base = r#"{"defaultAction": "SCMP_ACT_ERRNO",
+        "syscalls": [{"names": ["write"], "action": "SCMP_ACT_ALLOW"}]}"#;
+    let folder = Folder::new().with("base.json", base);
+    let learn = "rm -f l.scpl; surety learn -o l.scpl --base base.json";
+    let said = folder.sh(&format!("{learn} -- uname")).stderr;
+    assert!(!said.contains("warning"), "{said}");
+    folder.sh("surety run --explain l.scpl -- uname").success();
+    let said = folder
+        .sh(&format!("{learn} --enosys-newer -- uname"))
+        .stderr;
+    assert!(said.contains("still gets errno(ENOSYS)"), "{said}");
+}
+
+#[test]
+fn a_hidden_call_is_learned_unless_a_rule_denies_the_direct_one() {
+    let mut folder = traced::folder();
+    if !traced::has_x86(&folder) {
+        return;
+    }
+    let hidden = ["--abi x86 socketcall SYS_LISTEN"];
+    for action in ["allow", "errno(EIO)"] {
+        let own = format!("default kill_process\n{action} listen if backlog < 5\n");
+        folder = folder.with("l.scpl", own);
+        let said = folder.learn("./traced x86 && rmdir new");
+        assert_eq!(said.contains("still gets"), action != "allow", "{said}");
+        match action {
+            "allow" => folder.check_learned(&hidden, &[]),
+            _ => folder.check_learned(&[], &hidden),
+        }
+    }
+}
+
+#[test]
 fn a_base_keeps_its_comments_or_at_least_its_denials() {
     let base = "# Ours.\ndefault errno(EPERM)\nerrno(EPERM) uname\n";
     let folder = Folder::new().with("base.scpl", base);
