@@ -4,6 +4,7 @@ public import Std.Sat.AIG.CNF
 public import Std.Sat.AIG.RelabelNat
 public import Std.Tactic.BVDecide.Bitblast.BVExpr.Circuit.Impl.Substructure
 public import Std.Tactic.BVDecide.LRAT.Checker
+public import Surety.Diff.Regions
 public import Surety.Diff.Sat.Execute
 public import Surety.Spec.Checker
 public import Surety.Spec.Stack
@@ -18,6 +19,7 @@ trusted: a call that it finds is run, and a certificate that there is none is ch
 namespace Surety.Sat
 
 open Bpf Std.Sat Std.Tactic.BVDecide
+open Diff (Region coalesce inAny)
 
 /-- What a query looks for. -/
 inductive Change
@@ -37,13 +39,10 @@ structure Query where
   second : Stack
   /-- What to look for. -/
   change : Change
-  /-- The calls to leave out, by `AUDIT_ARCH_*` value and number. -/
-  skipped : List (UInt32 × CallRange)
-
-/-- Whether the query leaves the call out. -/
-def Query.skips (query : Query) (call : Call) : Bool :=
-  query.skipped.any fun (arch, numbers) =>
-    call.arch == arch && numbers.first ≤ call.number && call.number ≤ numbers.last
+  /-- The calls to ask about. -/
+  within : List Region
+  /-- Those of them to leave out. -/
+  skipped : List Region
 
 /-- Whether `a` has the higher `rank`. Adding 2³¹ turns the signed order into the unsigned one. -/
 def outranks (a b : Word) : Bit :=
@@ -83,19 +82,24 @@ def Change.bit (first second : Word) : Change → Bit
     (after.exceeds before).or <|
       ((after.equals (.const 4)).and (before.equals (.const 4))).and (second.equals first).not
 
-/-- `Query.skips`. -/
-def skipsBit (skipped : List (UInt32 × CallRange)) : Bit :=
-  skipped.foldr (init := .const false) fun (arch, numbers) others =>
-    let inRange := ((Word.input 0).compare (.const numbers.first) .ge).and
-      ((Word.const numbers.last).compare (.input 0) .ge)
-    (((Word.input 1).equals (.const arch)).and inRange).or others
+/-- `Diff.inAny`. -/
+def inAnyBit (regions : List Region) : Bit :=
+  let between (word : Word) (first last : UInt32) :=
+    (word.compare (.const first) .ge).and ((Word.const last).compare word .ge)
+  regions.foldr (init := .const false) fun region others =>
+    ((between (.input 1) region.firstArch region.lastArch).and
+      (between (.input 0) region.firstNumber region.lastNumber)).or others
 
 namespace Query
 
-/-- Holds of the calls that the query looks for. -/
+/-- Holds of the calls that the query looks for. Once all are skipped, it leaves the filters out. -/
 def bit (query : Query) : Bit :=
-  (skipsBit query.skipped).not.and <|
-    query.change.bit (actionCode (stackResult query.first)) (actionCode (stackResult query.second))
+  let skipped := coalesce query.skipped
+  if query.within.all fun region => skipped.any (·.encloses region) then .const false
+  else
+    ((inAnyBit query.within).and (inAnyBit skipped).not).and <|
+      query.change.bit (actionCode (stackResult query.first))
+        (actionCode (stackResult query.second))
 
 /-- The same as a circuit. `shareCommon'` is the identity, and makes equal parts one object, which
 the bit-blaster then compares by address. -/
@@ -114,7 +118,7 @@ def refutedBy (query : Query) (certificate : Array LRAT.IntAction) : Bool :=
 def confirm (query : Query) (call : Call) : Option (Action × Action) := do
   let first ← (query.first.verdict call).toOption
   let second ← (query.second.verdict call).toOption
-  guard (!query.skips call && query.change.holds first second)
+  guard (inAny query.within call && !inAny query.skipped call && query.change.holds first second)
   return (first, second)
 
 end Query

@@ -4,6 +4,7 @@ public import Surety.Diff.Sat
 import all Init.ShareCommon
 import Std.Tactic.BVDecide.Bitblast.BVExpr.Circuit.Lemmas
 import Surety.Bpf.CheckerProof
+import Surety.Diff.RegionsProof
 import Surety.Diff.Sat.ExecuteProof
 
 /-! An accepted certificate shows that no call answers the query. -/
@@ -11,6 +12,7 @@ import Surety.Diff.Sat.ExecuteProof
 namespace Surety.Sat
 
 open Bpf Std.Sat Std.Tactic.BVDecide
+open Diff (Region inAny)
 
 variable {call : Call}
 
@@ -82,21 +84,33 @@ theorem on_changeBit {first second : Word} {before after : Action} (change : Cha
     simp [Change.bit, Change.holds, Action.looserThan, on_leniencyOf isOld, on_leniencyOf isNew,
       isOld, isNew, code_inj]
 
-theorem on_skipsBit (query : Query) : (skipsBit query.skipped).on call = query.skips call := by
-  unfold skipsBit Query.skips
-  induction query.skipped with
+theorem on_inAnyBit (regions : List Region) : (inAnyBit regions).on call = inAny regions call := by
+  unfold inAnyBit inAny
+  induction regions with
   | nil => simp
   | cons _ _ ih =>
     rw [List.foldr_cons, Bit.on_or, ih]
-    simp [Comparison.holds, Call.arch, Call.number, Bool.and_assoc]
+    simp [Comparison.holds, Region.contains, Call.arch, Call.number, Bool.and_assoc]
     rfl
 
-/-- If the certificate is accepted, both stacks give a verdict on every call that is not skipped,
+theorem on_bit {query : Query} (inside : inAny query.within call)
+    (outside : inAny query.skipped call = false) :
+    query.bit.on call = query.change.holds (.ofResult ((stackResult query.first).on call))
+      (.ofResult ((stackResult query.second).on call)) := by
+  rw [← Diff.inAny_coalesce] at outside
+  rw [Query.bit, if_neg, Bit.on_and, Bit.on_and, Bit.on_not, on_inAnyBit, on_inAnyBit, inside,
+    outside, Bool.not_false, Bool.true_and, Bool.true_and,
+    on_changeBit _ (on_actionCode _) (on_actionCode _)]
+  intro enclosed
+  obtain ⟨inner, member, contains⟩ := List.any_eq_true.1 inside
+  obtain ⟨outer, skipped, encloses⟩ := List.any_eq_true.1 (List.all_eq_true.1 enclosed inner member)
+  exact List.any_eq_false.1 outside outer skipped (Region.contains_of_encloses encloses contains)
+
+/-- If the certificate is accepted, both stacks give a verdict on every call that is asked about,
 and the two do not show the change. -/
 public theorem Query.refutedBy_sound {query : Query} {certificate : Array LRAT.IntAction}
-    (refuted : query.refutedBy certificate) (call : Call)
-    (outside : ∀ arch numbers, (arch, numbers) ∈ query.skipped →
-      ¬(call.arch = arch ∧ numbers.first ≤ call.number ∧ call.number ≤ numbers.last)) :
+    (refuted : query.refutedBy certificate) (call : Call) (inside : inAny query.within call)
+    (outside : inAny query.skipped call = false) :
     ∃ first second, query.first.verdict call = .ok first ∧ query.second.verdict call = .ok second ∧
       query.change.holds first second = false := by
   simp only [refutedBy, Bool.and_eq_true, List.all_eq_true, List.mem_append] at refuted
@@ -104,13 +118,11 @@ public theorem Query.refutedBy_sound {query : Query} {certificate : Array LRAT.I
       check .seccomp program = .ok () := by
     have := refuted.1 program member
     cases checked : check .seccomp program <;> simp_all [Except.isOk, Except.toBool]
-  have asked : query.skips call = false := by simpa [skips] using outside
   have never : query.bit.on call = false :=
     BVLogicalExpr.unsat_of_bitblast _ (AIG.Entrypoint.relabelNat_unsat_iff.1
       ((AIG.toCNF_equisat _).1 (LRAT.check_sound _ _ refuted.2))) (assignment call)
   refine ⟨_, _, congrArg (Except.map _) (run_stack fun _ member => accepted _ (.inl member)),
     congrArg (Except.map _) (run_stack fun _ member => accepted _ (.inr member)), ?_⟩
-  rw [bit, Bit.on_and, Bit.on_not, on_skipsBit, asked] at never
-  rwa [Bool.not_false, Bool.true_and, on_changeBit _ (on_actionCode _) (on_actionCode _)] at never
+  rwa [on_bit inside outside] at never
 
 end Surety.Sat

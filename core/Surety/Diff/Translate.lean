@@ -8,9 +8,10 @@ public import Surety.Spec.Diff
 /-!
 Turns either side into a diagram of the tests that one jump can make.
 
-A filter is run on symbols. A path that computes anything but a mask ends in `Leaf.stuck`, so
-arithmetic spoils only the calls that reach it. A policy goes through the compiler's own diagram,
-which has no limit on its size, and is node for node what its compiled filter turns back into.
+A filter is run on symbols. A path that does anything to a word of the call but mask it ends in
+`Leaf.stuck`, so arithmetic spoils only the calls that reach it. A policy goes through the
+compiler's own diagram, which has no limit on its size, and is node for node what its compiled
+filter turns back into.
 -/
 
 @[expose] public section
@@ -50,6 +51,15 @@ def mask (registers : Registers) : Half → Half → Move
     .next { registers with a := .word { word with mask := word.mask &&& k } }
   | .word _, .word _ => .stuck
 
+/-- Other arithmetic, which symbols can follow only on constants. -/
+def compute (registers : Registers) (op : Bpf.AluOp) (source : Bpf.Source) : Move :=
+  match registers.a, registers.operand source with
+  | .constant left, .constant right =>
+    if op.divides && right == 0 then (if source = .x then .done 0 else .stuck)
+    else if op.shifts && right ≥ 32 && source ≠ .x then .stuck
+    else .next { registers with a := .constant (op.apply left right) }
+  | _, _ => .stuck
+
 /-- A conditional jump. A test has its word on the left. -/
 def jump (registers : Registers) (comparison : Bpf.Comparison) (ifTrue ifFalse : Nat) :
     Half → Half → Move
@@ -80,6 +90,11 @@ def step (registers : Registers) : Bpf.Instruction → Move
       .next { registers with scratch }
     else .stuck
   | .alu .and source => registers.mask registers.a (registers.operand source)
+  | .alu op source => registers.compute op source
+  | .neg =>
+    match registers.a with
+    | .constant value => .next { registers with a := .constant (-value) }
+    | .word _ => .stuck
   | .tax => .next { registers with x := registers.a }
   | .txa => .next { registers with a := registers.x }
   | .jump skip => .next registers skip.toNat

@@ -59,6 +59,18 @@ private theorem mask_is (left right : Half) :
   cases left <;> cases right <;>
     simp [Registers.mask, Move.Is, Registers.value, Half.value, Word.value] <;> ac_rfl
 
+private theorem compute_is (op : Bpf.AluOp) (source : Bpf.Source) :
+    (registers.compute op source).Is call registers
+      (Bpf.step (.call call) (registers.value call) (.alu op source)) := by
+  unfold Registers.compute
+  split
+  next isLeft isRight =>
+    cases source <;> simp only [Registers.operand, Half.constant.injEq] at isRight <;>
+      repeat' split
+    all_goals simp_all [Move.Is, Bpf.step, Registers.value, Half.value]
+    all_goals grind
+  next => trivial
+
 private theorem jump_is (comparison : Bpf.Comparison) (ifTrue ifFalse : Nat) (left right : Half) :
     (registers.jump comparison ifTrue ifFalse left right).Is call registers
       (.next (registers.value call)
@@ -92,11 +104,11 @@ private theorem step_is (instruction : Bpf.Instruction) :
   | alu op source =>
     cases op
     case and => cases source <;> exact mask_is ..
-    all_goals trivial
+    all_goals exact compute_is ..
   | branch comparison source ifTrue ifFalse =>
     simp only [Bpf.step, apply_ite UInt8.toNat, ← value_operand]
     exact jump_is ..
-  | retA =>
+  | neg | retA =>
     simp only [Registers.step]
     split
     next known => simp [Move.Is, Bpf.step, Registers.value, known, Half.value]

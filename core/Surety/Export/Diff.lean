@@ -1,6 +1,7 @@
 module
 
 public import Surety.Diff.Compare
+public import Surety.Diff.Regions
 public import Surety.Export.Filter
 public import Surety.Export.Policy
 
@@ -16,6 +17,10 @@ open Diff
 def Reader.side : Reader Side := do
   if ← Reader.flag then Side.stack <$> Reader.list .program else Side.policy <$> Reader.policy
 
+/-- The bounds of a region's architectures, then of its numbers. -/
+def Reader.region : Reader Diff.Region := do
+  return ⟨← Reader.word, ← Reader.word, ← Reader.word, ← Reader.word⟩
+
 /-- The words for a region. -/
 def regionWords (region : Diff.Region) : List UInt32 :=
   [region.firstArch, region.lastArch, region.firstNumber, region.lastNumber]
@@ -24,20 +29,24 @@ def regionWords (region : Diff.Region) : List UInt32 :=
 def verdictWords (old new : Action) : List UInt32 :=
   [old.code, new.code, (new.looserThan old).toUInt32, (old.looserThan new).toUInt32]
 
-/-- The words for a finding: its region, then 0 if that is undecided, or 1 and the change. -/
-def findingWords : Finding → List UInt32
-  | .undecided region => regionWords region ++ [0]
-  | .change ⟨region, old, new, witness, always⟩ =>
-    regionWords region ++ [1] ++ verdictWords old new ++ [always.toUInt32] ++
+/-- The words for a change. -/
+def changeWords : Diff.Change → List UInt32
+  | ⟨region, old, new, witness, always⟩ =>
+    regionWords region ++ verdictWords old new ++ [always.toUInt32] ++
       (List.finRange 16).map witness.word
 
-/-- A budget and two sides. Whether they are equivalent, whether nothing is looser, and the
-findings. -/
+/-- The words for both answers, the diagrams' changes and the undecided regions. -/
+def comparisonWords (equivalent nothingLooser : Bool) (changes : List Diff.Change)
+    (undecided : List Diff.Region) : List UInt32 :=
+  [equivalent.toUInt32, nothingLooser.toUInt32] ++ listWords changes changeWords ++
+    listWords undecided regionWords
+
+/-- A budget and two sides. What the diagrams answer. -/
 @[export surety_export_diff]
 def diffSides (request : ByteArray) : ByteArray := Reader.serve request do
   let found := diff (← Reader.long).toNat (← Reader.side) (← Reader.side)
   return reply <|
-    [(equivalent found).toUInt32, (nothingLooser found).toUInt32] ++ listWords found findingWords
+    comparisonWords (equivalent found) (nothingLooser found) (changesIn found) (undecidedIn found)
 
 /-- Two sides whose filters are checked, and calls. For each, the specification's two verdicts. -/
 @[export surety_export_diff_on_calls]

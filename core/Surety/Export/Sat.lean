@@ -1,7 +1,7 @@
 module
 
-public import Surety.Diff.Sat
-public import Surety.Export.Filter
+public import Surety.Diff.Settle
+public import Surety.Export.Diff
 
 /-!
 Hands a query's clauses to the solver in Rust, and checks what it finds. This is a root beside
@@ -14,13 +14,13 @@ namespace Surety.Export
 
 open Sat Std.Tactic.BVDecide
 
-/-- Two stacks, a change and the regions to skip. -/
+/-- Two stacks, a change, the regions to ask about and those to skip. -/
 def Reader.satQuery : Reader Query := do
   let first ← Reader.list .program
   let second ← Reader.list .program
   let change ← Reader.oneOf [Change.differs, .loosens]
-  let skipped ← Reader.list do return (← Reader.word, ⟨← Reader.word, ← Reader.word⟩)
-  return { first, second, change, skipped }
+  return { first, second, change,
+           within := ← Reader.list .region, skipped := ← Reader.list .region }
 
 /-- A query. The variable for each of a call's 512 bits, or 0; then the clauses, with literals
 numbered as in DIMACS. -/
@@ -58,5 +58,21 @@ def satConfirm (request : ByteArray) : ByteArray := Reader.serve request do
   match query.confirm (← Reader.call) with
   | some (first, second) => return reply [1, first.code, second.code]
   | none => return reply [0]
+
+/-- A search's examples and abandoned regions, then 0, or 1 and a certificate's steps. -/
+def Reader.search : Reader Diff.Search := do
+  let examples ← Reader.list do return (← Reader.region, ← Reader.call)
+  let abandoned ← Reader.list .region
+  let certificate ← if ← Reader.flag then (some ·.toArray) <$> Reader.list .satStep else pure none
+  return { examples, abandoned, certificate }
+
+/-- A budget, two sides and two searches. The final answer, then the solver's changes. -/
+@[export surety_export_settle]
+def settleSides (request : ByteArray) : ByteArray := Reader.serve request do
+  let answer := Diff.settle (← Reader.long).toNat (← Reader.side) (← Reader.side)
+    ⟨← Reader.search, ← Reader.search⟩
+  return reply <|
+    comparisonWords answer.equivalent answer.nothingLooser answer.changes answer.undecided ++
+      listWords answer.solved changeWords
 
 end Surety.Export

@@ -4,6 +4,7 @@
 
 use std::time::Instant;
 
+use surety_core::diff::Region;
 use surety_core::sat::{Answer, Budget, Change, Query};
 use surety_core::{Abi, Action, Condition, Filter, Policy, Record, Rule, Section, compile};
 
@@ -84,6 +85,7 @@ fn main() {
             first: &[first],
             second: &[second],
             change: Change::Differs,
+            within: &[Region::ALL],
             skipped: &[],
         };
         let started = Instant::now();

@@ -20,7 +20,7 @@ service surety_export_compile, surety_export_decide, surety_export_decode, suret
     surety_export_run, surety_export_cache_allows, surety_export_jit, surety_export_link,
     surety_export_diag_audit, surety_export_diag_decode, surety_export_diag_run;
 service surety_export_sat_clauses, surety_export_sat_refutes, surety_export_sat_confirm;
-service surety_export_diff, surety_export_diff_on_calls;
+service surety_export_diff, surety_export_diff_on_calls, surety_export_settle;
 service surety_export_elaborate, surety_export_narrow, surety_export_runs;
 static service *const services[] = {
     surety_export_elaborate,   surety_export_narrow,   surety_export_runs,
@@ -29,7 +29,7 @@ static service *const services[] = {
     surety_export_jit,         surety_export_link,     surety_export_diag_audit,
     surety_export_diag_decode, surety_export_diag_run,
     surety_export_sat_clauses, surety_export_sat_refutes, surety_export_sat_confirm,
-    surety_export_diff, surety_export_diff_on_calls,
+    surety_export_diff, surety_export_diff_on_calls, surety_export_settle,
 };
 
 /* Starts the runtime. Call it once. */
@@ -54,7 +54,7 @@ static void start_sat(void) {
 static void start_if_sat(service *wanted) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (wanted == surety_export_sat_clauses || wanted == surety_export_sat_refutes ||
-        wanted == surety_export_sat_confirm) {
+        wanted == surety_export_sat_confirm || wanted == surety_export_settle) {
         pthread_once(&once, start_sat);
     }
 }

@@ -56,7 +56,7 @@ impl Policy {
     /// Decides many calls, which is faster than one by one.
     pub fn decide_each(&self, calls: &[Call]) -> Result<Vec<Decision>, InvalidPolicy> {
         let mut request = encode::policy(self)?;
-        request.length(calls.len());
+        request.flat_from_here().length(calls.len());
         for call in calls {
             request.bytes(&call.to_bytes());
         }

@@ -167,7 +167,8 @@ impl Filter {
     ) -> Result<Vec<Outcome>, Rejection> {
         self.check(kind)?;
         let mut request = Request::default();
-        request.bytes(&self.to_bytes()).length(inputs.len());
+        request.bytes(&self.to_bytes());
+        request.flat_from_here().length(inputs.len());
         for input in inputs {
             write(request.word(kind as u32), input);
         }

@@ -27,6 +27,7 @@ pub(crate) enum Service {
     SatConfirm,
     Diff,
     DiffOnCalls,
+    Settle,
 }
 
 type Receiver = unsafe extern "C" fn(context: *mut c_void, bytes: *const u8, length: usize);
@@ -43,20 +44,22 @@ unsafe extern "C" {
 }
 
 /// The core recurses over rules, ranges and comparisons, and each of those takes at least eight
-/// bytes of a request. The stack is only mapped, so what goes unused costs nothing.
+/// bytes of a request. The stack is only mapped, so what goes unused takes address space alone.
 const STACK_PER_REQUEST_BYTE: usize = 64;
+/// It recurses along a circuit too, and one division is thousands of gates deep.
+const STACK_PER_GATE: usize = 128;
 const STACK_FLOOR: usize = 1 << 20;
 const STACK_CEILING: usize = 256 << 20;
 
-/// Sends a request and returns the reply, on any thread and however small its stack.
-pub(crate) fn call(service: Service, request: &[u8]) -> Vec<u8> {
+/// How much stack the core needs to recurse over so many bytes, and a circuit of so many gates.
+pub(crate) fn stack_for(bytes: usize, gates: usize) -> usize {
+    (STACK_FLOOR + STACK_PER_REQUEST_BYTE * bytes + STACK_PER_GATE * gates).min(STACK_CEILING)
+}
+
+/// Sends a request and returns the reply, on any thread and however small its own stack.
+pub(crate) fn call(service: Service, request: &[u8], stack: usize) -> Vec<u8> {
     static START: Once = Once::new();
 
-    let stack = match service {
-        // These recurse along a circuit, and one division is thousands of gates deep.
-        Service::SatClauses | Service::SatRefutes => STACK_CEILING,
-        _ => (STACK_FLOOR + STACK_PER_REQUEST_BYTE * request.len()).min(STACK_CEILING),
-    };
     let mut reply = Vec::new();
     stacker::maybe_grow(stack, stack, || {
         // SAFETY: `START` runs this once, before any other use of the runtime.

@@ -4,16 +4,21 @@ use crate::runtime::{self, Service};
 
 /// A request being written.
 #[derive(Default)]
-pub(crate) struct Request(Vec<u8>);
+pub(crate) struct Request {
+    bytes: Vec<u8>,
+    /// How many of the bytes the core may recurse over, if not all.
+    nested: Option<usize>,
+    gates: usize,
+}
 
 impl Request {
     pub(crate) fn word(&mut self, word: u32) -> &mut Self {
-        self.0.extend(word.to_le_bytes());
+        self.bytes.extend(word.to_le_bytes());
         self
     }
 
     pub(crate) fn long(&mut self, long: u64) -> &mut Self {
-        self.0.extend(long.to_le_bytes());
+        self.bytes.extend(long.to_le_bytes());
         self
     }
 
@@ -23,18 +28,31 @@ impl Request {
 
     pub(crate) fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
         self.length(bytes.len());
-        self.0.extend(bytes);
+        self.bytes.extend(bytes);
         self
     }
 
     pub(crate) fn append(&mut self, part: &Request) -> &mut Self {
-        self.0.extend(&part.0);
+        self.bytes.extend(&part.bytes);
+        self
+    }
+
+    /// Says that the core only loops over what follows, so that it needs no stack.
+    pub(crate) fn flat_from_here(&mut self) -> &mut Self {
+        self.nested = Some(self.bytes.len());
+        self
+    }
+
+    /// Says that the core will build a circuit of about this size.
+    pub(crate) fn with_circuit(&mut self, gates: usize) -> &mut Self {
+        self.gates = gates;
         self
     }
 
     pub(crate) fn send(&self, service: Service) -> Reply {
+        let nested = self.nested.unwrap_or(self.bytes.len());
         Reply {
-            bytes: runtime::call(service, &self.0),
+            bytes: runtime::call(service, &self.bytes, runtime::stack_for(nested, self.gates)),
             consumed: 0,
         }
     }

@@ -5,6 +5,7 @@
 use std::ffi::c_int;
 use std::{fs, mem, ptr};
 
+use surety_core::diff::Region;
 use surety_core::{Abi, Action, Kind, Policy, Section, compile, jit, sat};
 
 fn footprint() -> Vec<String> {
@@ -58,6 +59,7 @@ extern "C" fn main() -> c_int {
         first: &[compile(&policy).unwrap()],
         second: &[],
         change: sat::Change::Differs,
+        within: &[Region::ALL],
         skipped: &[],
     };
     let found = matches!(

@@ -21,16 +21,19 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod settle;
+mod region;
+mod search;
 
-use std::ops::RangeInclusive;
+use std::ops::Deref;
 use std::slice;
 
 use crate::runtime::Service;
 use crate::wire::{Reply, Request};
-use crate::{Action, Call, Filter, InvalidPolicy, Kind, Policy, Rejection, encode};
+use crate::{Action, Call, Filter, InvalidPolicy, Kind, Policy, Rejection, encode, sat};
 
-pub use settle::Obstacle;
+pub use region::Region;
+pub use search::Obstacle;
+use search::{Evidence, Search};
 
 /// The steps that [`diff`] may take. Each makes or visits about one node of a diagram.
 pub const DEFAULT_BUDGET: u64 = 8_000_000;
@@ -78,22 +81,6 @@ pub enum DiffError {
     New(InvalidSide),
 }
 
-/// The calls with an architecture and a number in two ranges.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Region {
-    /// Their `AUDIT_ARCH_*` values.
-    pub arches: RangeInclusive<u32>,
-    /// Their numbers.
-    pub numbers: RangeInclusive<u32>,
-}
-
-impl Region {
-    /// Whether the call lies in the region.
-    pub fn contains(&self, call: &Call) -> bool {
-        self.arches.contains(&call.arch) && self.numbers.contains(&call.number)
-    }
-}
-
 /// How a new action compares with an old one. From the strictest, the order is: kill the process;
 /// kill the thread; trap; an errno other than 0; `errno(0)`, notify and trace; log; allow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -138,19 +125,100 @@ pub struct Change {
     pub by_solver: bool,
 }
 
-/// How two sides compare.
+/// What the core has proved of two sides. Only the core's reply makes one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Diff {
-    /// Whether it is proved that Linux treats every call alike under both.
+pub struct Proved {
+    /// That Linux treats every call alike under both.
     pub equivalent: bool,
-    /// Whether it is proved that no call gets a looser action under the new side.
+    /// That no call gets a looser action under the new side.
     pub nothing_looser: bool,
+}
+
+/// How two sides compare. The fields of [`Proved`] can be read through it, and cannot be set:
+///
+/// ```compile_fail,E0594
+/// fn forge(diff: &mut surety_core::diff::Diff) {
+///     diff.equivalent = true;
+/// }
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diff {
     /// By rising architecture and number. Every call that the sides treat differently is part of
     /// one of these, unless it is `undecided` or the solver has found another change of it.
     pub changes: Vec<Change>,
     /// Where the budget ran out, or a filter computes more than masks.
     pub undecided: Vec<Region>,
+    proved: Proved,
+    /// The diagrams' budget, and what they left undecided with it.
+    steps: u64,
+    left_by_diagrams: Vec<Region>,
+}
+
+impl Deref for Diff {
+    type Target = Proved;
+
+    fn deref(&self) -> &Proved {
+        &self.proved
+    }
+}
+
+impl Diff {
+    /// Asks the SAT solver about the undecided calls, with `budget` for each search, and takes the
+    /// core's answer to the evidence. Whatever is found or proved is kept, even if a search fails.
+    ///
+    /// # Panics
+    ///
+    /// It may, if the sides are not those that were compared.
+    pub fn settle(
+        &mut self,
+        old: Side<'_>,
+        new: Side<'_>,
+        budget: sat::Budget,
+    ) -> Result<(), Obstacle> {
+        if self.undecided.is_empty() {
+            return Ok(());
+        }
+        let mut search = Search::new([old, new], &self.left_by_diagrams, budget)?;
+        let outcome = search.run(self.changes.iter().all(|it| it.by_solver));
+        if search.evidence.iter().all(Evidence::is_empty) {
+            return outcome;
+        }
+        let mut request = Request::default();
+        let sides = both(old, new).expect("the sides were compared");
+        request.long(self.steps).append(&sides);
+        request.with_circuit(search.gates).flat_from_here();
+        search.evidence.iter().for_each(|it| it.write(&mut request));
+
+        let mut reply = request.send(Service::Settle);
+        let settled = Diff::read(self.steps, &mut reply);
+        (self.proved, self.changes, self.undecided) =
+            (settled.proved, settled.changes, settled.undecided);
+        let mut solved = reply.list(|reply| Change::read(reply, true));
+        solved.retain(|change| !self.changes.iter().any(|it| it.includes(change)));
+        self.changes.extend(solved);
+        (self.changes).sort_by_key(|it| (*it.region.arches.start(), *it.region.numbers.start()));
+        match outcome {
+            Ok(()) if !self.undecided.is_empty() => Err(Obstacle::Solver(sat::Unknown::Refused)),
+            outcome => outcome,
+        }
+    }
+
+    fn read(steps: u64, reply: &mut Reply) -> Self {
+        let proved = Proved {
+            equivalent: reply.flag(),
+            nothing_looser: reply.flag(),
+        };
+        let changes = reply.list(|reply| Change::read(reply, false));
+        let undecided = reply.list(Region::read);
+        Diff {
+            changes,
+            left_by_diagrams: undecided.clone(),
+            undecided,
+            proved,
+            steps,
+        }
+    }
 }
 
 /// Compares two sides on every 64-byte input. Each is a `&Policy`, a `&Filter` or a [`Side`].
@@ -169,30 +237,13 @@ pub fn diff_within<'a>(
         .long(budget)
         .append(&sides)
         .send(Service::Diff);
-    let mut diff = Diff {
-        equivalent: reply.flag(),
-        nothing_looser: reply.flag(),
-        changes: Vec::new(),
-        undecided: Vec::new(),
-    };
-    for _ in 0..reply.index() {
-        let region = Region {
-            arches: reply.word()..=reply.word(),
-            numbers: reply.word()..=reply.word(),
-        };
-        if reply.flag() {
-            diff.changes.push(Change::read(region, &mut reply));
-        } else if diff.undecided.last() != Some(&region) {
-            diff.undecided.push(region);
-        }
-    }
-    Ok(diff)
+    Ok(Diff::read(budget, &mut reply))
 }
 
 /// Runs the specification of both sides on each call.
 pub fn verdicts(old: Side<'_>, new: Side<'_>, calls: &[Call]) -> Result<Vec<Verdicts>, DiffError> {
     let mut request = both(old, new)?;
-    request.length(calls.len());
+    request.flat_from_here().length(calls.len());
     for call in calls {
         request.bytes(&call.to_bytes());
     }
@@ -240,7 +291,13 @@ impl Verdicts {
 }
 
 impl Change {
-    fn read(region: Region, reply: &mut Reply) -> Self {
+    fn includes(&self, other: &Change) -> bool {
+        (self.old, self.new) == (other.old, other.new)
+            && self.region.intersection(&other.region).as_ref() == Some(&other.region)
+    }
+
+    fn read(reply: &mut Reply, by_solver: bool) -> Self {
+        let region = Region::read(reply);
         let verdicts = Verdicts::read(reply);
         Change {
             region,
@@ -254,7 +311,7 @@ impl Change {
                 instruction_pointer: reply.long(),
                 arguments: [(); 6].map(|()| reply.long()),
             },
-            by_solver: false,
+            by_solver,
         }
     }
 }

@@ -11,8 +11,7 @@ mod size;
 #[cfg(feature = "solver")]
 mod solver;
 
-use std::ops::RangeInclusive;
-
+use crate::diff::Region;
 use crate::runtime::Service;
 use crate::wire::Request;
 use crate::{Action, Call, Filter, Kind, Rejection};
@@ -27,15 +26,6 @@ pub enum Change {
     Loosens,
 }
 
-/// Calls of one architecture, whatever their arguments.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Region {
-    /// The `AUDIT_ARCH_*` value.
-    pub arch: u32,
-    /// The call numbers.
-    pub numbers: RangeInclusive<u32>,
-}
-
 /// Asks whether any call shows a change from one stack of filters to another.
 #[derive(Clone, Copy, Debug)]
 pub struct Query<'a> {
@@ -45,7 +35,9 @@ pub struct Query<'a> {
     pub second: &'a [Filter],
     /// What to look for.
     pub change: Change,
-    /// The calls to leave out.
+    /// The calls to ask about.
+    pub within: &'a [Region],
+    /// Those of them to leave out.
     pub skipped: &'a [Region],
 }
 
@@ -118,24 +110,10 @@ pub struct Step {
     pub hints: Vec<u32>,
 }
 
-impl Query<'_> {
-    /// Searches for a call that shows the change, if Linux accepts every filter.
-    pub fn solve(&self, budget: Budget) -> Result<Answer, Rejection> {
-        Ok(if self.fits()? {
-            self.search(budget)
-        } else {
-            Answer::Unknown(Unknown::TooLarge)
-        })
-    }
-
-    /// Whether the proved checker takes the certificate as showing that no call has the change.
-    pub fn is_refuted_by(&self, certificate: &Certificate) -> bool {
-        if self.fits() != Ok(true) {
-            return false;
-        }
-        let mut request = self.request();
-        request.length(certificate.steps.len());
-        for step in &certificate.steps {
+impl Certificate {
+    pub(crate) fn write(&self, request: &mut Request) {
+        request.length(self.steps.len());
+        for step in &self.steps {
             request.length(step.clause.len());
             for literal in &step.clause {
                 request.word(literal.cast_unsigned());
@@ -145,6 +123,36 @@ impl Query<'_> {
                 request.word(hint);
             }
         }
+    }
+}
+
+impl Query<'_> {
+    /// Searches for a call that shows the change, if Linux accepts every filter.
+    pub fn solve(&self, budget: Budget) -> Result<Answer, Rejection> {
+        Ok(match self.search(budget)? {
+            Answer::Never(proof) if !self.is_refuted_by(&proof) => {
+                Answer::Unknown(Unknown::Refused)
+            }
+            answer => answer,
+        })
+    }
+
+    /// Like [`Self::solve`], for a caller that has the core check the certificate.
+    pub(crate) fn search(&self, budget: Budget) -> Result<Answer, Rejection> {
+        self.check()?;
+        Ok(match self.gates() {
+            Some(gates) => self.run_solver(gates, budget),
+            None => Answer::Unknown(Unknown::TooLarge),
+        })
+    }
+
+    /// Whether the proved checker takes the certificate as showing that no call has the change.
+    pub fn is_refuted_by(&self, certificate: &Certificate) -> bool {
+        let Some(gates) = self.check().ok().and_then(|()| self.gates()) else {
+            return false;
+        };
+        let mut request = self.request();
+        certificate.write(request.with_circuit(gates));
         request.send(Service::SatRefutes).flag()
     }
 
@@ -164,7 +172,7 @@ impl Query<'_> {
     }
 
     #[cfg(not(feature = "solver"))]
-    fn search(&self, _: Budget) -> Answer {
+    fn run_solver(&self, _: usize, _: Budget) -> Answer {
         Answer::Unknown(Unknown::NoSolver)
     }
 
@@ -177,9 +185,9 @@ impl Query<'_> {
             .try_for_each(|filter| filter.check(Kind::Seccomp))
     }
 
-    fn fits(&self) -> Result<bool, Rejection> {
-        self.check()?;
-        Ok(size::fits(self.filters(), self.skipped.len()))
+    /// About how large the circuit is, unless it is too large to build.
+    pub(crate) fn gates(&self) -> Option<usize> {
+        size::estimate(self.filters(), self.within.iter().chain(self.skipped))
     }
 
     fn request(&self) -> Request {
@@ -190,15 +198,9 @@ impl Query<'_> {
                 request.bytes(&filter.to_bytes());
             }
         }
-        request.word(self.change as u32).length(self.skipped.len());
-        for Region { arch, numbers } in self.skipped {
-            request.word(*arch);
-            // An exhausted range keeps its ends, but holds nothing.
-            match numbers.is_empty() {
-                true => request.word(1).word(0),
-                false => request.word(*numbers.start()).word(*numbers.end()),
-            };
-        }
+        request.word(self.change as u32).flat_from_here();
+        Region::write_all(self.within, &mut request);
+        Region::write_all(self.skipped, &mut request);
         request
     }
 }

@@ -1,5 +1,6 @@
 //! Refuses queries whose circuits would exhaust memory, before they are built.
 
+use crate::diff::Region;
 use crate::{AluOp, Filter, Instruction, Source};
 
 /// The most gates that a query may have, by the estimate below. They take about a gigabyte.
@@ -8,15 +9,18 @@ const MOST_GATES: usize = 3_000_000;
 /// What a comparison, a sum or a choice between two words takes, roughly.
 const WORD: usize = 128;
 
-pub(super) fn fits<'a>(filters: impl Iterator<Item = &'a Filter>, regions: usize) -> bool {
-    let mut total = 2 * WORD * regions;
-    for filter in filters {
-        total += gates(filter);
-        if total > MOST_GATES {
-            break;
-        }
+pub(super) fn estimate<'a>(
+    filters: impl Iterator<Item = &'a Filter>,
+    regions: impl Iterator<Item = &'a Region>,
+) -> Option<usize> {
+    // The core joins a region to the one before, if it goes on from there.
+    let (mut runs, mut next) = (0, None);
+    for Region { arches, numbers } in regions {
+        runs += usize::from(next != Some((arches, *numbers.start())));
+        next = numbers.end().checked_add(1).map(|number| (arches, number));
     }
-    total <= MOST_GATES
+    let add = |total: usize, more| Some(total + more).filter(|&sum| sum <= MOST_GATES);
+    filters.map(gates).try_fold(add(0, 2 * WORD * runs)?, add)
 }
 
 fn gates(filter: &Filter) -> usize {

@@ -21,14 +21,14 @@ const OPTIONS: [(&str, i32); 3] = [
 ];
 
 impl Query<'_> {
-    pub(super) fn search(&self, budget: Budget) -> Answer {
+    pub(super) fn run_solver(&self, gates: usize, budget: Budget) -> Answer {
         let proof = Rc::new(RefCell::new(Proof::default()));
         let mut solver = CaDiCal::new();
         for (name, value) in OPTIONS {
             assert!(solver.set(name, value), "CaDiCaL has the option {name}");
         }
         solver.connect_proof_tracer1(Rc::clone(&proof), true, false);
-        let inputs = self.add_clauses(&mut solver);
+        let inputs = self.add_clauses(gates, &mut solver);
         let ticks = budget.ticks.try_into().unwrap_or(i32::MAX);
         assert!(solver.limit("ticks", ticks), "CaDiCaL limits its ticks");
 
@@ -40,16 +40,15 @@ impl Query<'_> {
             }
             Status::UNSATISFIABLE => {
                 drop(solver);
-                let certificate = proof.take().into_certificate();
-                (certificate.filter(|steps| self.is_refuted_by(steps))).map(Answer::Never)
+                proof.take().into_certificate().map(Answer::Never)
             }
         };
         checked.unwrap_or(Answer::Unknown(Unknown::Refused))
     }
 
     /// Returns the variable for each bit of a call, or 0 where no filter loads it.
-    fn add_clauses(&self, solver: &mut CaDiCal) -> Vec<i32> {
-        let mut reply = self.request().send(Service::SatClauses);
+    fn add_clauses(&self, gates: usize, solver: &mut CaDiCal) -> Vec<i32> {
+        let mut reply = self.request().with_circuit(gates).send(Service::SatClauses);
         let inputs = reply.list(|reply| reply.word().cast_signed());
         for _ in 0..reply.index() {
             solver.clause6(&reply.list(|reply| reply.word().cast_signed()));

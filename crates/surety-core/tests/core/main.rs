@@ -9,6 +9,7 @@ mod limits;
 mod native;
 mod random;
 mod sat;
+mod settle;
 
 use surety_core::{
     Abi, Action, Argument, Condition, Filter, Operand, Policy, Record, Relation, Rule, Section,

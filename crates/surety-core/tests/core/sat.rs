@@ -1,7 +1,7 @@
 //! Comparing stacks with the SAT solver.
 
-use surety_core::diff::Direction;
-use surety_core::sat::{Answer, Budget, Change, Query, Region, Unknown, Witness};
+use surety_core::diff::{Direction, Region};
+use surety_core::sat::{Answer, Budget, Change, Query, Unknown, Witness};
 use surety_core::{Abi, Action, Call, Filter, Kind, Record, Violation, compile};
 
 use crate::diff::changes_of_result;
@@ -55,6 +55,7 @@ fn query<'a>(first: &'a [Filter], second: &'a [Filter], change: Change) -> Query
         first,
         second,
         change,
+        within: &[Region::ALL],
         skipped: &[],
     }
 }
@@ -200,7 +201,10 @@ fn skipped_regions_are_left_out() {
     ])];
     let outside = |regions: &[_]| {
         let regions = regions.iter().cloned();
-        let skipped: Vec<_> = (regions.map(|(arch, numbers)| Region { arch, numbers })).collect();
+        let skipped = Vec::from_iter(regions.map(|(arch, numbers)| Region {
+            arches: arch..=arch,
+            numbers,
+        }));
         let found = witness(Query {
             skipped: &skipped,
             ..query(&[], &second, Change::Differs)
