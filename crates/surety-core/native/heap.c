@@ -12,6 +12,7 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 /* Pages that are never touched cost nothing. Between calls, only the first few stay in memory. */
 enum { STEP = 16, CLASSES = 16, SPACE = 256 << 20, KEPT = 4 << 20 };
@@ -26,11 +27,12 @@ struct block {
 
 struct arena {
     struct arena *next;
+    size_t size;
     atomic_bool borrowed;
     /* The rest belongs to the borrower. */
     size_t live, used;
     struct block *spare[CLASSES];
-    _Alignas(STEP) char space[SPACE];
+    _Alignas(STEP) char space[];
 };
 
 /* As many as there have ever been calls at once. None is ever removed. */
@@ -38,7 +40,7 @@ static struct arena *_Atomic arenas;
 static _Thread_local struct arena *current __attribute__((tls_model("initial-exec")));
 
 static bool holds(const struct arena *arena, const void *memory) {
-    return (uintptr_t)memory - (uintptr_t)arena->space < SPACE;
+    return (uintptr_t)memory - (uintptr_t)arena->space < arena->size;
 }
 
 /* A class holds blocks of one more step than its number. Size 0 wraps round to no class. */
@@ -46,12 +48,23 @@ static size_t class_of(size_t size) {
     return (size - 1) / STEP;
 }
 
+/* Untouched pages do count against these limits, so under one most is left to malloc. */
+static size_t within_limit(int resource, size_t length) {
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) || limit.rlim_cur / 16 >= length) {
+        return length;
+    }
+    return limit.rlim_cur / 16 > KEPT ? limit.rlim_cur / 16 : KEPT;
+}
+
 static struct arena *new_arena(void) {
-    struct arena *arena = mmap(NULL, sizeof(*arena), PROT_READ | PROT_WRITE,
+    size_t length = within_limit(RLIMIT_AS, within_limit(RLIMIT_DATA, SPACE));
+    struct arena *arena = mmap(NULL, length, PROT_READ | PROT_WRITE,
                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (arena == MAP_FAILED) {
         return NULL;
     }
+    arena->size = length - sizeof(*arena);
     arena->borrowed = true;
     while (!atomic_compare_exchange_weak(&arenas, &arena->next, arena)) {
     }
@@ -73,7 +86,7 @@ void surety_heap_leave(void) {
     current = NULL;
     if (arena && !arena->live) {
         if (arena->used > KEPT) {
-            madvise((char *)arena + KEPT, sizeof(*arena) - KEPT, MADV_DONTNEED);
+            madvise((char *)arena + KEPT, sizeof(*arena) + arena->size - KEPT, MADV_DONTNEED);
         }
         arena->used = 0;
         memset(arena->spare, 0, sizeof(arena->spare));
@@ -90,7 +103,7 @@ void *__wrap_malloc(size_t size) {
     struct block *block = arena->spare[class];
     if (block) {
         arena->spare[class] = block->next;
-    } else if (arena->used <= SPACE - CLASSES * STEP) {
+    } else if (arena->used <= arena->size - CLASSES * STEP) {
         block = (struct block *)(arena->space + arena->used);
         arena->used += (class + 1) * STEP;
     } else {

@@ -18,6 +18,7 @@ mod input;
 mod launch;
 mod learn;
 mod listing;
+mod memory;
 mod messages;
 mod native;
 mod numbers;
@@ -52,7 +53,11 @@ extern "C" fn main() -> c_int {
         (Some(group), Some(name)) if group == "kernel" && name == "run" => Status::NotLaunched,
         _ => Status::Trouble,
     };
-    let status = match Arguments::try_parse() {
+    memory::run_to_exit(trouble as c_int, || execute(trouble) as c_int)
+}
+
+fn execute(trouble: Status) -> Status {
+    match Arguments::try_parse() {
         Ok(arguments) => arguments.command.execute().unwrap_or_else(|error| {
             messages::error(error.as_ref());
             trouble
@@ -65,6 +70,5 @@ extern "C" fn main() -> c_int {
                 Status::Yes
             }
         }
-    };
-    status as c_int
+    }
 }
