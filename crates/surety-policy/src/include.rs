@@ -121,7 +121,8 @@ impl Includes {
                 ),
             ));
         }
-        self.chain.push((source.name.clone(), Some(real)));
-        source.decode().map_err(Failure::Content)
+        let text = source.decode().map_err(Failure::Content)?;
+        self.chain.push((source.name, Some(real)));
+        Ok(text)
     }
 }

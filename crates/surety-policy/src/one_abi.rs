@@ -6,19 +6,26 @@ use surety_core::Abi;
 
 use crate::builder::Builder;
 use crate::source::{Span, Text};
-use crate::{Diagnostic, HOST, Options, tables};
+use crate::{Diagnostic, Options, tables};
 
 /// The ABIs to cover. Such a file's numbers mean something else on another ABI, so this warns when
 /// the host's is assumed although the file's name or folder speaks of another.
 pub(crate) fn select(text: &Text, options: &Options, builder: &mut Builder) -> Vec<Abi> {
-    if options.abis.is_empty()
-        && let Some(meant) = suggested(Path::new(&*text.name)).filter(|&abi| abi != HOST)
-    {
+    if let Some(meant) = suggested_instead(text, options) {
         builder.warn(text, Span::at(0), || {
-            format!("reading this for {HOST}, though its path suggests {meant}; choose with --arch")
+            let assumed = options.native();
+            format!(
+                "reading this for {assumed}, though its path suggests {meant}; choose with --arch"
+            )
         });
     }
     options.select_abis(&[])
+}
+
+/// The ABI that the file's name or folder speaks of, if it is read for another by default.
+pub(crate) fn suggested_instead(text: &Text, options: &Options) -> Option<Abi> {
+    let meant = suggested(Path::new(&*text.name)).filter(|_| options.abis.is_empty());
+    meant.filter(|&abi| abi != options.native())
 }
 
 fn suggested(path: &Path) -> Option<Abi> {

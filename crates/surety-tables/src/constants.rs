@@ -90,39 +90,47 @@ fn export_headers(linux: &Path, arch: &str, scratch: &Path) -> Result<PathBuf> {
     Ok(include)
 }
 
-/// The lines of the error table and of the constant table.
-pub fn tables(linux: &Path) -> Result<(Vec<String>, Vec<String>)> {
+/// One ABI's values, by name.
+type Column = BTreeMap<String, i128>;
+
+/// The lines of the error table, of the constant table, and of the constants that Minijail adds or changes.
+pub fn tables(linux: &Path) -> Result<[Vec<String>; 3]> {
     let scratch = tempfile::tempdir()?;
     let (prelude, wanted, unwanted) = (prelude(linux)?, Regex::new(WANTED)?, Regex::new(UNWANTED)?);
-    let (mut errnos, mut columns) = (BTreeSet::new(), Vec::new());
+    let (mut errnos, mut columns, mut minijails) = (BTreeSet::new(), Vec::new(), Vec::new());
     for abi in &abi::ALL {
         let include = export_headers(linux, abi.header_arch, scratch.path())?;
-        let probe = Probe {
+        let probe = |prelude| Probe {
             flags: abi.cc_flags,
-            include,
+            include: include.clone(),
             scratch: scratch.path(),
-            prelude: &prelude,
+            prelude,
         };
-        let names = probe.names()?;
-        let is_wanted = |name: &str, text: &str| {
+        let common = column(&probe(&prelude), |name, text| {
             text.trim_start_matches('(').starts_with("_IO")
                 || (wanted.is_match(name) && !unwanted.is_match(name))
-        };
-        columns.push(
-            probe.values(
-                names
-                    .iter()
-                    .filter(|(name, text)| is_wanted(name, text))
-                    .map(|(name, _)| name.as_str())
-                    .collect(),
-            )?,
-        );
-        errnos.insert(errno_lines(&Probe {
-            prelude: "#include <linux/errno.h>\n#define ENOTSUP EOPNOTSUPP",
-            ..probe
-        })?);
+        })?;
+        let mut minijail = column(&probe(include_str!("../minijail.h")), |_, _| true)?;
+        minijail.retain(|name, value| common.get(name) != Some(value));
+        minijails.push(minijail);
+        columns.push(common);
+        errnos.insert(errno_lines(&probe(
+            "#include <linux/errno.h>\n#define ENOTSUP EOPNOTSUPP",
+        ))?);
     }
     ensure!(errnos.len() == 1, "error numbers differ between ABIs");
+    let errnos = errnos.into_iter().flatten().collect();
+    Ok([errnos, lines(&columns), lines(&minijails)])
+}
+
+/// The values of the constants that are wanted, given their names and definitions.
+fn column(probe: &Probe, is_wanted: impl Fn(&str, &str) -> bool) -> Result<Column> {
+    let names = probe.names()?;
+    let wanted = names.iter().filter(|(name, text)| is_wanted(name, text));
+    probe.values(wanted.map(|(name, _)| name.as_str()).collect())
+}
+
+fn lines(columns: &[Column]) -> Vec<String> {
     let names: BTreeSet<_> = columns.iter().flat_map(BTreeMap::keys).collect();
     let line = |name: &String| {
         let mut values: Vec<_> = columns
@@ -134,10 +142,7 @@ pub fn tables(linux: &Path) -> Result<(Vec<String>, Vec<String>)> {
         }
         format!("{name} {}", values.join(" "))
     };
-    Ok((
-        errnos.into_iter().flatten().collect(),
-        names.into_iter().map(line).collect(),
-    ))
+    names.into_iter().map(line).collect()
 }
 
 fn spell(&value: &i128) -> String {

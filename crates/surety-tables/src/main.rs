@@ -111,15 +111,18 @@ fn linux_tables(linux: PathBuf) -> Result<()> {
             calls.iter().map(ToString::to_string).collect(),
         )?;
     }
-    let (errnos, constants) = constants::tables(&linux)?;
+    let [errnos, constants, minijails] = constants::tables(&linux)?;
     write(
         "errnos.txt",
         "name, number; the usual name of a number comes first",
         errnos,
     )?;
+    let columns =
+        "name, then one value, or one for each of x86_64 x86 x32 aarch64 arm riscv64 (- if absent)";
+    write("constants.txt", columns, constants)?;
     write(
-        "constants.txt",
-        "name, then one value, or one for each of x86_64 x86 x32 aarch64 arm riscv64 (- if absent)",
-        constants,
+        "minijail.txt",
+        &format!("Where Minijail adds to constants.txt or differs from it: {columns}"),
+        minijails,
     )
 }

@@ -8,6 +8,7 @@ mod resolve;
 mod statement;
 mod syntax;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use surety_core::{Abi, Action};
@@ -15,7 +16,7 @@ use surety_core::{Abi, Action};
 use crate::builder::Builder;
 use crate::include::Includes;
 use crate::source::{Span, Text};
-use crate::{Diagnostic, Lookup, Options, Resolved, Source, tables};
+use crate::{Declared, Diagnostic, Lookup, Options, Resolved, Source, tables};
 pub(crate) use lexer::Code;
 use lexer::{ACTIONS, Lexer, STATEMENTS};
 
@@ -95,7 +96,15 @@ pub(crate) fn read_code(
             resolve::add_rule(rule, abi, &mut builder)?;
         }
     }
-    builder.finish(options, default, default_origin, Action::KillThread)
+    let named = rules.iter().flat_map(|rule| rule.abis.iter().flatten());
+    let natives = BTreeSet::from_iter(named.copied().filter(|&abi| abi != Abi::X32));
+    Ok(Resolved {
+        declared: Declared {
+            natives: natives.into_iter().collect(),
+            ..Declared::default()
+        },
+        ..builder.finish(options, default, default_origin, Action::KillThread)?
+    })
 }
 
 /// Kafel can give any number an action of its own, and the core cannot.

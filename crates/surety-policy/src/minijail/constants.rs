@@ -2,16 +2,19 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use surety_core::Abi;
 
 use super::abi_name;
-use crate::document::{self, Field, Fields};
+use crate::document::{self, Field, Fields, Value};
 use crate::source::Span;
 use crate::suggest::quoted;
 use crate::{Diagnostic, Source};
 
 pub(super) struct Constants {
+    /// What to call the file.
+    pub name: Arc<str>,
     pub abi: Abi,
     pub values: HashMap<String, i128>,
     pub calls: HashMap<String, u32>,
@@ -31,6 +34,7 @@ impl Constants {
         let fields = Field { text, node, name }.map()?;
         let abis = Abi::ALL.map(|abi| (abi_name(abi), abi));
         let mut constants = Constants {
+            name: text.name.clone(),
             abi: fields.require("arch_name")?.one_of("architecture", &abis)?,
             values: table(fields.require("constants")?, integer)?,
             calls: table(fields.require("syscalls")?, |field| {
@@ -58,13 +62,17 @@ impl Constants {
     }
 }
 
+/// Minijail's own tables repeat keys, and its compiler takes the last of each.
 fn table<T>(
     field: Field,
     member: impl Fn(Field) -> Result<T, Diagnostic>,
 ) -> Result<HashMap<String, T>, Diagnostic> {
-    let entries = field.map()?.entries(field.name);
-    entries
-        .map(|(name, value)| Ok((name.to_owned(), member(value)?)))
+    let Value::Map(entries) = &field.node.value else {
+        return Err(field.error(format!("expected a map for `{}`", field.name)));
+    };
+    let at = |node| Field { node, ..field };
+    (entries.iter())
+        .map(|(name, value)| Ok((at(name).string()?.to_owned(), member(at(value))?)))
         .collect()
 }
 

@@ -53,40 +53,58 @@ pub(super) struct Tokens<'a> {
     pub next: Token<'a>,
     /// The place of the token that was taken last.
     pub last: Span,
+    /// Whether a backslash continues a comment between statements, as it does for libminijail.
+    continues_comments: bool,
+    /// The first such backslash that has more than comments below it.
+    pub continued_comment: Option<Span>,
 }
 
 impl<'a> Tokens<'a> {
-    pub fn new(text: &'a Text) -> Self {
+    pub fn new(text: &'a Text, continues_comments: bool) -> Self {
         let span = Span::at(0);
         Tokens {
             text,
             next: Token { text: "", span },
             last: span,
+            continues_comments,
+            continued_comment: None,
         }
     }
 
     /// Moves from the end of a statement to the start of the next, if there is one.
     pub fn start_statement(&mut self) -> Result<bool, Diagnostic> {
         while self.next.text.is_empty() {
-            let rest = self.text.content[self.next.span.end..].trim_start();
+            let mut rest = self.text.content[self.next.span.end..].trim_start();
             if rest.is_empty() {
                 return Ok(false);
             }
-            let (line, later) = split_line(rest);
-            let following = split_line(later).0.trim();
-            if line.starts_with('#')
-                && line.ends_with('\\')
-                && !(following.is_empty() || following.starts_with('#'))
-            {
-                return Err(self.error(
-                    &rest[line.len() - 1..],
-                    "remove this `\\`: libminijail takes the next line as part of the comment, \
-                     and Minijail's compiler does not",
-                ));
+            if rest.starts_with('#') {
+                rest = self.after_comment(rest);
+                self.next = self.cut(rest, 0);
+            } else {
+                self.next = self.token(self.skip(rest)?)?;
             }
-            self.next = self.token(self.skip(rest)?)?;
         }
         Ok(true)
+    }
+
+    /// What follows the comment that starts `rest`.
+    fn after_comment(&mut self, mut rest: &'a str) -> &'a str {
+        loop {
+            let (line, later) = split_line(rest);
+            if !line.ends_with('\\') {
+                return later;
+            }
+            let following = split_line(later).0.trim();
+            if !(following.is_empty() || following.starts_with('#')) {
+                let backslash = self.cut(&rest[line.len() - 1..], 1).span;
+                self.continued_comment.get_or_insert(backslash);
+            }
+            if !self.continues_comments {
+                return later;
+            }
+            rest = later;
+        }
     }
 
     /// Skips blanks, comments, and line breaks that follow a backslash.

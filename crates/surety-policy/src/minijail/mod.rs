@@ -2,30 +2,28 @@
 //! `docs/minijail.md` gives their meaning, and where those two differ.
 
 mod constants;
+mod dialect;
+mod layout;
 mod lexer;
+mod reading;
 mod resolve;
 mod statement;
 mod syntax;
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
 
 use surety_core::{Abi, Action};
 
-use crate::builder::Builder;
-use crate::source::{Span, Text};
-use crate::{
-    Diagnostic, Lookup, Options, Resolved, Source, format, format_action, one_abi, tables,
-};
+use crate::source::Text;
+use crate::{Diagnostic, Lookup, Options, Resolved, Source, format, tables};
 use constants::Constants;
+use dialect::Dialect;
 use lexer::Tokens;
-use resolve::Resolver;
+use reading::Input;
 
 /// What `kill` means, and what a call without a rule gets.
 const KILL: Action = Action::KillThread;
-/// What takes its place in a denylist.
-const EPERM: Action = Action::Errno(1);
 
 /// What Minijail calls an ABI.
 pub(crate) fn abi_name(abi: Abi) -> &'static str {
@@ -44,7 +42,7 @@ pub(crate) fn linux_name(name: &str) -> &str {
 /// and comments alone count too: ChromeOS has such placeholders.
 pub(crate) fn recognises(source: &Source) -> bool {
     let text = Text::new("", String::from_utf8_lossy(source.content()).into_owned());
-    let mut tokens = Tokens::new(&text);
+    let mut tokens = Tokens::new(&text, false);
     let is_named_so = format::extension(&source.name) == "policy";
     let mut starts_well = || -> Result<bool, Diagnostic> {
         if !tokens.start_statement()? {
@@ -55,8 +53,9 @@ pub(crate) fn recognises(source: &Source) -> bool {
         }
         tokens.eat("{")?;
         let name = tokens.word("")?.text;
-        let may_be_call =
-            tables::is_linux_call(linux_name(name)) || is_named_so && !is_key_of_profile(name);
+        let may_be_call = tables::is_linux_call(linux_name(name))
+            || name.starts_with(|c: char| c.is_ascii_digit())
+            || is_named_so && !is_key_of_profile(name);
         Ok(may_be_call && matches!(tokens.next.text, ":" | "," | "[" | "}"))
     };
     starts_well().unwrap_or(false)
@@ -84,78 +83,49 @@ pub(crate) fn read(
     lookup: &Lookup,
 ) -> Result<Resolved, Diagnostic> {
     options.refuse_name(&text, "a Minijail file")?;
-    let text = Rc::new(text);
-    let refuse = |cause: String| text.error(Span::at(0), cause);
-    let program = statement::parse(&text, path, &lookup.include_folders)?;
-    let (default, default_origin, foreign) = match (&program.denylist, &program.default) {
-        (Some(origin), None) => (Action::Allow, origin.clone(), EPERM),
-        (None, Some((action, origin))) => (*action, origin.clone(), KILL),
-        (None, None) => {
-            let implied = text.origin(Span::at(0), "@default kill (implied)");
-            (KILL, implied, KILL)
-        }
-        (Some(_), Some((_, origin))) => {
-            return Err(refuse(format!(
-                "a `@denylist` allows by default, which contradicts the `@default` at {}",
-                origin.location
-            )));
-        }
+    let beside = path.map(|path| path.with_file_name("constants.json"));
+    let beside = beside.filter(|file| file.is_file());
+    let file = lookup.constants.as_ref().or(beside.as_ref());
+    let input = Input {
+        text: Rc::new(text),
+        path,
+        constants: file.map(|file| Constants::load(file)).transpose()?,
+        options,
+        lookup,
     };
-
-    let mut builder = Builder::default();
-    if program.statements.is_empty() {
-        builder.warn(&text, Span::at(0), || {
-            let action = format_action(default);
-            format!("the policy has no rule, so every call gets {action}")
-        });
+    match options.format.and_then(Dialect::of) {
+        Some(dialect) => input.read(dialect).finish(options, None),
+        None => read_as_shown(&input, beside.is_some()),
     }
-    let (abis, constants) = choose_abis(&text, path, options, lookup, &mut builder)?;
-    for &abi in &abis {
-        builder.start_section(abi);
-        let mut resolver = Resolver {
-            program: &program,
-            abi,
-            abis: &abis,
-            constants: constants.as_ref().filter(|constants| constants.abi == abi),
-            builder: &mut builder,
-            settled: HashMap::new(),
-        };
-        for statement in &program.statements {
-            resolver.add(statement)?;
-        }
-    }
-    Ok(Resolved {
-        frequencies: program.frequencies,
-        ..builder.finish(options, default, default_origin, foreign)?
-    })
 }
 
-/// The ABIs to cover, and the `constants.json` if there is one. As for Minijail's compiler, that
-/// file says which ABI the policy is for.
-fn choose_abis(
-    text: &Text,
-    path: Option<&Path>,
-    options: &Options,
-    lookup: &Lookup,
-    builder: &mut Builder,
-) -> Result<(Vec<Abi>, Option<Constants>), Diagnostic> {
-    let beside = path.map(|path| path.with_file_name("constants.json"));
-    let Some(file) = (lookup.constants.clone()).or(beside.filter(|file| file.is_file())) else {
-        return Ok((one_abi::select(text, options, builder), None));
-    };
-    let constants = Constants::load(&file)?;
-    let abis = match options.abis[..] {
-        [] => vec![constants.abi],
-        _ => options.select_abis(&[]),
-    };
-    if !abis.contains(&constants.abi) {
-        builder.warn(text, Span::at(0), || {
-            format!(
-                "ignoring {}, which is for {}, an ABI that --arch leaves out",
-                file.display(),
-                constants.abi
-            )
-        });
+/// Follows the one parser that reads the policy. Where both do or neither does, they must agree.
+fn read_as_shown(input: &Input, has_constants_beside: bool) -> Result<Resolved, Diagnostic> {
+    let options = input.options;
+    let (library, compiler) = (input.read(Dialect::Library), input.read(Dialect::Compiler));
+    match (library.refusal(), compiler.refusal()) {
+        (Some(reason), _) if library.evidence.needs_compiler => {
+            return compiler.finish(options, Some(&reason));
+        }
+        (Some(reason), None) => return compiler.finish(options, Some(&reason)),
+        (None, Some(reason)) => return library.finish(options, Some(&reason)),
+        _ => {}
     }
-    Ok((abis, Some(constants)))
+    let hints = [
+        (
+            has_constants_beside,
+            "a constants.json lies beside the policy",
+        ),
+        (compiler.evidence.is_crosvms, "the policy is crosvm's"),
+    ];
+    if let Some((_, reason)) = hints.into_iter().find(|hint| hint.0) {
+        return compiler.finish(options, Some(reason));
+    }
+    match &library.evidence.dispute {
+        Some(dispute) if library.succeeded() => Err(dispute.error().with_help(
+            "nothing shows which of them this policy is for; choose with `--from libminijail` \
+             (minijail0, Android) or `--from minijail-compiler` (compile_seccomp_policy.py)",
+        )),
+        _ => library.finish(options, None),
+    }
 }

@@ -1,12 +1,14 @@
 //! Turns a policy's statements into one ABI's rules.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use surety_core::{Abi, Action, Argument, Condition, Operand, Relation, Rule, Width};
 
 use super::constants::Constants;
-use super::linux_name;
+use super::dialect::{Dialect, Evidence};
 use super::syntax::{Atom, Filter, Operator, Outcome, Program, Statement, Value};
+use super::{KILL, linux_name};
 use crate::builder::{Builder, join};
 use crate::source::{Span, Text};
 use crate::suggest::{self, quoted};
@@ -21,11 +23,16 @@ pub(super) struct Resolver<'a> {
     pub builder: &'a mut Builder,
     /// The calls that have had a rule without a condition.
     pub settled: HashMap<u32, (Action, Location)>,
+    /// The calls that have had any line but `1`.
+    pub restricted: HashSet<u32>,
+    pub evidence: &'a mut Evidence,
+    /// Whether to go on without a call of this name, if the ABI has none.
+    pub may_skip: fn(&str) -> bool,
 }
 
 impl Resolver<'_> {
     pub fn add(&mut self, statement: &Statement) -> Result<(), Diagnostic> {
-        let text = &*statement.text;
+        let text = &statement.text;
         let numbers = self.numbers(statement)?;
         if numbers.is_empty() {
             return Ok(());
@@ -34,31 +41,57 @@ impl Resolver<'_> {
         let words = Vec::from_iter(written.filter(|&word| word != "\\"));
         let origin = text.origin(statement.span, &words.join(" "));
         for filter in &statement.filters {
-            let mut condition = self.condition(text, filter)?;
+            let condition = self.condition(text, filter)?;
             let action = self.action(text, filter)?;
             let place = (text, filter.span);
-            let is_ambiguous = !statement.has_braced_filters
-                && self.program.denylist.is_none()
-                && filter.condition.is_some()
-                && matches!(filter.outcome, Outcome::Return(..));
-            if is_ambiguous && self.program.needs_compiler {
-                self.builder.warn(text, filter.span, || {
-                    "the call fails if the condition holds, since only compile_seccomp_policy.py \
-                     reads this policy; minijail0(5) would allow it. Braces make it unambiguous"
-                        .to_owned()
-                });
-            } else if is_ambiguous {
-                self.builder.warn(text, filter.span, || {
-                    "as in minijail0(5), the call is allowed if the condition holds, and fails if \
-                     not; compile_seccomp_policy.py would make it fail if the condition holds"
-                        .to_owned()
-                });
-                self.push(&numbers, condition, Action::Allow, place, &origin)?;
-                condition = Condition::ALWAYS;
+            let returns = matches!(filter.outcome, Outcome::Return(..));
+            let is_plain = !statement.has_braced_filters && self.program.denylist.is_none();
+            if returns && filter.condition.is_some() && is_plain {
+                let meanings = [
+                    "allows the call if the condition holds and fails it if not",
+                    "fails it if the condition holds",
+                ];
+                self.evidence.dispute(text, filter.span, meanings);
             }
-            self.push(&numbers, condition, action, place, &origin)?;
+            if self.evidence.dialect == Dialect::Compiler {
+                self.push(&numbers, condition, action, place, &origin)?;
+            } else if self.is_first_line(numbers[0], filter, place)? {
+                if filter.condition.is_some() {
+                    self.push(&numbers, condition, Action::Allow, place, &origin)?;
+                }
+                if returns || filter.condition.is_none() {
+                    self.push(&numbers, Condition::ALWAYS, action, place, &origin)?;
+                } else {
+                    (self.settled).insert(numbers[0], (KILL, origin.location.clone()));
+                }
+            }
         }
         Ok(())
+    }
+
+    /// For libminijail the first line for a call decides, and only one may be other than `1`.
+    fn is_first_line(
+        &mut self,
+        number: u32,
+        filter: &Filter,
+        (text, span): (&Rc<Text>, Span),
+    ) -> Result<bool, Diagnostic> {
+        if text.slice(filter.span) != "1" && !self.restricted.insert(number) {
+            let what = "a second condition or `return` for a call";
+            self.evidence.require_compiler(text, span, what)?;
+        }
+        let Some((_, location)) = self.settled.get(&number) else {
+            return Ok(true);
+        };
+        let name = call_name(self.abi, number);
+        let library = format!("keeps to the first line for {name}, at {location}");
+        self.builder.warn(text, span, || {
+            format!("{name} never gets here: libminijail keeps to its first line, at {location}")
+        });
+        if self.restricted.contains(&number) {
+            (self.evidence).dispute(text, span, [&library, "applies this one too"]);
+        }
+        Ok(false)
     }
 
     fn push(
@@ -66,21 +99,21 @@ impl Resolver<'_> {
         numbers: &[u32],
         condition: Condition,
         action: Action,
-        (text, span): (&Text, Span),
+        (text, span): (&Rc<Text>, Span),
         origin: &Origin,
     ) -> Result<(), Diagnostic> {
         for &number in numbers {
             if let Some((earlier, location)) = self.settled.get(&number) {
                 let cause = || {
-                    let call = tables::call_by_number(self.abi, number);
-                    let name = call.map_or(format!("call {number}"), |call| quoted(call.name));
-                    let earlier = format_action(*earlier);
+                    let (name, earlier) = (call_name(self.abi, number), format_action(*earlier));
                     format!("{name} never gets here: {location} has already given it {earlier}")
                 };
                 if *earlier != action {
                     return Err(text.error(span, cause()));
                 }
                 self.builder.warn(text, span, cause);
+                let what = "a rule that never applies";
+                self.evidence.object(Dialect::Compiler, text, span, what);
             } else if condition == Condition::ALWAYS {
                 self.settled
                     .insert(number, (action, origin.location.clone()));
@@ -125,11 +158,19 @@ impl Resolver<'_> {
 
     fn number(&mut self, name: &str, place: (&Text, Span)) -> Result<Option<u32>, Diagnostic> {
         let listed = self.constants.and_then(|it| it.calls.get(name).copied());
-        match listed.or(integer(name).and_then(|number| number.try_into().ok())) {
-            Some(number) => Ok(Some(number)),
-            None => {
-                one_abi::call_number((self.abi, self.abis), linux_name(name), place, self.builder)
+        let number = listed.or(integer(name).and_then(|number| number.try_into().ok()));
+        if number.is_some() {
+            return Ok(number);
+        }
+        let name = linux_name(name);
+        match one_abi::call_number((self.abi, self.abis), name, place, self.builder) {
+            Err(error) if (self.may_skip)(name) => {
+                self.builder.warn(place.0, place.1, || {
+                    format!("skipped, as on Android: {}", error.cause())
+                });
+                Ok(None)
             }
+            found => found,
         }
     }
 
@@ -140,7 +181,8 @@ impl Resolver<'_> {
                 "every rule of a `@denylist` must end in `return`, as in `return EPERM`",
             )),
             Outcome::Action(action) => Ok(*action),
-            Outcome::Return(span, value) => match self.value(text, value)?.try_into() {
+            Outcome::Return(_, None) => Ok(KILL),
+            Outcome::Return(span, Some(value)) => match self.value(text, value)?.try_into() {
                 Ok(number @ ..=tables::MAX_ERRNO) => Ok(Action::Errno(number)),
                 _ => Err(text.error(
                     *span,
@@ -204,7 +246,7 @@ impl Resolver<'_> {
         let listed = self.constants.map(|constants| &constants.values);
         let value = (listed.and_then(|values| values.get(word).copied()))
             .or_else(|| integer(word))
-            .or_else(|| tables::constant(abi, word));
+            .or_else(|| tables::minijail_constant(abi, word));
         match value {
             Some(value) if (-1 << (bits - 1)..1 << bits).contains(&value) => {
                 Ok(value as u64 & self.all_bits())
@@ -216,17 +258,21 @@ impl Resolver<'_> {
             None if word.starts_with(|c: char| c.is_ascii_digit() || c == '-') => Err(refuse(
                 format!("{} is not a number of {bits} bits", quoted(word)),
             )),
-            None if tables::constant_names().any(|name| name == word) => {
+            None if tables::minijail_constant_names().any(|name| name == word) => {
                 Err(refuse(format!("{abi} has no constant `{word}`")))
             }
             None => {
-                let mut known: Vec<&str> = tables::constant_names().collect();
+                let mut known: Vec<&str> = tables::minijail_constant_names().collect();
                 known.extend(listed.into_iter().flatten().map(|(name, _)| name.as_str()));
                 Err(refuse(suggest::unknown("constant", word, known))
                     .with_help("a constants.json, given with --constants, can add names"))
             }
         }
     }
+}
+
+fn call_name(abi: Abi, number: u32) -> String {
+    tables::call_by_number(abi, number).map_or(format!("call {number}"), |call| quoted(call.name))
 }
 
 /// A number as C writes it, so that a leading zero means octal.

@@ -5,12 +5,14 @@ use std::rc::Rc;
 
 use surety_core::{Abi, Action, Relation};
 
-use super::lexer::Tokens;
+use super::dialect::{Dialect, Evidence};
+use super::layout;
+use super::lexer::{Token, Tokens};
 use super::syntax::{Atom, Calls, Filter, Operator, Outcome, Program, Statement, Value};
 use super::{KILL, abi_name};
-use crate::builder::join;
+use crate::builder::{Builder, join};
 use crate::include::Includes;
-use crate::source::Text;
+use crate::source::{Span, Text};
 use crate::{Diagnostic, limits, suggest};
 
 pub(super) const DIRECTIVES: [&str; 4] = ["@include", "@frequency", "@default", "@denylist"];
@@ -52,16 +54,20 @@ pub(super) fn parse(
     text: &Rc<Text>,
     path: Option<&Path>,
     folders: &[PathBuf],
+    evidence: &mut Evidence,
+    builder: &mut Builder,
 ) -> Result<Program, Diagnostic> {
     let mut program = Program::default();
     Parser {
         text,
-        tokens: Tokens::new(text),
+        tokens: Tokens::new(text, evidence.dialect == Dialect::Library),
         directory: path.and_then(Path::parent).unwrap_or(Path::new("")),
         is_included: false,
         folders,
         includes: &mut Includes::new(text, path),
         program: &mut program,
+        evidence,
+        builder,
     }
     .file()?;
     Ok(program)
@@ -75,13 +81,17 @@ struct Parser<'a> {
     folders: &'a [PathBuf],
     includes: &'a mut Includes,
     program: &'a mut Program,
+    evidence: &'a mut Evidence,
+    builder: &'a mut Builder,
 }
 
 impl Parser<'_> {
     fn file(&mut self) -> Result<(), Diagnostic> {
+        layout::check_file(self.text, self.evidence);
         while self.tokens.start_statement()? {
             match self.tokens.next.text {
-                "@include" | "@frequency" => self.include()?,
+                "@include" => self.include()?,
+                "@frequency" => self.frequency()?,
                 "@default" => self.default()?,
                 "@denylist" => self.denylist()?,
                 word if word.starts_with('@') => {
@@ -94,7 +104,15 @@ impl Parser<'_> {
                 return Err(self.tokens.unexpected("the end of the line"));
             }
         }
+        if let Some(backslash) = self.tokens.continued_comment {
+            let meanings = ["takes the next line as part of this comment", "obeys it"];
+            self.evidence.dispute(self.text, backslash, meanings);
+        }
         Ok(())
+    }
+
+    fn require_compiler(&mut self, span: Span, what: &str) -> Result<(), Diagnostic> {
+        self.evidence.require_compiler(self.text, span, what)
     }
 
     /// The first file that exists among those that a path may mean, or else the plainest.
@@ -116,9 +134,8 @@ impl Parser<'_> {
         found.unwrap_or(plainest)
     }
 
-    fn include(&mut self) -> Result<(), Diagnostic> {
-        let holds_counts = self.tokens.next.text == "@frequency";
-        let written = self.tokens.take_with_path()?;
+    /// Enters the file that a directive names.
+    fn open(&mut self, written: Token) -> Result<(Text, PathBuf), Diagnostic> {
         let path = self.find(Path::new(written.text));
         let text = self.includes.enter(&path).map_err(|failure| {
             let error = failure.at(self.text, written.span);
@@ -127,27 +144,63 @@ impl Parser<'_> {
                 false => error.with_help("name the folder that holds it with --include-folder"),
             }
         })?;
-        if holds_counts {
-            self.program.frequencies.add_file(&text)?;
-        } else {
-            let text = Rc::new(text);
-            Parser {
-                text: &text,
-                tokens: Tokens::new(&text),
-                directory: path.parent().unwrap_or(self.directory),
-                is_included: true,
-                folders: self.folders,
-                includes: self.includes,
-                program: self.program,
-            }
-            .file()?;
+        Ok((text, path))
+    }
+
+    fn include(&mut self) -> Result<(), Diagnostic> {
+        let directive = self.tokens.next.span;
+        let written = self.tokens.take_with_path()?;
+        layout::check_include(self.text, directive, written.span, self.evidence);
+        if self.is_included {
+            let what = "an include within an include";
+            (self.evidence).object(Dialect::Library, self.text, directive, what);
         }
+        let crosvms = Path::new(INSTALLED).join("crosvm");
+        self.evidence.is_crosvms |= Path::new(written.text).starts_with(crosvms);
+        let (text, path) = self.open(written)?;
+        let text = Rc::new(text);
+        Parser {
+            text: &text,
+            tokens: Tokens::new(&text, self.evidence.dialect == Dialect::Library),
+            directory: path.parent().unwrap_or(self.directory),
+            is_included: true,
+            folders: self.folders,
+            includes: self.includes,
+            program: self.program,
+            evidence: self.evidence,
+            builder: self.builder,
+        }
+        .file()?;
         self.includes.leave();
+        Ok(())
+    }
+
+    /// Counts change no verdict, and libminijail never opens their file, so none stops a policy.
+    fn frequency(&mut self) -> Result<(), Diagnostic> {
+        let written = self.tokens.take_with_path()?;
+        let added = self.open(written).and_then(|(text, _)| {
+            self.includes.leave();
+            let mut frequencies = self.program.frequencies.clone();
+            frequencies.add_file(&text).map(|()| frequencies)
+        });
+        match added {
+            Ok(frequencies) => self.program.frequencies = frequencies,
+            Err(error) => self.builder.warn(self.text, written.span, || {
+                let is_here = error.location() == Some(&self.text.locate(written.span.start));
+                let cause = if is_here {
+                    error.cause()
+                } else {
+                    &error.to_string()
+                };
+                format!("going on without these counts: {cause}")
+            }),
+        }
         Ok(())
     }
 
     fn default(&mut self) -> Result<(), Diagnostic> {
         let start = self.tokens.take()?.span;
+        self.require_compiler(start, "`@default`")?;
         let action = self.action()?;
         let span = start.to(self.tokens.last);
         if action.runs() || matches!(action, Action::Trace(_)) {
@@ -155,19 +208,18 @@ impl Parser<'_> {
             return Err(self.text.error(span, cause));
         }
         self.program.default = Some((action, self.text.origin(span, self.text.slice(span))));
-        self.program.needs_compiler = true;
         Ok(())
     }
 
     fn denylist(&mut self) -> Result<(), Diagnostic> {
         let span = self.tokens.take()?.span;
+        self.require_compiler(span, "`@denylist`")?;
         if self.is_included && self.program.denylist.is_none() {
             let cause = "only a policy that has itself said `@denylist` can include a denylist";
             return Err(self.text.error(span, cause));
         }
         let origin = self.text.origin(span, "@denylist");
         self.program.denylist.get_or_insert(origin);
-        self.program.needs_compiler = true;
         Ok(())
     }
 
@@ -220,7 +272,7 @@ impl Parser<'_> {
             self.count_item()?;
             return Ok(vec![member(self)?]);
         }
-        self.program.needs_compiler = true;
+        self.require_compiler(self.tokens.last, "braces")?;
         let members = self.list(",", member)?;
         self.tokens.expect("}")?;
         Ok(members)
@@ -228,38 +280,51 @@ impl Parser<'_> {
 
     fn calls(&mut self) -> Result<Calls, Diagnostic> {
         let name = self.tokens.word("a system call")?;
+        if name.text.contains('@') {
+            self.require_compiler(name.span, "groups")?;
+        }
         let mut only = None;
         if self.tokens.eat("[")? {
-            let lists = self.list(";", Self::architectures)?;
-            let [abis] = lists.try_into().map_err(|_| {
+            self.require_compiler(self.tokens.last, "`[…]`")?;
+            let mut lists = self.list(";", Self::metadata)?.into_iter().flatten();
+            only = lists.next();
+            if lists.next().is_some() {
                 let span = name.span.to(self.tokens.last);
-                self.text.error(span, "`arch` is given twice")
-            })?;
-            only = Some(abis);
+                return Err(self.text.error(span, "`arch` is given twice"));
+            }
             self.tokens.expect("]")?;
         }
-        self.program.needs_compiler |= only.is_some() || name.text.contains('@');
         Ok(Calls {
             span: name.span,
             only,
         })
     }
 
-    /// `arch=arm,arm64`. Minijail passes over other keys and names, so that a misspelt one puts the
-    /// rule on all architectures or on none.
-    fn architectures(&mut self) -> Result<Vec<Abi>, Diagnostic> {
-        self.tokens.expect("arch")?;
+    /// The ABIs of `arch=arm,arm64`. Minijail passes over other keys and names.
+    fn metadata(&mut self) -> Result<Option<Vec<Abi>>, Diagnostic> {
+        let key = self.tokens.word("`arch`")?;
         self.tokens.expect("=")?;
-        let abis = self.list(",", |parser| {
-            let name = parser.tokens.word("an architecture")?;
+        let names = self.list(",", |parser| parser.tokens.word("an architecture"))?;
+        let mut ignore = |kind, word: Token, known: &[&str]| {
+            self.builder.warn(self.text, word.span, || {
+                let unknown = suggest::not_one_of(kind, word.text, known.iter().copied());
+                format!("ignored, as in Minijail: {unknown}")
+            });
+        };
+        if key.text != "arch" {
+            ignore("key", key, &["arch"]);
+            return Ok(None);
+        }
+        let mut abis = Vec::new();
+        for name in names {
             let abi = Abi::ALL.into_iter().find(|&abi| abi_name(abi) == name.text);
             if abi.is_none() && !OTHER_ARCHITECTURES.contains(&name.text) {
-                let cause = suggest::not_one_of("architecture", name.text, Abi::ALL.map(abi_name));
-                return Err(parser.text.error(name.span, cause));
+                ignore("architecture", name, &Abi::ALL.map(abi_name));
             }
-            Ok(abi)
-        })?;
-        Ok(abis.into_iter().flatten().collect())
+            abis.extend(abi);
+        }
+        self.program.named_abis.extend(&abis);
+        Ok(Some(abis))
     }
 
     fn filter(&mut self) -> Result<Filter, Diagnostic> {
@@ -267,21 +332,30 @@ impl Parser<'_> {
         let condition = (self.tokens.next.text.starts_with("arg"))
             .then(|| self.list("||", |parser| parser.list("&&", Self::atom)))
             .transpose()?;
-        let outcome = if condition.is_some() && !self.tokens.eat(";")? {
+        let has_action =
+            condition.is_none() || (self.tokens.eat(";")? && !self.tokens.next.text.is_empty());
+        let outcome = if !has_action {
             Outcome::Action(Action::Allow)
-        } else if self.tokens.eat("return")? {
+        } else if !self.tokens.eat("return")? {
+            let (word, action) = (self.tokens.next, self.action()?);
+            if condition.is_some() || word.text != "1" {
+                self.require_compiler(word.span, "such an action")?;
+            }
+            Outcome::Action(action)
+        } else if self.tokens.next.text.is_empty() {
+            Outcome::Return(self.tokens.last, None)
+        } else {
             let start = self.tokens.next.span;
             let value = self.value(0)?;
-            Outcome::Return(start.to(self.tokens.last), value)
-        } else {
-            self.program.needs_compiler |= condition.is_some() || self.tokens.next.text != "1";
-            Outcome::Action(self.action()?)
+            Outcome::Return(start.to(self.tokens.last), Some(value))
         };
-        Ok(Filter {
+        let filter = Filter {
             span: start.to(self.tokens.last),
             condition,
             outcome,
-        })
+        };
+        layout::check_filter(self.text, &filter, self.evidence);
+        Ok(filter)
     }
 
     fn action(&mut self) -> Result<Action, Diagnostic> {
@@ -301,16 +375,18 @@ impl Parser<'_> {
         let &[b'a', b'r', b'g', digit @ b'0'..=b'5'] = self.tokens.next.text.as_bytes() else {
             return Err(self.tokens.unexpected("an argument from `arg0` to `arg5`"));
         };
-        self.tokens.take()?;
+        let start = self.tokens.take()?.span;
         let symbol = self.tokens.next.text;
         let Some(&(_, operator)) = OPERATORS.iter().find(|operator| operator.0 == symbol) else {
             return Err(self.tokens.unexpected("a comparison, `&` or `in`"));
         };
         self.tokens.take()?;
+        let value = self.value(0)?;
         Ok(Atom {
+            span: start.to(self.tokens.last),
             index: digit - b'0',
             operator,
-            value: self.value(0)?,
+            value,
         })
     }
 

@@ -1,5 +1,6 @@
 //! A Minijail policy with its includes read, and its names not yet resolved.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use surety_core::{Abi, Action, Relation};
@@ -14,8 +15,8 @@ pub(super) struct Program {
     pub default: Option<(Action, Origin)>,
     pub denylist: Option<Origin>,
     pub frequencies: Frequencies,
-    /// Whether it uses syntax that Minijail's compiler reads and libminijail does not.
-    pub needs_compiler: bool,
+    /// The ABIs that some `[arch=…]` names.
+    pub named_abis: BTreeSet<Abi>,
     /// How many calls and values it has.
     pub items: usize,
 }
@@ -46,10 +47,12 @@ pub(super) struct Filter {
 
 pub(super) enum Outcome {
     Action(Action),
-    Return(Span, Value),
+    /// Without a value, it kills.
+    Return(Span, Option<Value>),
 }
 
 pub(super) struct Atom {
+    pub span: Span,
     pub index: u8,
     pub operator: Operator,
     pub value: Value,

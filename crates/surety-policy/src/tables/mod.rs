@@ -14,6 +14,7 @@ pub use calls::{
     Call, Parameter, call_by_name, call_by_number, call_names, calls, is_linux_call, lookup_call,
 };
 pub use constants::{constant, constant_names};
+pub(crate) use constants::{minijail_constant, minijail_constant_names};
 pub use errnos::{MAX_ERRNO, errno_name, errno_names, errno_number};
 pub use groups::{Group, SYSTEMD_VERSION, group, groups};
 pub use prototypes::prototype;

@@ -332,3 +332,9 @@ fn a_policy_file_is_kafels_or_minijails_by_its_first_statement() {
     options.format = Some(Format::Kafel);
     assert!(try_read("p.policy", "read: 1\n", &options).is_err());
 }
+
+#[test]
+fn on_singles_out_machines() {
+    let resolved = policy("ALLOW { read, open ON { amd64, mips }, openat ON arm64 }");
+    assert_eq!(resolved.declared.natives, [X86_64, Aarch64]);
+}

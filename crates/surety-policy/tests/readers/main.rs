@@ -9,6 +9,7 @@ mod limits;
 mod lint;
 mod minijail;
 mod minijail_files;
+mod minijail_parsers;
 mod nsjail;
 mod oci;
 mod oci_input;

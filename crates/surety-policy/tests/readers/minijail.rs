@@ -4,6 +4,7 @@ use surety_core::Abi::{self, Aarch64, Arm, X86_64};
 use surety_core::Action::{self, Allow, Errno, KillProcess, KillThread, Log, Notify, Trace, Trap};
 use surety_policy::{Format, Resolved, Source};
 
+use crate::corpus::corpus;
 use crate::support::*;
 
 fn policy(text: &str) -> Resolved {
@@ -95,33 +96,74 @@ fn several_rules_for_a_call_apply_in_order() {
     );
     assert_eq!(verdict(&resolved, X86_64, "write", &[4]), KillThread);
     assert_eq!(
-        warnings(&policy("read: 1\nread: 1")),
+        warnings(&policy("read: allow\nread: 1")),
         ["p.policy:2:7: `read` never gets here: p.policy:1:1 has already given it allow"]
     );
 }
 
 #[test]
-fn return_after_a_condition_follows_the_tool_that_can_read_the_policy() {
-    let rule = "read: arg0 == 0; return EBADF\n";
-    let either = policy(rule);
-    assert_eq!(reads(&either, [0, 1]), [Allow, Errno(9)]);
-    assert!(warnings(&either)[0].contains("compile_seccomp_policy.py"));
-    for other in [
-        "@default kill",
-        "write: allow",
-        "{write}: 1",
-        "write[arch=arm]: 1",
-    ] {
-        let compilers = policy(&format!("{rule}{other}"));
-        assert_eq!(reads(&compilers, [0, 1]), [Errno(9), KillThread], "{other}");
-        assert!(warnings(&compilers)[0].contains("minijail0(5) would allow it"));
-    }
+fn return_after_a_condition_is_plain_in_braces_and_in_a_denylist() {
     let braced = policy("read: {arg0 == 0; return EBADF}");
     assert_eq!(reads(&braced, [0, 1]), [Errno(9), KillThread]);
     assert_eq!(warnings(&braced), [""; 0]);
-    let denylist = policy(&format!("@denylist\n{rule}"));
+    let denylist = policy("@denylist\nread: arg0 == 0; return EBADF");
     assert_eq!(reads(&denylist, [0, 1]), [Errno(9), Allow]);
     assert_eq!(denylist.policy.foreign, EPERM);
+}
+
+#[test]
+fn unknown_architectures_and_keys_are_skipped() {
+    let resolved = policy("{mmap[arch=x86_64], read[arch=armv7,arm]}: 1\nwrite[arhc=arm]: 1");
+    assert_eq!(
+        ["mmap", "read", "write"].map(|call| verdict(&resolved, X86_64, call, &[])),
+        [Allow, KillThread, Allow]
+    );
+    let found = warnings(&resolved);
+    assert_starts(
+        &found[0],
+        "p.policy:1:31: ignored, as in Minijail: unknown architecture `armv7`",
+    );
+    assert_starts(
+        &found[1],
+        "p.policy:2:7: ignored, as in Minijail: unknown key `arhc`",
+    );
+    assert_eq!(resolved.declared.natives, [X86_64, Arm]);
+}
+
+#[test]
+fn minijails_own_constants() {
+    for (abi, name, value) in [
+        (X86_64, "FDGETFDCSTAT", 0x8028_0215),
+        (Arm, "FDGETFDCSTAT", 0x8020_0215),
+        (Aarch64, "SA_RESTART", 0x1000_0000),
+        (X86_64, "F_SETLK", 6),
+        (Arm, "F_SETLK", 13),
+    ] {
+        assert!(
+            holds(abi, &format!("arg0 == {name}"), &[value]),
+            "{name} on {abi}"
+        );
+    }
+}
+
+#[test]
+fn every_constant_in_crosvms_tables_is_known() {
+    let Some(corpus) = corpus() else { return };
+    for abi in [X86_64, Aarch64] {
+        let path = corpus.join(format!("minijail/{abi}/constants.json"));
+        let json = std::fs::read_to_string(path).unwrap();
+        let entries = json.lines().filter_map(|line| {
+            let (name, value) = line.trim_matches([' ', '"', ',']).split_once("\": ")?;
+            Some((name, value)).filter(|_| name.starts_with(char::is_uppercase))
+        });
+        let (named, numbered): (Vec<_>, Vec<_>) = entries.unzip();
+        assert!(named.len() > 1900);
+        let [named, numbered] = [named, numbered].map(|values| {
+            let text = format!("read: arg0 == {}", values.join(" || arg0 == "));
+            good("p.policy", &text, &on(&[abi])).policy
+        });
+        assert!(named == numbered, "{abi}");
+    }
 }
 
 #[test]
@@ -161,7 +203,7 @@ fn mistakes_are_named() {
     let long = "read: 1\n".repeat(200_000);
     for (text, error) in [
         ("raed: 1", "1:1: unknown system call `raed`; did you mean"),
-        ("mmap2: 1", "1:1: x86_64 has no system call `mmap2`"),
+        ("mmap2: allow", "1:1: x86_64 has no system call `mmap2`"),
         ("read: 0", "1:7: the only number that is an action is 1"),
         ("read: alow", "1:7: unknown action `alow`; did you mean"),
         ("read:", "1:6: expected an action, found the end of"),
@@ -182,9 +224,6 @@ fn mistakes_are_named() {
         ("read: arg0 == é", "1:15: unexpected character `é`"),
         ("read: return -1", "1:14: an error number lies from 0"),
         ("read: 1\nread: trap", "2:7: `read` never gets here"),
-        ("read: 1\n# c \\\nwrite: 1", "2:5: remove this `\\`"),
-        ("read[arch=aarch64]: 1", "1:11: unknown architecture"),
-        ("read[arhc=arm]: 1", "1:6: expected `arch`"),
         ("read[arch=arm;arch=x86]: 1", "1:1: `arch` is given twice"),
         ("io@libc: 1", "1:1: unknown group `io@libc`"),
         ("@default allow", "1:1: Minijail takes no default that"),
@@ -205,6 +244,8 @@ fn the_content_tells_it_from_other_formats() {
     for (name, text, format) in [
         ("<stdin>", "# c\nread: 1", Format::Minijail),
         ("<stdin>", "{read, write}: 1", Format::Minijail),
+        ("<stdin>", "59: 1", Format::Minijail),
+        ("p.policy", "59: 1\nread: 1", Format::Minijail),
         ("<stdin>", "@include ./x", Format::Minijail),
         ("<stdin>", "defaultErrnoRet: 1", Format::Oci),
         ("p.policy", "syscalls: []", Format::Oci),

@@ -145,3 +145,57 @@ fn constants_for_another_abi_are_not_used() {
     assert_eq!(verdict(&resolved, X86_64, "read", &[0o2000000]), Allow);
     assert!(warnings(&resolved)[0].ends_with("for aarch64, an ABI that --arch leaves out"));
 }
+
+#[test]
+fn counts_that_cannot_be_read_are_left_out() {
+    for (file, cause) in [
+        ("absent", "No such file"),
+        ("f", "f:2:1: expected a call's name"),
+    ] {
+        let policy = format!("@frequency ./{file}\nread: 1");
+        let resolved = Tree::of(&[("a.policy", &policy), ("f", "write: 4\nread")])
+            .plain()
+            .unwrap();
+        assert_eq!(allowed(&resolved), ["read"]);
+        assert_eq!(resolved.frequencies, Default::default());
+        assert!(
+            warnings(&resolved)[0].contains(cause),
+            "{:?}",
+            resolved.warnings
+        );
+    }
+}
+
+#[test]
+fn the_last_of_a_repeated_key_counts() {
+    let constants = r#"{"arch_name": "x86_64", "syscalls": {"read": 0, "read": 0},
+        "constants": {"X": 1, "X": 0, "x": 2}}"#;
+    let tree = Tree::of(&[
+        ("a.policy", "read: arg0 == X"),
+        ("constants.json", constants),
+    ]);
+    let resolved = tree.plain().unwrap();
+    assert_eq!(allowed(&resolved), ["read"]);
+    assert_eq!(resolved.declared.machines, [[X86_64]]);
+}
+
+#[test]
+fn the_files_around_a_policy_can_show_the_compiler() {
+    let (first, second) = ("read: arg0 == 1\n", "read: 1\n");
+    let constants = r#"{"arch_name": "x86_64", "syscalls": {}, "constants": {}}"#;
+    let read = |directive: &str, other: (&str, &str)| {
+        let policy = format!("{directive}\n{second}");
+        let tree = Tree::of(&[("a.policy", &policy), ("b", first), other]);
+        (tree.read(&[X86_64], &Lookup::default())).map(|resolved| allowed(&resolved))
+    };
+    let nested = ("c", "@include ./b");
+    assert!(read("@include ./b", nested).is_err());
+    for (directive, other) in [
+        ("@include ./b", ("constants.json", constants)),
+        ("@include /usr/share/policy/crosvm/b", nested),
+        ("@include ./b # why", nested),
+        ("@include ./c", nested),
+    ] {
+        assert_eq!(read(directive, other).unwrap(), ["read"], "{directive}");
+    }
+}

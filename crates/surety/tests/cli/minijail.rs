@@ -27,3 +27,12 @@ fn a_call_belongs_to_the_abi_that_the_constants_are_for() {
     assert_eq!(report["action"], "allow");
     assert_eq!(report["call"]["number"], 63);
 }
+
+#[test]
+fn from_chooses_the_parser_where_they_disagree() {
+    let folder = Folder::new().with("a.policy", "ioctl: arg1 == TCGETS\nioctl: 1\n");
+    let eval = |options: &str| folder.sh(&format!("surety eval a.policy {options} ioctl 0 1"));
+    eval("").fails(2, &["a.policy:2:8", "libminijail", "minijail-compiler"]);
+    assert!((eval("--from libminijail 2>/dev/null").success()).starts_with("kill_thread\n"));
+    assert!((eval("--from minijail-compiler").success()).starts_with("allow\n"));
+}
