@@ -5,7 +5,6 @@ use std::rc::Rc;
 
 use surety_core::Action;
 
-use super::unit::Piece;
 use crate::Origin;
 use crate::suggest::{self, quoted};
 use crate::tables::{self, known_call};
@@ -48,6 +47,25 @@ impl List {
         list
     }
 
+    /// systemd writes to its manager once the filter is on, so it lets `write` through whatever the
+    /// unit says. This gives the assignment that said otherwise.
+    pub fn allow_write(&mut self) -> Option<Rc<Origin>> {
+        let earlier = self.mentions.get("write");
+        let denial = earlier.filter(|it| it.inverted).map(|it| it.origin.clone());
+        if denial.is_some() || (earlier.is_none() && !self.inverted) {
+            let implied = Mention {
+                inverted: false,
+                action: None,
+                origin: Rc::new(explained(
+                    &self.origin,
+                    "SystemCallFilter= always allows write",
+                )),
+            };
+            self.mention(&["write"], &implied);
+        }
+        denial
+    }
+
     pub fn mention(&mut self, calls: &[&'static str], mention: &Mention) {
         for call in calls {
             self.mentions.insert(call, mention.clone());
@@ -76,8 +94,7 @@ pub(super) fn calls(word: &str) -> Option<Vec<&'static str>> {
 }
 
 /// Why [`calls`] does not know a word.
-pub(super) fn complaint(word: Piece) -> String {
-    let text = word.text;
+pub(super) fn complaint(text: &str) -> String {
     let groups = tables::groups().iter().map(|group| group.name);
     if text.starts_with('~') {
         format!(
@@ -91,17 +108,4 @@ pub(super) fn complaint(word: Piece) -> String {
     } else {
         suggest::unknown("system call", text, tables::call_names().chain(groups))
     }
-}
-
-/// `kill`, or an error by its name in any case or by its number as C writes it.
-pub(super) fn denial(text: &str) -> Option<Action> {
-    if text == "kill" {
-        return Some(Action::KillProcess);
-    }
-    let number = match text.as_bytes() {
-        [b'0', b'x' | b'X', ..] => u16::from_str_radix(&text[2..], 16).ok(),
-        [b'0', ..] => u16::from_str_radix(text, 8).ok(),
-        _ => (text.parse().ok()).or_else(|| tables::errno_number(&text.to_ascii_uppercase())),
-    };
-    (number.filter(|&number| number <= tables::MAX_ERRNO)).map(Action::Errno)
 }

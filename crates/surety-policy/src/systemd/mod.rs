@@ -1,11 +1,19 @@
 //! systemd units, with the meaning that systemd gives them. `docs/systemd.md` spells it out.
 
+mod commands;
 mod list;
+mod listing;
+mod name;
+mod reader;
 mod restrictions;
+mod search;
 mod settings;
 mod stack;
 mod unit;
+mod values;
+mod words;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use surety_core::{Abi, Action};
@@ -13,15 +21,15 @@ use surety_core::{Abi, Action};
 use crate::builder::Builder;
 use crate::include::Includes;
 use crate::source::{Span, Text};
-use crate::suggest;
-use crate::{Diagnostic, HOST, Options, Origin, Resolved, Source, format, host};
-use settings::{Settings, ignore};
-use unit::{Piece, SECTIONS};
+use crate::{Declared, Diagnostic, Options, Origin, Resolved, Source, host};
+use list::List;
+use reader::Reader;
+use settings::Settings;
+use unit::SECTIONS;
 
 /// The section that counts in a unit with this name, which may be a template's.
 fn section_for(name: &str) -> Option<&'static str> {
-    let kind = format::extension(name.strip_suffix(".in").unwrap_or(name));
-    (SECTIONS.into_iter()).find(|section| section.eq_ignore_ascii_case(&kind))
+    unit::section_for(name.strip_suffix(".in").unwrap_or(name))
 }
 
 /// Whether it is named as a unit is, or starts with one of a unit's sections.
@@ -41,125 +49,90 @@ pub(crate) fn read(
     options: &Options,
 ) -> Result<Resolved, Diagnostic> {
     options.refuse_name(text, "a unit")?;
-    let mut reader = Reader {
-        section: section_for(&text.name),
-        settings: Settings::default(),
-        builder: Builder::default(),
-        open_conditionals: 0,
+    let mut reader = Reader::new(section_for(&text.name), text);
+    match path.map(search::files).transpose()?.flatten() {
+        Some(files) => read_files(text, path, files, &mut reader)?,
+        None => reader.read(text)?,
+    }
+    let unfiltered_commands = reader.unfiltered_commands();
+    let mut resolved = resolve(text, &mut reader.settings, reader.builder, options)?;
+    if let Some(main) = (unfiltered_commands.iter()).find(|it| it.text.starts_with("ExecStart=")) {
+        let cause = "with `+`, systemd runs this command without any filter";
+        resolved.warnings.push(note(main, cause));
+    }
+    Ok(Resolved {
+        unfiltered_commands,
+        ..resolved
+    })
+}
+
+fn read_files(
+    text: &Text,
+    path: Option<&Path>,
+    files: search::Files,
+    reader: &mut Reader,
+) -> Result<(), Diagnostic> {
+    let mut includes = Includes::new(text, path);
+    let mut open = |file: &Path| {
+        let opened = (includes.enter(file)).map_err(|failure| failure.at(text, Span::at(0)))?;
+        includes.leave();
+        Ok::<_, Diagnostic>(opened)
     };
-    reader.read(text)?;
-    if let Some(path) = path.filter(|_| reader.section.is_some()) {
-        let mut includes = Includes::new(text, Some(path));
-        for file in unit::drop_ins(path)? {
-            let drop_in = includes.enter(&file);
-            reader.read(&drop_in.map_err(|failure| failure.at(text, Span::at(0)))?)?;
-            includes.leave();
+    let is_mask = |file: &Path| (file.canonicalize()).is_ok_and(|to| to == Path::new("/dev/null"));
+    reader.section = Some(files.section);
+    match &files.replacement {
+        Some(file) if is_mask(file) => {
+            let cause = format!("{}: {} masks this unit", text.name, file.display());
+            return Err(Diagnostic::new(cause));
         }
+        Some(file) => reader.read(&open(file)?)?,
+        None => reader.read(text)?,
     }
-    resolve(text, &reader.settings, reader.builder, options)
-}
-
-struct Reader {
-    /// The section that counts, if the file's name tells.
-    section: Option<&'static str>,
-    settings: Settings,
-    builder: Builder,
-    /// A template's `{% if %}`s that have not ended.
-    open_conditionals: usize,
-}
-
-/// Whether a build would put something else here, for `@NAME@`, `{{NAME}}` or `{% … %}`.
-fn has_placeholder(text: &str) -> bool {
-    let is_name = |name: &str| {
-        !name.is_empty() && (name.bytes()).all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-    };
-    let between_ats = text.rsplit_once('@').map_or("", |(before, _)| before);
-    text.contains("{{") || text.contains("{%") || between_ats.split('@').skip(1).any(is_name)
-}
-
-impl Reader {
-    fn read(&mut self, file: &Text) -> Result<(), Diagnostic> {
-        unit::visit_lines(file, |section, line| self.line(section, line))
-    }
-
-    fn line(&mut self, section: Option<&str>, line: Piece) -> Result<(), Diagnostic> {
-        let counts = section.is_some_and(|section| match self.section {
-            Some(own) => section == own,
-            None => SECTIONS.contains(&section),
-        });
-        let assignment = line.split_once('=');
-        let key = assignment.map_or(line, |(key, _)| key.trim());
-        let unfilled =
-            || line.error("this setting depends on the template's values; fill them in first");
-        if has_placeholder(key.text) {
-            for tag in line.text.split("{%").skip(1) {
-                let tag = tag.trim_start_matches(['-', '+', ' ']);
-                self.open_conditionals = (self.open_conditionals
-                    + usize::from(tag.starts_with("if")))
-                .saturating_sub(tag.starts_with("endif").into());
-            }
-            if settings::keys().any(|known| line.text.contains(known)) {
-                return Err(unfilled());
-            } else if counts && assignment.is_none() && !line.text.starts_with("{%") {
-                self.builder.warn(line.file, line.span(), || {
-                    "whatever settings the template puts here are left out".to_owned()
-                });
-            }
-            return Ok(());
-        }
-        let known = settings::keys().find(|&known| known == key.text);
-        match (known, assignment) {
-            (Some(known), Some((_, value))) if counts => {
-                if self.open_conditionals > 0 || has_placeholder(value.text) {
-                    return Err(unfilled());
-                }
-                return (self.settings).assign(known, value.trim(), line, &mut self.builder);
-            }
-            (Some(known), Some(_)) => ignore(&mut self.builder, key, || {
-                format!(
-                    "`{known}` counts only under `[{}]`",
-                    self.section.unwrap_or(SECTIONS[0])
-                )
-            }),
-            (_, None) if counts => ignore(&mut self.builder, line, || {
-                "this line has no `=`, and the one above does not end with `\\`".to_owned()
-            }),
-            (None, Some(_)) if counts => self.check_spelling(key),
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn check_spelling(&mut self, key: Piece) {
-        // Real settings such as `ProtectHome` lie within the usual tolerance, so this is narrower.
-        let lower = key.text.to_ascii_lowercase();
-        let is_slip = |known: &&str| {
-            known.len().abs_diff(lower.len()) <= 2
-                && strsim::osa_distance(&lower, &known.to_ascii_lowercase()) <= 2
-        };
-        if let Some(meant) = settings::keys().find(is_slip) {
-            ignore(&mut self.builder, key, || {
-                suggest::unknown("setting", key.text, [meant])
+    reader.is_in_drop_in = true;
+    for file in files.drop_ins {
+        if file.is_file() {
+            reader.read(&open(&file)?)?;
+        } else if !is_mask(&file) {
+            reader.builder.warn(&nothing_at(&file), Span::at(0), || {
+                "ignored, as in systemd: this drop-in leads to no file".to_owned()
             });
         }
     }
+    for (file, cause) in files.warnings {
+        (reader.builder).warn(&nothing_at(&file), Span::at(0), || cause);
+    }
+    Ok(())
+}
+
+/// A place for a warning about a file that is not read.
+fn nothing_at(file: &Path) -> Text {
+    Text::new(&file.to_string_lossy(), String::new())
 }
 
 fn resolve(
     text: &Text,
-    settings: &Settings,
+    settings: &mut Settings,
     mut builder: Builder,
     options: &Options,
 ) -> Result<Resolved, Diagnostic> {
     let (named, foreign_origin) = settings.architectures.clone().unzip();
     let allows = |abi, native| abi == native || named.as_ref().is_none_or(|set| set.contains(&abi));
     let abis = options.select_abis(&Vec::from_iter(
-        Abi::ALL.into_iter().filter(|&abi| allows(abi, HOST)),
+        Abi::ALL
+            .into_iter()
+            .filter(|&abi| allows(abi, options.native())),
     ));
     let unfiltered = text.origin(Span::at(0), "the unit has no SystemCallFilter=");
     let (mut default, mut notes) = ((Action::Allow, unfiltered.clone()), Vec::new());
+    if let Some(denial) = settings.filter.as_mut().and_then(List::allow_write) {
+        notes.push(note(
+            &denial,
+            "systemd lets `write` through all the same, for its own use",
+        ));
+    }
     for &abi in &abis {
-        let native = host::host_of(abi, &abis);
+        let native = options.host_of(abi, &abis);
+        settings.choose_machine(native);
         default = stack::add_section(settings, abi, native, &unfiltered, &mut builder)
             .map_err(|cause| text.error(Span::at(0), cause))?;
         if let Some(origin) = foreign_origin.as_ref().filter(|_| !allows(abi, native)) {
@@ -167,13 +140,6 @@ fn resolve(
                 origin,
                 &format!("on {native} this forbids {abi}, which `--arch` asks to cover"),
             ));
-        }
-    }
-    if let Some(filter) = &settings.filter {
-        let write = filter.mentions.get("write");
-        if write.map_or(!filter.inverted, |mention| mention.inverted) {
-            let origin = write.map_or(&filter.origin, |mention| &mention.origin);
-            notes.push(note(origin, "this denies `write`, as systemd's manual says, although current versions of systemd always let it through"));
         }
     }
     let mut resolved = builder.finish(options, default.0, default.1, Action::KillThread)?;
@@ -190,8 +156,20 @@ fn resolve(
     resolved.warnings.extend(notes);
     Ok(Resolved {
         foreign_origin,
+        declared: declared(settings),
         ..resolved
     })
+}
+
+/// A unit serves any machine, and singles out those whose ABIs it names.
+fn declared(settings: &Settings) -> Declared {
+    let named = settings.architectures.iter().flat_map(|(abis, _)| abis);
+    let named = named.chain(&settings.personalities);
+    let natives = BTreeSet::from_iter(named.map(|&abi| host::host_of(abi, &Abi::ALL)));
+    Declared {
+        natives: natives.into_iter().collect(),
+        ..Declared::default()
+    }
 }
 
 /// A warning about a whole assignment.

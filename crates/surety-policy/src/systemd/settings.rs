@@ -7,9 +7,11 @@ use surety_core::{Abi, Action};
 
 use super::list::{self, List, Mention};
 use super::unit::Piece;
+use super::values::{self, boolean};
+use super::words::{Syntax, Word, words};
 use crate::builder::Builder;
 use crate::suggest::{self, quoted};
-use crate::{Diagnostic, Origin, limits, tables};
+use crate::{Diagnostic, Origin, host, limits, tables};
 
 /// Each turns on a fixed restriction.
 const SWITCHES: [&str; 11] = [
@@ -106,7 +108,9 @@ pub(super) struct Settings {
     pub families: Option<Families>,
     /// The flags of the namespaces that stay allowed.
     pub namespaces: Option<(u64, Origin)>,
+    /// The one of `personalities` that counts on the machine last chosen.
     pub personality: Option<Abi>,
+    pub personalities: Vec<Abi>,
     /// Those of [`SWITCHES`] that are on.
     pub switches: BTreeMap<&'static str, Origin>,
     /// Whether any `SystemCall…` setting was assigned, even if only to reset it.
@@ -114,24 +118,16 @@ pub(super) struct Settings {
     items: usize,
 }
 
-fn boolean(text: &str) -> Option<bool> {
-    match text.to_ascii_lowercase().as_str() {
-        "1" | "yes" | "y" | "true" | "t" | "on" => Some(true),
-        "0" | "no" | "n" | "false" | "f" | "off" => Some(false),
-        _ => None,
-    }
+/// The words of a value, as far as systemd can tell them apart.
+fn readable_words<'a>(value: Piece<'a>, syntax: Syntax, builder: &mut Builder) -> Vec<Word<'a>> {
+    let cause = || "a quote is left open, or a backslash is last".to_owned();
+    let warned = |word: Result<_, _>| word.map_err(|rest| ignore(builder, rest, cause));
+    words(value, syntax).flat_map(warned).collect()
 }
 
-fn architecture(word: Piece, builder: &mut Builder) -> Option<Option<Abi>> {
-    let abi = ARCHITECTURES.iter().find(|entry| entry.0 == word.text);
-    if abi.is_none() && !OTHER_ARCHITECTURES.contains(&word.text) {
-        ignore(builder, word, || {
-            let known = ARCHITECTURES.iter().map(|entry| entry.0).chain(["native"]);
-            suggest::not_one_of("architecture", word.text, known)
-        });
-        return None;
-    }
-    Some(abi.map(|entry| entry.1))
+fn abi_named(name: &str) -> Option<Abi> {
+    let entry = ARCHITECTURES.iter().find(|entry| entry.0 == name);
+    entry.map(|entry| entry.1)
 }
 
 /// systemd logs what it does not understand, and goes on without it.
@@ -150,7 +146,7 @@ impl Settings {
         line: Piece,
         builder: &mut Builder,
     ) -> Result<(), Diagnostic> {
-        self.spend(value.words(false).count().max(1), line)?;
+        self.spend(words(value, Syntax::Plain).count().max(1), line)?;
         self.speaks_of_calls |= key.starts_with("SystemCall");
         let origin = line.origin();
         match (key, value.text) {
@@ -160,7 +156,7 @@ impl Settings {
             ("SystemCallArchitectures", "") => self.architectures = None,
             ("RestrictAddressFamilies", "") => self.families = None,
             ("RestrictNamespaces", "") => self.namespaces = None,
-            ("Personality", "") => self.personality = None,
+            ("Personality", "") => self.personalities.clear(),
             ("ProtectHostname", "") => drop(self.switches.remove(key)),
             ("SystemCallFilter", _) => {
                 let list = self.filter.take();
@@ -170,7 +166,7 @@ impl Settings {
                 let list = self.log.take();
                 self.log = Some(self.extend(list, false, value, origin, builder)?);
             }
-            ("SystemCallErrorNumber", text) => match list::denial(text) {
+            ("SystemCallErrorNumber", text) => match values::denial(text) {
                 None | Some(Action::Errno(0)) => ignore(builder, value, || {
                     format!(
                         "{} is not `kill`, an error's name or a number from 1 to 4095",
@@ -179,23 +175,40 @@ impl Settings {
                 }),
                 denial => self.denial = denial,
             },
-            ("SystemCallArchitectures", _) => {
-                for abi in value
-                    .words(true)
-                    .filter_map(|word| architecture(word, builder))
-                {
-                    let first = || (BTreeSet::new(), origin.clone());
-                    self.architectures.get_or_insert_with(first).0.extend(abi);
-                }
-            }
+            ("SystemCallArchitectures", _) => self.allow_architectures(value, origin, builder),
             ("RestrictAddressFamilies", _) => self.restrict_families(value, origin, builder),
             ("RestrictNamespaces", _) => self.restrict_namespaces(value, origin, builder),
-            ("Personality", _) => {
-                self.personality = architecture(value, builder).flatten().or(self.personality);
-            }
-            _ => self.switch(key, value, origin, builder),
+            ("Personality", name) => match abi_named(name).filter(|&abi| abi != Abi::X32) {
+                Some(abi) => self.personalities.push(abi),
+                None => ignore(builder, value, || {
+                    let known = ARCHITECTURES.iter().filter(|entry| entry.1 != Abi::X32);
+                    suggest::not_one_of("personality", name, known.map(|entry| entry.0))
+                }),
+            },
+            _ => return self.switch(key, value, origin, builder),
         }
         Ok(())
+    }
+
+    /// systemd ignores a personality that its machine cannot take on.
+    pub fn choose_machine(&mut self, native: Abi) {
+        let mut latest_first = self.personalities.iter().copied().rev();
+        self.personality = latest_first.find(|&abi| host::runs(native, abi));
+    }
+
+    fn allow_architectures(&mut self, value: Piece, origin: Origin, builder: &mut Builder) {
+        for word in readable_words(value, Syntax::Quoted, builder) {
+            let abi = abi_named(&word.text);
+            if abi.is_none() && !OTHER_ARCHITECTURES.contains(&&*word.text) {
+                ignore(builder, word.written, || {
+                    let known = ARCHITECTURES.iter().map(|entry| entry.0).chain(["native"]);
+                    suggest::not_one_of("architecture", &word.text, known)
+                });
+                continue;
+            }
+            let first = || (BTreeSet::new(), origin.clone());
+            self.architectures.get_or_insert_with(first).0.extend(abi);
+        }
     }
 
     /// Counts words and the calls that they stand for.
@@ -225,28 +238,28 @@ impl Settings {
             origin: Rc::new(origin),
         };
         let mut list = list.unwrap_or_else(|| List::new(&mention, is_filter));
-        for word in value.words(false) {
-            let (name, suffix) = match word.split_once(':') {
+        for Word { written, text } in readable_words(value, Syntax::Plain, builder) {
+            let (name, suffix) = match text.split_once(':') {
                 Some((name, suffix)) if is_filter => (name, Some(suffix)),
-                _ => (word, None),
+                _ => (&*text, None),
             };
-            mention.action = suffix.and_then(|suffix| list::denial(suffix.text));
+            mention.action = suffix.and_then(values::denial);
             if suffix.is_some() && !inverted {
-                ignore(builder, word, || {
+                ignore(builder, written, || {
                     "only calls after `~` take an action".to_owned()
                 });
             } else if let (Some(suffix), None) = (suffix, mention.action) {
-                ignore(builder, word, || {
+                ignore(builder, written, || {
                     format!(
                         "{} is not `kill`, an error's name or a number up to 4095",
-                        quoted(suffix.text)
+                        quoted(suffix)
                     )
                 });
-            } else if let Some(calls) = list::calls(name.text) {
-                self.spend(calls.len(), word)?;
+            } else if let Some(calls) = list::calls(name) {
+                self.spend(calls.len(), written)?;
                 list.mention(&calls, &mention);
             } else {
-                ignore(builder, name, || list::complaint(name));
+                ignore(builder, written, || list::complaint(name));
             }
         }
         Ok(list)
@@ -262,24 +275,21 @@ impl Settings {
             is_none,
             origin,
         }));
-        let names: Vec<_> = tables::constant_names()
-            .filter(|&name| name.starts_with("AF_") && name != "AF_UNSPEC")
-            .collect();
-        for word in value.words(true).filter(|_| !is_none) {
-            match names
-                .iter()
-                .find(|name| name.eq_ignore_ascii_case(word.text))
-            {
-                Some(name) if inverted == families.inverted => {
-                    families.members.insert(constant(name));
-                }
-                Some(name) => {
-                    families.members.remove(&constant(name));
-                }
-                None => ignore(builder, word, || {
-                    suggest::unknown("address family", word.text, names.iter().copied())
-                }),
-            }
+        if is_none {
+            return;
+        }
+        for word in readable_words(value, Syntax::Quoted, builder) {
+            let Some(family) = values::family(&word.text) else {
+                return ignore(builder, word.written, || {
+                    let known = values::family_names();
+                    let unknown = suggest::unknown("address family", &word.text, known);
+                    format!("the rest of the line, from the {unknown}")
+                });
+            };
+            match inverted == families.inverted {
+                true => families.members.insert(family),
+                false => families.members.remove(&family),
+            };
         }
     }
 
@@ -290,11 +300,12 @@ impl Settings {
         }
         let (inverted, names) = value.inverted();
         let mut named = 0;
-        for word in names.words(false) {
-            let Some((_, flag)) = NAMESPACES.iter().find(|entry| entry.0 == word.text) else {
+        for word in words(names, Syntax::Plain) {
+            let name = word.map_or_else(|rest| rest.text.to_owned(), |word| word.text);
+            let Some((_, flag)) = NAMESPACES.iter().find(|entry| entry.0 == name) else {
                 let known = NAMESPACES.map(|entry| entry.0);
                 return ignore(builder, value, || {
-                    suggest::not_one_of("namespace", word.text, known)
+                    suggest::not_one_of("namespace", &name, known)
                 });
             };
             named |= constant(flag);
@@ -307,17 +318,28 @@ impl Settings {
         self.namespaces = Some((allowed, origin));
     }
 
-    fn switch(&mut self, key: &'static str, value: Piece, origin: Origin, builder: &mut Builder) {
-        // `ProtectHostname` may give a name after a colon, and `private` needs no filter.
-        let is_on = match (key, value.text.split(':').next()) {
-            ("ProtectHostname", Some("private")) => Some(false),
-            ("ProtectHostname", Some(mode)) => boolean(mode),
-            _ => boolean(value.text),
+    fn switch(
+        &mut self,
+        key: &'static str,
+        value: Piece,
+        origin: Origin,
+        builder: &mut Builder,
+    ) -> Result<(), Diagnostic> {
+        let (is_on, choices) = match key {
+            "ProtectHostname" => (
+                values::protects_hostname(value.text),
+                "`no`, or else `yes` or `private` with an optional `:` and a valid host name",
+            ),
+            _ => (boolean(value.text), "`yes` or `no`"),
         };
+        let cause = || format!("`{key}` takes {choices}");
         match is_on {
             Some(true) => drop(self.switches.insert(key, origin)),
             Some(false) => drop(self.switches.remove(key)),
-            None => ignore(builder, value, || format!("`{key}` takes `yes` or `no`")),
+            // Of these settings, it alone stops systemd from reading on.
+            None if key == "DynamicUser" => return Err(value.error(cause())),
+            None => ignore(builder, value, cause),
         }
+        Ok(())
     }
 }

@@ -1,14 +1,19 @@
-//! The lines of a unit file, as systemd.syntax(7) gives them, and its drop-ins.
-
-use std::collections::BTreeMap;
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+//! The lines of a unit file, as systemd.syntax(7) gives them.
 
 use crate::source::{Span, Text};
-use crate::{Diagnostic, Origin};
+use crate::{Diagnostic, Origin, format};
 
 /// The sections in which a unit says how its processes run. Each is named as its type of unit is.
 pub(super) const SECTIONS: [&str; 4] = ["Service", "Socket", "Mount", "Swap"];
+
+pub(super) const BLANKS: [char; 2] = [' ', '\t'];
+const LINE_BREAKS: [char; 3] = ['\n', '\r', '\0'];
+
+/// The section that counts in a unit with this name.
+pub(super) fn section_for(name: &str) -> Option<&'static str> {
+    let kind = format::extension(name);
+    (SECTIONS.into_iter()).find(|section| section.eq_ignore_ascii_case(&kind))
+}
 
 /// A piece of a line, with continuations blanked out so that offsets are still the file's.
 #[derive(Clone, Copy)]
@@ -18,7 +23,7 @@ pub(super) struct Piece<'a> {
     start: usize,
 }
 
-impl<'a> Piece<'a> {
+impl Piece<'_> {
     pub fn span(self) -> Span {
         Span {
             start: self.start,
@@ -35,83 +40,97 @@ impl<'a> Piece<'a> {
         self.file.origin(self.span(), &words.join(" "))
     }
 
-    fn part(self, from: usize, to: usize) -> Self {
-        Piece {
-            text: &self.text[from..to],
-            start: self.start + from,
-            ..self
-        }
+    pub fn split_at(self, at: usize) -> (Self, Self) {
+        let (before, after) = self.text.split_at(at);
+        let part = |text, start| Piece {
+            file: self.file,
+            text,
+            start,
+        };
+        (part(before, self.start), part(after, self.start + at))
+    }
+
+    pub fn trim_start(self) -> Self {
+        let rest = self.text.trim_start_matches(BLANKS);
+        self.split_at(self.text.len() - rest.len()).1
     }
 
     pub fn trim(self) -> Self {
-        let to = self.text.trim_ascii_end().len();
-        self.part(to - self.text.trim_ascii().len(), to)
+        let kept = self.text.trim_end_matches(BLANKS);
+        self.split_at(kept.len()).0.trim_start()
     }
 
     pub fn split_once(self, separator: char) -> Option<(Self, Self)> {
-        let at = self.text.find(separator)?;
-        Some((self.part(0, at), self.part(at + 1, self.text.len())))
+        let (before, rest) = self.split_at(self.text.find(separator)?);
+        Some((before, rest.split_at(separator.len_utf8()).1))
     }
 
     /// Whether it starts with `~`, and the rest.
     pub fn inverted(self) -> (bool, Self) {
         let inverted = self.text.starts_with('~');
-        (inverted, self.part(inverted.into(), self.text.len()))
+        (inverted, self.split_at(inverted.into()).1)
     }
 
-    /// Its words. Only some settings take `quotes`, which keep a word together and are dropped.
-    pub fn words(self, quotes: bool) -> impl Iterator<Item = Piece<'a>> {
-        let mut rest = self.trim();
-        std::iter::from_fn(move || {
-            let (text, first) = (rest.text, rest.text.chars().next()?);
-            let is_quoted = quotes && matches!(first, '"' | '\'');
-            let closer = is_quoted.then(|| text[1..].find(first)).flatten();
-            let from = closer.map_or(0, |at| at + 2);
-            let end = (text[from..].find(|c: char| c.is_ascii_whitespace()))
-                .map_or(text.len(), |at| from + at);
-            let word = match from == end {
-                true => rest.part(1, end - 1),
-                false => rest.part(0, end),
-            };
-            rest = rest.part(end, text.len()).trim();
-            Some(word)
-        })
+    /// Whether systemd takes it as UTF-8. Decoding has put U+FFFD for any bytes that were not.
+    pub fn is_clean(self) -> bool {
+        let is_noncharacter =
+            |code: u32| code & 0xfffe == 0xfffe || (0xfdd0..=0xfdef).contains(&code);
+        !(self.text.chars())
+            .any(|it| it == char::REPLACEMENT_CHARACTER || is_noncharacter(it.into()))
     }
 }
 
-/// `systemctl cat` puts such a comment before each drop-in, which starts outside any section.
-fn announces_a_drop_in(line: &str) -> bool {
-    line.starts_with("# /") && line.contains(".d/") && line.ends_with(".conf")
+pub(super) enum Line<'a> {
+    /// A comment at the top of the file or below an empty line.
+    LeadingComment(&'a str),
+    Section(&'a str),
+    Setting(Piece<'a>),
 }
 
-/// Calls `visit` with each line that is no comment or header, and the section that it is in.
+/// The first line, and its length with its break. A break has each of its characters at most once,
+/// and ends at a zero.
+fn first_line(text: &str) -> (&str, usize) {
+    let content = text.find(LINE_BREAKS).unwrap_or(text.len());
+    let mut end = content;
+    while let Some(next) = text[end..].chars().next()
+        && LINE_BREAKS.contains(&next)
+        && !text[content..end].contains([next, '\0'])
+    {
+        end += 1;
+    }
+    (&text[..content], end)
+}
+
 pub(super) fn visit_lines(
     file: &Text,
-    mut visit: impl FnMut(Option<&str>, Piece) -> Result<(), Diagnostic>,
+    mut visit: impl FnMut(Line) -> Result<(), Diagnostic>,
 ) -> Result<(), Diagnostic> {
-    let (mut section, mut joined, mut end) = (None, String::new(), 0);
-    let mut lines = file.content.split_inclusive(['\n', '\r']).peekable();
-    while let Some(line) = lines.next() {
-        let content = line.trim_end_matches(['\n', '\r']);
-        let is_crlf = line.ends_with('\r') && lines.next_if_eq(&"\n").is_some();
-        let length = line.len() + usize::from(is_crlf);
+    let (mut joined, mut end, mut follows_empty) = (String::new(), 0, true);
+    // systemd drops one byte order mark, on whichever line it is.
+    let mut mark = Some("\u{feff}");
+    while end < file.content.len() {
+        let (mut content, mut length) = first_line(&file.content[end..]);
         end += length;
-        let backslashes = content.len() - content.trim_end_matches('\\').len();
-        let (kept, continues) = if content.trim_ascii_start().starts_with(['#', ';']) {
-            if announces_a_drop_in(content) {
-                section = None;
+        let (kept, continues) = if content.trim_start_matches(BLANKS).starts_with(['#', ';']) {
+            if follows_empty {
+                visit(Line::LeadingComment(content))?;
             }
             ("", !joined.is_empty())
         } else {
-            let continues = backslashes % 2 == 1;
+            if let Some(mark) = mark.take_if(|mark| content.starts_with(*mark)) {
+                (content, length) = (&content[mark.len()..], length - mark.len());
+                joined.push_str(&" ".repeat(mark.len()));
+            }
+            let backslashes = content.len() - content.trim_end_matches('\\').len();
             (
-                &content[..content.len() - usize::from(continues)],
-                continues,
+                &content[..content.len() - backslashes % 2],
+                backslashes % 2 == 1,
             )
         };
+        follows_empty = content.is_empty();
         joined.push_str(kept);
         joined.extend(std::iter::repeat_n(' ', length - kept.len()));
-        if continues && lines.peek().is_some() {
+        if continues && end < file.content.len() {
             continue;
         }
         let whole = Piece {
@@ -119,69 +138,26 @@ pub(super) fn visit_lines(
             text: &joined,
             start: end - joined.len(),
         };
-        let line = whole.trim();
-        if let Some(header) = line.text.strip_prefix('[') {
-            let name = (header.strip_suffix(']'))
-                .ok_or_else(|| line.error("a section's header ends with `]`"))?;
-            section = Some(name.to_owned());
-        } else if !line.text.is_empty() {
-            visit(section.as_deref(), line)?;
+        if let Some(line) = classify(whole.trim())? {
+            visit(line)?;
         }
         joined.clear();
     }
     Ok(())
 }
 
-/// The names whose drop-ins serve the unit named `stem`, from the least specific to itself.
-fn related(stem: &str) -> Vec<String> {
-    let (prefix, instance) = stem.split_at(stem.find('@').unwrap_or(stem.len()));
-    let families = prefix.match_indices('-').map(|(at, _)| &prefix[..=at]);
-    let with_instance = |prefix: &str| {
-        let template = &instance[..instance.len().min(1)];
-        [template, instance].map(|end| format!("{prefix}{end}"))
-    };
-    (families.clone().flat_map(with_instance))
-        .chain(families.map(String::from))
-        .chain(with_instance(prefix))
-        .collect()
-}
-
-/// The drop-ins beside a unit, in the order in which systemd applies them.
-pub(super) fn drop_ins(unit: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
-    let name = unit.file_name().unwrap_or_default().to_string_lossy();
-    let Some((stem, kind)) = name.rsplit_once('.') else {
-        return Ok(Vec::new());
-    };
-    let units = related(stem)
-        .into_iter()
-        .map(|stem| format!("{stem}.{kind}"));
-
-    // A file in a more specific folder hides any of the same name.
-    let mut files = BTreeMap::new();
-    for name in [kind.to_owned()].into_iter().chain(units) {
-        let folder = unit.with_file_name(name + ".d");
-        let unreadable = |error| {
-            Diagnostic::new(format!(
-                "{}: cannot read the drop-ins: {error}",
-                folder.display()
-            ))
-        };
-        let entries = match folder.read_dir() {
-            Err(error) if error.kind() == ErrorKind::NotFound => continue,
-            entries => entries.map_err(unreadable)?,
-        };
-        for entry in entries {
-            let entry = entry.map_err(unreadable)?;
-            let name = entry.file_name().into_encoded_bytes();
-            if name.ends_with(b".conf") && !name.starts_with(b".") {
-                files.insert(name, entry.path());
-            }
-        }
+fn classify(line: Piece) -> Result<Option<Line>, Diagnostic> {
+    const LONGEST: usize = 1 << 20;
+    if line.text.len() > LONGEST {
+        return Err(line.error("systemd reads no line longer than 1 MiB"));
     }
-    let is_masked =
-        |file: &PathBuf| (file.canonicalize()).is_ok_and(|to| to == Path::new("/dev/null"));
-    Ok(files
-        .into_values()
-        .filter(|file| !is_masked(file))
-        .collect())
+    let Some(header) = line.text.strip_prefix('[') else {
+        return Ok((!line.text.is_empty()).then_some(Line::Setting(line)));
+    };
+    let name =
+        (header.strip_suffix(']')).ok_or_else(|| line.error("a section's header ends with `]`"))?;
+    if name.contains(|it: char| it.is_ascii_control() || "\"'\\".contains(it)) || !line.is_clean() {
+        return Err(line.error("systemd takes no such characters in a section's name"));
+    }
+    Ok(Some(Line::Section(name)))
 }

@@ -21,6 +21,7 @@ mod seccompiler;
 mod settings;
 mod support;
 mod systemd;
+mod systemd_files;
 mod tables;
 mod widths;
 mod write;

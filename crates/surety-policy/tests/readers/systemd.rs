@@ -1,10 +1,8 @@
 //! systemd units.
 
-use std::fs;
-
 use surety_core::Abi::{self, Aarch64, Arm, X32, X86, X86_64};
 use surety_core::Action::{self, Allow, Errno, KillProcess, KillThread, Log};
-use surety_policy::{HOST, Options, Resolved, Source, read};
+use surety_policy::{HOST, Options, Resolved};
 
 use crate::support::*;
 
@@ -225,38 +223,223 @@ fn lines_continue_past_comments() {
 
 #[test]
 fn the_output_of_systemctl_cat() {
-    let text = "# /usr/lib/systemd/system/u.service\n[Service]\nSystemCallFilter=~mount\n
-# /etc/systemd/system/u.service.d/a.conf\nSystemCallFilter=\n
-# /etc/systemd/system/u.service.d/b.conf\n[Service]\nSystemCallErrorNumber=EPERM\n";
-    let resolved = good("-", text, &on(&[X86_64]));
-    assert_eq!(answers(&resolved, ["mount"]), [EPERM]);
-    assert!(warnings(&resolved)[0].ends_with("counts only under `[Service]`"));
+    let unit = "# /usr/lib/systemd/system/u.service\n[Service]\nSystemCallFilter=~mount\n";
+    let with = |name: &str, lines: &str| format!("{unit}\n# /etc/systemd/system/{name}\n{lines}\n");
+    let text = with(
+        "u.service.d/b.conf",
+        "[Service]\nSystemCallErrorNumber=EPERM",
+    );
+    assert_eq!(
+        answers(&good("-", &text, &on(&[X86_64])), ["mount"]),
+        [EPERM]
+    );
+    for line in ["SystemCallFilter=", "ExecStop=+/bin/sh"] {
+        let message = refusal("-", with("u.service.d/a.conf", line));
+        assert_starts(&message, "-:6:1: if the comment above starts the drop-in");
+    }
+    let two_units = refusal("-", with("v.service", "[Service]\nSystemCallFilter="));
+    assert!(
+        two_units.ends_with("give one unit at a time"),
+        "{two_units}"
+    );
 }
 
 #[test]
-fn drop_ins_beside_the_unit_apply_in_order_of_name() {
-    let root = tempfile::tempdir().unwrap();
-    for (name, setting) in [
-        ("a-b@c.service", "Filter=~mount"),
-        ("a-b@c.service.d/10.conf", "ErrorNumber=1"),
-        ("a-b@c.service.d/30.conf", "Filter=~uname"),
-        ("a-b@c.service.d/40.conf.bak", "Filter="),
-        ("a-b@.service.d/20.conf", "ErrorNumber=2"),
-        ("a-.service.d/30.conf", "Filter="),
-        ("service.d/50.conf", "Filter="),
-        ("service.d/60.conf", "Filter="),
-        ("a-@c.service.d/60.conf", "Filter=~reboot"),
+fn a_comment_that_names_a_drop_in_is_a_comment() {
+    let (header, path) = ("# /etc/u.service\n", "# /etc/u.service.d/local.conf");
+    for (name, top, above) in [
+        ("u.service", "", "# Local changes belong in"),
+        ("u.service", header, ""),
+        ("-", "", ""),
+        ("-", header, "# Local changes belong in"),
     ] {
-        let path = root.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, format!("[Service]\nSystemCall{setting}")).unwrap();
+        let text = format!("{top}[Service]\n{above}\n{path}\nSystemCallFilter=~@mount");
+        let resolved = good(name, &text, &on(&[X86_64]));
+        assert_eq!(answers(&resolved, ["mount"]), [KillProcess], "{text}");
     }
-    std::os::unix::fs::symlink("/dev/null", root.path().join("a-.service.d/50.conf")).unwrap();
-    let source = Source::from_path(root.path().join("a-b@c.service")).unwrap();
-    let resolved = read(&source, &on(&[X86_64])).unwrap();
+}
+
+/// The answers are those of `systemd-analyze verify`, in version 262.
+#[test]
+fn errors_and_words_as_systemd_spells_them() {
+    for (word, action) in [
+        ("swapon:0o7", Errno(7)),
+        ("swapon:0B11", Errno(3)),
+        ("swapon:010", Errno(8)),
+        ("swapon:+0x10", Errno(16)),
+        ("swapon:0o+7", Errno(7)),
+        ("swapon:-0", Errno(0)),
+        ("swapon:enotsup", Errno(95)),
+        (r"swap\on", KillProcess),
+        (r"swapon\:5", Errno(5)),
+        ("swapon:0x+1", Allow),
+        ("swapon:0o0o7", Allow),
+        ("swapon:08", Allow),
+        ("swapon:-1", Allow),
+        ("swapon:KILL", Allow),
+        ("swapon:", Allow),
+        ("swapon:EFSCORRUPTED", Allow),
+        ("'swapon'", Allow),
+        (r"uname\ swapon", Allow),
+        ("uname\x0cswapon", Allow),
+    ] {
+        let resolved = unit(&format!("SystemCallFilter=~{word} mount"));
+        let found = answers(&resolved, ["swapon", "mount"]);
+        assert_eq!(found, [action, KillProcess], "{word}");
+        assert_eq!(resolved.warnings.is_empty(), action != Allow, "{word}");
+    }
+    let numbers = "SystemCallErrorNumber=0b101\nSystemCallErrorNumber=0b2";
+    let resolved = unit(&format!("SystemCallFilter=~mount\n{numbers}"));
+    assert_eq!(answers(&resolved, ["mount"]), [Errno(5)]);
+}
+
+#[test]
+fn families_as_systemd_spells_them() {
+    for (value, denied) in [
+        ("~AF_FILE", &[1][..]),
+        ("~af_local AF_ROUTE", &[1, 16]),
+        (r#"~AF_"UN"IX 'AF_IN'E\T"#, &[1, 2]),
+        ("~AF_UNIX 'AF_INET", &[1]),
+        ("~AF_UNIX PF_INET AF_NETLINK", &[1]),
+        ("AF_UNIX AF_MAX AF_INET", &[2, 16]),
+    ] {
+        let resolved = unit(&format!("RestrictAddressFamilies={value}"));
+        let mut found = vec![1, 2, 16];
+        found.retain(|&family| verdict(&resolved, X86_64, "socket", &[family]) != Allow);
+        assert_eq!(found, denied, "{value}");
+    }
+}
+
+#[test]
+fn an_invalid_value_leaves_the_earlier_one() {
+    let protects = |first: &str, second: &str| {
+        let lines = format!("SystemCallLog=\nProtectHostname={first}\nProtectHostname={second}");
+        answers(&unit(&lines), ["sethostname"]) == [EPERM]
+    };
+    for invalid in [
+        "no:foo",
+        "PRIVATE",
+        "private:",
+        "private:a b",
+        "yes:a_b",
+        "yes:a.",
+        "yes:a.-b",
+        "yes:%Z",
+    ] {
+        assert!(
+            protects("yes", invalid) && !protects("no", invalid),
+            "{invalid}"
+        );
+    }
+    assert!(protects("no", "On:a-1.%H") && !protects("yes", "private:a") && !protects("yes", ""));
+    for other in ["arm", "native", "x32"] {
+        let resolved = unit(&format!(
+            "LockPersonality=1\nPersonality=x86\nPersonality={other}"
+        ));
+        assert_eq!(verdict(&resolved, X86_64, "personality", &[8]), Allow);
+    }
     assert_eq!(
-        answers(&resolved, ["mount", "uname", "reboot"]),
-        [Errno(2); 3]
+        answers(&unit("ProtectClock=yes\nProtectClock="), ["adjtimex"]),
+        [EPERM]
+    );
+}
+
+#[test]
+fn lines_end_as_for_systemd() {
+    for lines in [
+        "# a\0SystemCallFilter=~mount",
+        "SystemCallFilter=~uname \\\n\rmount",
+        "\u{feff}SystemCallFilter=~mount",
+        "SystemCallFilter=~mount\n\x0cSystemCallFilter=",
+        "SystemCallFilter=~mount \\ ",
+    ] {
+        assert_eq!(answers(&unit(lines), ["mount"]), [KillProcess], "{lines:?}");
+    }
+}
+
+#[test]
+fn only_comments_may_be_in_another_encoding() {
+    let read = |line: &[u8]| {
+        let text = [b"[Service]\n", line, b"\nSystemCallFilter=~mount"].concat();
+        try_read("u.service", text, &on(&[X86_64])).unwrap()
+    };
+    let commented = read(b"# caf\xe9");
+    assert_eq!(answers(&commented, ["mount"]), [KillProcess]);
+    assert_eq!(warnings(&commented), [""; 0]);
+    assert!(warnings(&read(b"User=caf\xe9"))[0].contains("systemd loads no unit"));
+}
+
+#[test]
+fn write_is_always_allowed() {
+    let allowing = unit("SystemCallFilter=read");
+    assert_eq!(
+        answers(&allowing, ["write", "writev"]),
+        [Allow, KillProcess]
+    );
+    assert_eq!(warnings(&allowing), [""; 0]);
+    let denying = unit("SystemCallFilter=~@basic-io");
+    assert_eq!(answers(&denying, ["write", "writev"]), [Allow, KillProcess]);
+    assert!(warnings(&denying)[0].contains("lets `write` through"));
+}
+
+fn unfiltered(lines: &str) -> Vec<String> {
+    let commands = unit(&format!("ProtectClock=yes\n{lines}")).unfiltered_commands;
+    commands.iter().map(|it| it.text.to_string()).collect()
+}
+
+#[test]
+fn commands_that_run_without_the_filter() {
+    for (lines, commands) in [
+        (
+            "ExecStart=/a +b\nExecStop=!/c\nExecReload=!!/d ';' +e",
+            &[][..],
+        ),
+        ("ExecStart=+/a  b", &["ExecStart=+/a b"]),
+        ("ExecStart = \"-+/a\" \\\n 'b'", &["ExecStart=+/a b"]),
+        (r"ExecStart=\x2b/a \142", &["ExecStart=+/a b"]),
+        ("ExecStop=:@+/a 'b c'", &["ExecStop=+@:/a \"b c\""]),
+        ("ExecReloadPost=|+a", &["ExecReloadPost=+|a"]),
+        (r"ExecStop=/a ; +/b \; c ; /d", &["ExecStop=+/b \";\" c"]),
+        ("ExecStop=+/a\nExecStart=+/b\nExecStop=", &["ExecStart=+/b"]),
+        (
+            "ExecStart=/a\nExecStartPre=/b\nPermissionsStartOnly=on\nPermissionsStartOnly=?",
+            &["ExecStartPre=+/b"],
+        ),
+        (
+            "PermissionsStartOnly=1\nExecStop=/b\nPermissionsStartOnly=0",
+            &[],
+        ),
+        ("ExecStopPre=+/a\n[Socket]\nExecStartPre=+/b", &[]),
+    ] {
+        assert_eq!(unfiltered(lines), commands, "{lines}");
+    }
+    let long = |end| unfiltered(&format!("ExecStop=+/a {} {end}", "b".repeat(500)));
+    assert_ne!(long("c"), long("d"));
+    let socket = good(
+        "u.socket",
+        "[Socket]\nProtectClock=1\nExecStopPre=+/a",
+        &on(&[X86_64]),
+    );
+    assert_eq!(socket.unfiltered_commands[0].location.line, 3);
+    let main = unit("ProtectClock=yes\nExecStart=+/a");
+    assert!(warnings(&main)[0].ends_with("runs this command without any filter"));
+}
+
+#[test]
+fn a_unit_singles_out_the_machines_whose_abis_it_names() {
+    let on_aarch64 = Options {
+        machine: Some(Aarch64),
+        ..on(&[])
+    };
+    let [narrow, wide] = ["native", "native arm"]
+        .map(|list| unit_on(&format!("SystemCallArchitectures={list}"), &on_aarch64));
+    assert_eq!(
+        (abis(&narrow), narrow.declared.natives),
+        (vec![Aarch64], vec![])
+    );
+    assert_eq!(
+        (abis(&wide), wide.declared.natives),
+        (vec![Aarch64, Arm], vec![Aarch64])
     );
 }
 
@@ -288,7 +471,10 @@ fn what_systemd_ignores_draws_a_warning() {
             "unknown setting `SystemcallFilter`",
         ),
         ("RestrictNamespaces=mount", "unknown namespace `mount`"),
-        ("RestrictAddressFamilies=~AF_INTE", "unknown address family"),
+        (
+            "RestrictAddressFamilies=~AF_INTE",
+            "the rest of the line, from the unknown address family",
+        ),
         ("ProtectClock=sure", "`ProtectClock` takes `yes` or `no`"),
         ("  read write", "this line has no `=`"),
         (
@@ -301,9 +487,6 @@ fn what_systemd_ignores_draws_a_warning() {
         let expected = format!("ignored, as in systemd: {warning}");
         assert_starts(resolved.warnings[0].cause(), &expected);
     }
-    let resolved = unit("SystemCallFilter=read");
-    assert_eq!(answers(&resolved, ["write"]), [KillProcess]);
-    assert!(warnings(&resolved)[0].contains("this denies `write`"));
 }
 
 #[test]
@@ -336,6 +519,7 @@ fn what_is_refused() {
             "[Service\nProtectClock=yes",
             "a section's header ends with `]`",
         ),
+        ("[Service]\nDynamicUser=maybe", "takes `yes` or `no`"),
         (&huge, "with groups expanded"),
     ] {
         let found = refusal("u.service", text);
