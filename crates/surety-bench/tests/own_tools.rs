@@ -102,6 +102,7 @@ fn generated_json() {
 }
 
 #[test]
+#[ignore = "runs Minijail's compiler; surety-policy's tests compare with its recorded filters"]
 fn crosvms_policies() {
     let Some(corpus) = corpus("minijail") else {
         return skip("SURETY_CORPUS");
@@ -122,60 +123,5 @@ fn crosvms_policies() {
                 &path.to_string_lossy(),
             );
         }
-    }
-}
-
-fn minijail_rule(rng: &mut Rng) -> String {
-    let atom = |rng: &mut Rng| {
-        let operator = any(rng, ["==", "!=", "<", "<=", ">", ">=", "&", "in"]);
-        let prefix = any(rng, ["", "~", "PROT_EXEC|", "~(-1|010)|"]);
-        format!(
-            "arg{} {operator} {prefix}{:#x}",
-            rng.u8(..3),
-            any(rng, VALUES)
-        )
-    };
-    let condition = some(rng, 2, |rng| some(rng, 2, atom).join(" && ")).join(" || \\\n  ");
-    let action = any(
-        rng,
-        [
-            "allow",
-            "log",
-            "trace",
-            "kill",
-            "kill-process",
-            "user-notify",
-            "return EBADF",
-        ],
-    );
-    format!("{}: {condition}; {action}\n", any(rng, CALLS))
-}
-
-#[test]
-fn generated_minijail_policies() {
-    let Some(corpus) = corpus("minijail/x86_64") else {
-        return skip("SURETY_CORPUS");
-    };
-    let folder = TempDir::new().unwrap();
-    let constants = "constants.json";
-    fs::copy(corpus.join(constants), folder.path().join(constants)).unwrap();
-    let texts = Vec::from_iter((0..20).map(|seed| {
-        let rules = some(&mut Rng::with_seed(seed), 6, minijail_rule);
-        let path = folder.path().join(format!("{seed}.policy"));
-        let text = format!("@default trap\n{}", rules.concat());
-        fs::write(&path, &text).unwrap();
-        (path, text)
-    }));
-    let Some(minijail) = Compiler::for_folder(folder.path()) else {
-        return skip(VARIABLE);
-    };
-    for (path, text) in texts {
-        let ours = read_named(&path, Abi::X86_64, None);
-        assert_agree(
-            &minijail.compile(&path),
-            &ours,
-            x32_is_foreign(&ours),
-            &text,
-        );
     }
 }

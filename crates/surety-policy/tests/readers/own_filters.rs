@@ -1,18 +1,14 @@
-//! Proves policies equivalent to the filters that Kafel and systemd made of them. Each folder
-//! holds a policy and its filters, the newest first by name.
-//!
-//! `tests/recorded` has what systemd 262.1 with libseccomp 2.6.1 installed for our own units, as
-//! `surety disasm --pid` read it in an x86-64 guest. `9?.bpf` are those of
-//! `MemoryDenyWriteExecute=`, which it uses only before Linux 6.3.
+//! Proves our policies equivalent to the filters that their formats' own tools made of them.
+//! `tests/recorded/README.md` says how those were made.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use surety_core::diff::{Change, Side, diff};
+use surety_core::sat::Budget;
 use surety_core::{Abi, Action, Filter, Policy};
-use surety_policy::{HOST, Source, parse_abi, read, tables};
+use surety_policy::{Format, HOST, Options, Source, parse_abi, read, tables};
 
-use crate::corpus::folder_from;
 use crate::support::*;
 
 fn sorted_entries(folder: &Path) -> Vec<PathBuf> {
@@ -20,40 +16,78 @@ fn sorted_entries(folder: &Path) -> Vec<PathBuf> {
         .read_dir()
         .unwrap_or_else(|error| panic!("{folder:?}: {error}"));
     let mut paths = Vec::from_iter(entries.map(|entry| entry.unwrap().path()));
-    assert!(!paths.is_empty());
     paths.sort();
     paths
 }
 
-fn assert_agree(folder: &Path, abis: &[Abi], is_known: impl Fn(&Policy, &Change) -> bool) {
-    let (filters, policies): (Vec<_>, Vec<_>) =
-        (sorted_entries(folder).into_iter()).partition(|path| path.extension().unwrap() == "bpf");
+fn recorded(tool: &str) -> Vec<PathBuf> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let paths = sorted_entries(&root.join("tests/recorded").join(tool));
+    assert!(!paths.is_empty());
+    paths
+}
+
+fn is_filter(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it == "bpf")
+}
+
+fn literally(path: &Path, abis: &[Abi], format: Option<Format>) -> Policy {
+    let options = Options {
+        literal: true,
+        format,
+        ..on(abis)
+    };
+    let resolved = read(&Source::from_path(path).unwrap(), &options);
+    resolved.unwrap_or_else(|error| panic!("{error}")).policy
+}
+
+/// The newest filter comes first.
+fn assert_agree(filters: &[PathBuf], policy: &Policy, is_known: impl Fn(&Change) -> bool) {
     let stack = Vec::from_iter(
         (filters.iter()).map(|path| Filter::from_bytes(&fs::read(path).unwrap()).unwrap()),
     );
-    let source = Source::from_path(&policies[0]).unwrap();
-    let policy = read(&source, &on(abis)).unwrap().policy;
-    let mut found = diff(Side::Stack(&stack), &policy).unwrap();
-    found.changes.retain(|change| !is_known(&policy, change));
+    let mut found = diff(Side::Stack(&stack), policy).unwrap();
+    (found.settle(Side::Stack(&stack), Side::Policy(policy), Budget::default())).unwrap();
+    found.changes.retain(|change| !is_known(change));
     assert!(
         found.changes.is_empty() && found.undecided.is_empty(),
-        "{folder:?}: {found:x?}"
+        "{filters:?}: {found:x?}"
     );
+}
+
+/// Compares `NAME.policy` with each `NAME.ABI.bpf` and `NAME.ABI.FORMAT.bpf`, and counts them.
+fn compare_but_for_x32(tool: &str) -> usize {
+    let filters = Vec::from_iter(recorded(tool).into_iter().filter(|it| is_filter(it)));
+    for filter in &filters {
+        let name = filter.file_stem().unwrap().to_str().unwrap();
+        let parts = Vec::from_iter(name.split('.'));
+        let path = filter.with_file_name(format!("{}.policy", parts[0]));
+        let abis = [parse_abi(parts[1]).unwrap()];
+        let format = parts.get(2).map(|name| name.parse().unwrap());
+        let mut policies = vec![literally(&path, &abis, format)];
+        // The others show which parser they are for, or mean the same to both.
+        if format.is_some() && !["disputed", "random-library"].contains(&parts[0]) {
+            policies.push(literally(&path, &abis, None));
+        }
+        for policy in policies {
+            assert_agree(std::slice::from_ref(filter), &policy, |change| {
+                change.witness.arch == Abi::X32.audit_arch()
+                    && change.witness.number >= tables::X32_BIT
+                    && [change.old, change.new] == [policy.default, policy.foreign]
+            });
+        }
+    }
+    filters.len()
 }
 
 #[test]
 fn kafel_differs_only_in_giving_x32_the_default() {
-    let Some(filters) = folder_from("SURETY_KAFEL_FILTERS") else {
-        return;
-    };
-    for folder in sorted_entries(&filters) {
-        let abi = parse_abi(folder.extension().unwrap().to_str().unwrap()).unwrap();
-        assert_agree(&folder, &[abi], |policy, change| {
-            change.witness.arch == Abi::X32.audit_arch()
-                && change.witness.number >= tables::X32_BIT
-                && [change.old, change.new] == [policy.default, Action::KillThread]
-        });
-    }
+    assert_eq!(compare_but_for_x32("kafel"), 23);
+}
+
+#[test]
+fn minijails_parsers_differ_only_in_giving_x32_the_default() {
+    assert_eq!(compare_but_for_x32("minijail"), 26);
 }
 
 #[test]
@@ -63,15 +97,17 @@ fn kafel_differs_only_in_giving_x32_the_default() {
 )]
 fn systemd_differs_only_on_other_hosts_abis_and_ipcs_version() {
     let ipc = tables::lookup_call(Abi::X86, "ipc").unwrap().number;
-    for folder in sorted_entries(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recorded")) {
-        assert_agree(
-            &folder,
-            &[],
-            |_, Change { witness, new, .. }| match tables::abi_of_audit_arch(witness.arch) {
+    for folder in recorded("systemd") {
+        let (filters, units): (Vec<_>, Vec<_>) = sorted_entries(&folder)
+            .into_iter()
+            .partition(|it| is_filter(it));
+        let policy = literally(&units[0], &[], None);
+        assert_agree(&filters, &policy, |Change { witness, new, .. }| {
+            match tables::abi_of_audit_arch(witness.arch) {
                 Some(HOST) => false,
                 Some(Abi::X86) => witness.number == ipc && witness.arguments[0] >> 16 != 0,
                 _ => *new == Action::KillThread,
-            },
-        );
+            }
+        });
     }
 }
