@@ -49,7 +49,7 @@ pub struct ReadOptions {
     /// Add nothing to the policy's rules, to compare it with another tool's filter: registers are
     /// compared as written, and newer calls get the default
     #[arg(long)]
-    literal: bool,
+    pub literal: bool,
     /// Answer ENOSYS to calls above the highest that the policy names, as runc does [default: for
     /// OCI profiles]
     #[arg(long)]

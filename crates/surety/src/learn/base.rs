@@ -46,7 +46,8 @@ pub fn copy_of(base: &Path, reading: &ReadOptions, path: &Path) -> Result<String
     let rules = rules.replace(&format_action(PLACEHOLDER), &format_action(policy.default));
     let text = format!("# From {name}.\n{rules}");
 
-    let copy = Draft { path, text: &text }.read(policy.sections.iter().map(|it| it.abi))?;
+    let abis = policy.sections.iter().map(|it| it.abi);
+    let copy = Draft { path, text: &text }.read_as(abis, reading.literal)?;
     ensure!(
         diff(policy, &copy.policy).is_ok_and(|it| it.equivalent),
         "{name}: cannot prove that its translation to SCPL means the same"

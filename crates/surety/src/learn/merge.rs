@@ -50,6 +50,11 @@ impl News {
 impl Draft<'_> {
     /// Reads it for these ABIs, or without any for those that `run` would.
     pub fn read(self, abis: impl IntoIterator<Item = Abi>) -> Result<Resolved> {
+        self.read_as(abis, false)
+    }
+
+    /// Likewise, and perhaps as `--literal` does.
+    pub fn read_as(self, abis: impl IntoIterator<Item = Abi>, literal: bool) -> Result<Resolved> {
         let source = Source {
             path: Some(self.path.to_owned()),
             ..Source::new(self.path.to_string_lossy(), self.text)
@@ -57,6 +62,7 @@ impl Draft<'_> {
         let options = Options {
             abis: abis.into_iter().collect(),
             format: Some(Format::Scpl),
+            literal,
             ..Options::default()
         };
         Ok(surety_policy::read(&source, &options)?)

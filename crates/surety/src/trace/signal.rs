@@ -32,9 +32,10 @@ pub fn fatal() -> impl Iterator<Item = c_int> {
 pub fn absorb_own(signal: c_int, details: &libc::siginfo_t) -> bool {
     let is_fault = FAULTS.contains(&signal);
     let is_own = match details.si_code {
-        // SAFETY: these signals have a sender.
         libc::SI_USER | libc::SI_TKILL => {
-            unsafe { details.si_pid() }.cast_unsigned() == process::id()
+            // SAFETY: these signals have a sender.
+            let sender = unsafe { details.si_pid() };
+            sender.cast_unsigned() == process::id()
         }
         code => code > 0 && is_fault,
     };

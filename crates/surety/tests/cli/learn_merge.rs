@@ -158,6 +158,16 @@ fn calls_newer_than_a_base_are_learned() {
 }
 
 #[test]
+fn a_base_may_be_read_literally() {
+    let base = r#"{"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [{"names": ["socket"],
+        "action": "SCMP_ACT_ERRNO", "args": [{"index": 0, "value": 2, "op": "SCMP_CMP_EQ"}]}]}"#;
+    let folder = Folder::new().with("base.json", base);
+    let finished = folder.sh("surety learn -o l.scpl --base base.json --literal -- true");
+    assert_eq!(finished.status, 0, "{finished:#?}");
+    folder.check_learned(&["socket 0x100000002 --literal"], &["socket 0x100000002"]);
+}
+
+#[test]
 fn a_hidden_call_is_learned_unless_a_rule_denies_the_direct_one() {
     let mut folder = traced::folder();
     if !traced::has_x86(&folder) {
