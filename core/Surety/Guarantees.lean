@@ -2,6 +2,7 @@ module
 
 public import Surety.Guarantees.Compile
 public import Surety.Guarantees.Diff
+public import Surety.Guarantees.Elaborate
 public import Surety.Guarantees.Jit
 
 /-!

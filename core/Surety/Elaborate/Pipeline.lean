@@ -84,11 +84,20 @@ def elaborate : Table :=
     (layer.guarded setting).failAbove (highest setting.routes layer.named) (layer.keptAbove setting)
   else layer.guarded setting
 
+/-- The call counts as newer than the policy. -/
+def IsNewer (call : Call) : Prop :=
+  setting.newer ∧ wantsNewer layer.default.action ∧ 0 < highest setting.routes layer.named ∧
+    highest setting.routes layer.named < call.number ∧ call.number ∉ layer.keptAbove setting
+
 end Layer
 
 /-- The table for a stack of filters, without the clauses that name no number. -/
 def elaborate (setting : Setting) (newest : Layer) (older : List Layer) : Table :=
   let table := merge (newest.elaborate setting) (older.map (·.elaborate setting))
   { table with clauses := table.clauses.filter (!·.calls.isEmpty) }
+
+/-- The verdict that is enforced for a file that stands for one filter. -/
+def Layer.verdict (layer : Layer) (setting : Setting) (call : Call) : Action :=
+  (Elaborate.elaborate setting layer []).verdict setting.abi call
 
 end Surety.Elaborate

@@ -121,4 +121,19 @@ def Entry.precedes (abi : Abi) (occurs : Test → Bool) (first second : Entry) :
 /-- Whether some entry makes the test. -/
 def occursIn (entries : List Entry) (test : Test) : Bool := (entries.flatMap (·.tests)).contains test
 
+/-- What an order of entries must give a call. -/
+structure Follows (abi : Abi) (call : Call) (occurs : Test → Bool) (default : Action)
+    (entries : List Entry) (verdict : Action) : Prop where
+  /-- The default if no entry matches, and otherwise the action of one that does. -/
+  source : (verdict = default ∧ ∀ entry ∈ entries, entry.matches abi call = false) ∨
+    ∃ entry ∈ entries, entry.matches abi call ∧ verdict = entry.answer.action
+  /-- Nothing laxer than an entry that might come first. -/
+  safe : ∀ entry ∈ entries, entry.matches abi call →
+    (∀ other ∈ entries, other.matches abi call → other.precedes abi occurs entry = false) →
+    verdict.laxity ≤ entry.answer.action.laxity
+  /-- The action of one that is sure to. -/
+  exact : ∀ entry ∈ entries, entry.matches abi call →
+    (∀ other ∈ entries, other.matches abi call → other = entry ∨ entry.precedes abi occurs other) →
+    verdict = entry.answer.action
+
 end Surety.Elaborate

@@ -60,6 +60,16 @@ structure Alike (prototype : Prototype) (abi : Abi) (first second : Call) : Prop
     (first.register index).toNat % 2 ^ ((prototype.typeIn first index).on abi).bits =
       (second.register index).toNat % 2 ^ ((prototype.typeIn first index).on abi).bits
 
+/-- The call has no negative argument, and nothing in the bits that the kernel ignores. -/
+def IsPlain (prototype : Prototype) (call : Call) : Prop :=
+  ∀ index, (prototype.typeIn call index).bits < 64 →
+    (call.register index).toNat < 2 ^ ((prototype.typeIn call index).bits - 1)
+
+/-- Among these prototypes, this is the only one for the call. -/
+def IsFor (prototype : Prototype) (all : List Prototype) (call : Call) : Prop :=
+  prototype ∈ all ∧ prototype.number = call.number ∧
+    ∀ other ∈ all, other.number = call.number → other = prototype
+
 end Prototype
 
 end Elaborate

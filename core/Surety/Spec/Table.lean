@@ -20,6 +20,13 @@ def Action.laxity : Action → Nat
   | .log => 7
   | .allow => 8
 
+/-- The action is one of the two, and no laxer than either. -/
+def Action.IsStricterOf (action first second : Action) : Prop :=
+  (action = first ∨ action = second) ∧ action.laxity ≤ first.laxity ∧ action.laxity ≤ second.laxity
+
+/-- The call comes from the ABI, and is not the one with which a tracer skips another. -/
+def Abi.Makes (abi : Abi) (call : Call) : Prop := abi.owns call ∧ call.number ≠ skippedCall
+
 namespace Elaborate
 
 /-- Why a clause is there. No verdict depends on it. -/
