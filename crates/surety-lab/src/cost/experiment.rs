@@ -128,7 +128,10 @@ impl Experiment {
         let mut comparisons = bench.compare(candidates, &kernels)?;
         let budget = self.budget.map(|percent| {
             Budget::spend(percent, &mut comparisons, |pieces| {
-                progress::say(format!("trying {}", self.selection.name(&pieces)));
+                progress::say(format!(
+                    "trying {}",
+                    self.selection.name(&pieces).escape_debug()
+                ));
                 let kernel = build(&pieces)?;
                 Ok(bench.compare(vec![pieces], &[kernel])?.remove(0))
             })

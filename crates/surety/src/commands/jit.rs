@@ -1,6 +1,6 @@
 //! `surety jit`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use miette::{Result, bail, ensure, miette};
@@ -28,9 +28,9 @@ pub struct Jit {
     /// Write to this file, which is replaced whole or not at all
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
-    /// What to write
-    #[arg(long, value_enum, default_value = "raw")]
-    format: Format,
+    /// What to write [default: elf for OUT.o, asm for OUT.s, else raw]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
     #[command(flatten)]
     conventions: Conventions,
     #[command(flatten)]
@@ -90,6 +90,7 @@ impl Jit {
             !self.names.clash(),
             "the filter, the callback and the thunk need different names"
         );
+        let format = self.format.map_or_else(|| self.named_format(), Ok)?;
         let (name, program) = match self.read(options.target) {
             Ok(input) => input,
             Err(error) => {
@@ -103,7 +104,7 @@ impl Jit {
         };
 
         let write = |content: Content<'_>| output::write(self.output.as_deref(), content);
-        match self.format {
+        match format {
             Format::Raw => {
                 for link in code.links() {
                     let (offset, symbol) = (link.offset, self.names.of(link.symbol));
@@ -126,6 +127,21 @@ impl Jit {
             }
         }?;
         Ok(Status::Yes)
+    }
+
+    /// The format that the output's name asks for.
+    fn named_format(&self) -> Result<Format> {
+        let extension = self.output.as_deref().and_then(Path::extension);
+        let extension = extension.unwrap_or_default().to_ascii_lowercase();
+        Ok(match extension.to_str() {
+            Some("o") => Format::Elf,
+            Some("s" | "asm") => Format::Asm,
+            Some("c" | "cc" | "cpp" | "cxx" | "h" | "hh" | "hpp" | "hxx" | "rs") => bail!(
+                help = "name it .o or .s, or give --format",
+                "the output is named as source code, which jit does not write"
+            ),
+            _ => Format::Raw,
+        })
     }
 
     fn read(&mut self, target: Target) -> Result<(String, Program)> {

@@ -76,6 +76,23 @@ fn no_policy_is_replaced_by_a_binary_result() {
 }
 
 #[test]
+fn machine_code_takes_the_form_that_its_name_asks_for() {
+    let folder = Folder::new();
+    let jit = "surety jit p.scpl --target x86_64";
+    for (name, format) in [("f.o", "elf"), ("f.S", "asm"), ("f.bin", "raw")] {
+        let script = format!("{jit} -o {name} && {jit} --format {format} | cmp - {name}");
+        folder.sh(&script).success();
+    }
+    (folder.sh(&format!("{jit} -o f.h"))).fails(2, &["named as source code"]);
+}
+
+#[test]
+fn no_report_is_written_over_a_config_fragment() {
+    let folder = Folder::new().with("part", "CONFIG_BPF=y\n");
+    assert_kept(&folder, "part", &["kernel cost --config part --html part"]);
+}
+
+#[test]
 fn learn_adds_to_a_file_that_it_reads_and_keeps_its_text() {
     let own = "# \u{200f}note\r\ndefault errno(EPERM)\r\n";
     let folder = Folder::new().with("l.scpl", own);

@@ -58,6 +58,13 @@ fn findings(code: &str) -> Vec<String> {
 }
 
 #[test]
+fn the_report_is_not_written_over_the_kernel() {
+    let finished = audit(&format!("{CHECKS}{SOUND}"), "", "-o vmlinux");
+    assert_eq!(finished.status, 2);
+    assert!(finished.stderr.contains("is also an input"), "{finished:?}");
+}
+
+#[test]
 fn a_sound_kernel_has_its_figures_and_no_finding() {
     let code = format!("{CHECKS}{SOUND}");
     let report = report(&code);

@@ -9,7 +9,7 @@ use serde_json::json;
 use surety_lab::audit::binary::{Audit, Exceptions, Tally};
 use surety_policy::printable;
 
-use crate::input;
+use crate::{input, overwrite};
 
 /// Only a regular file is looked into, since a pipe would lose those bytes.
 pub fn is_elf(path: &Path) -> bool {
@@ -29,6 +29,7 @@ pub fn audit(path: &Path, exceptions: Option<&Path>) -> Result<Audit> {
     };
     let name = path.to_string_lossy();
     let name = printable(&name);
+    overwrite::protect(path);
     let bytes = fs::read(path).map_err(|error| miette!("cannot read {name}: {error}"))?;
     Audit::of(&name, &bytes, &exceptions)
 }

@@ -13,6 +13,7 @@ use surety_policy::printable;
 use super::Status;
 use super::options::{KernelOptions, MachineOptions};
 use crate::output::{self, Content};
+use crate::overwrite;
 
 #[derive(Args)]
 #[command(
@@ -71,6 +72,7 @@ fn parse_percent(text: &str) -> Result<f64, &'static str> {
 
 impl Cost {
     pub fn execute(self) -> Result<Status> {
+        (self.kernel.fragments().iter()).for_each(|path| overwrite::protect(path));
         for path in [&self.save_json, &self.html].into_iter().flatten() {
             require_place(path)?;
         }
@@ -120,6 +122,9 @@ impl Cost {
 fn require_place(path: &Path) -> Result<()> {
     let name = printable(&path.to_string_lossy());
     ensure!(!path.is_dir(), "cannot write {name}: it is a folder");
+    if let Ok(existing) = path.metadata() {
+        overwrite::check(&existing).map_err(|error| miette!("cannot write {name}: {error}"))?;
+    }
     let folder = path.with_file_name(".").metadata();
     (folder.map(drop)).map_err(|error| miette!("cannot write {name}: {error}"))
 }

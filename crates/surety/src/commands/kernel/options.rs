@@ -41,6 +41,10 @@ impl KernelOptions {
         self.recipe()?.build(&Cache::open()?)
     }
 
+    pub fn fragments(&self) -> &[PathBuf] {
+        &self.config
+    }
+
     /// The features and fragments, as additions to a kernel that has `base`.
     pub fn selection(self, base: Vec<String>) -> Selection {
         let features = self.with.into_iter().map(Piece::Feature);

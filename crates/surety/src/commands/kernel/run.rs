@@ -12,6 +12,7 @@ use surety_lab::Input;
 
 use super::Status;
 use super::options::{GuestOptions, KernelOptions};
+use crate::messages;
 
 #[derive(Args)]
 #[command(
@@ -59,10 +60,10 @@ impl Run {
         let kernel = self.kernel.build()?;
         if let Some(socket) = &self.gdb {
             let (symbols, socket) = (kernel.folder.join("vmlinux"), socket.display());
-            eprintln!(
+            messages::say(format!(
                 "waiting for: gdb {} -ex 'target remote {socket}'",
                 symbols.display()
-            );
+            ));
         }
         guest.debugger = self.gdb;
         match guest.run(&kernel, &mut io::stdout(), &mut io::stderr())? {
