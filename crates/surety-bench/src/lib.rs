@@ -52,6 +52,7 @@ pub fn read_named(path: &Path, abi: Abi, name: Option<&str>) -> Resolved {
     let options = Options {
         abis: vec![abi],
         name: name.map(String::from),
+        literal: true,
         ..Options::default()
     };
     surety_policy::read(&Source::from_path(path).unwrap(), &options).unwrap()
@@ -66,6 +67,7 @@ pub fn read_policy(path: &Path, abis: &[Abi], capabilities: &[&str]) -> Policy {
             .map(|name| name.parse().unwrap())
             .collect(),
         kernel: KERNEL.parse().unwrap(),
+        literal: true,
         ..Options::default()
     };
     surety_policy::read(&Source::from_path(path).unwrap(), &options)

@@ -96,6 +96,11 @@ impl Profile {
 
     /// Compiles at optimisation level 2, which is the binary search.
     pub fn compile(&self) -> Filter {
+        self.try_compile().expect("libseccomp takes every rule")
+    }
+
+    /// Likewise, unless libseccomp refuses a rule.
+    pub fn try_compile(&self) -> Option<Filter> {
         let mut context = ScmpFilterContext::new(self.default).unwrap();
         context.set_ctl_optimize(2).unwrap();
         for &abi in &self.abis {
@@ -104,9 +109,9 @@ impl Profile {
         for (action, call, conditions) in &self.rules {
             context
                 .add_rule_conditional(*action, *call, conditions)
-                .unwrap();
+                .ok()?;
         }
-        export(&context)
+        Some(export(&context))
     }
 }
 

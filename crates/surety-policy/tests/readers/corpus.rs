@@ -44,7 +44,7 @@ fn dockers_profile() {
     );
     assert_eq!(
         [2, 40, (1 << 32) + 40].map(|family| verdict(&plain, X86_64, "socket", &[family])),
-        [Allow, EPERM, Allow]
+        [Allow, EPERM, EPERM]
     );
     assert_eq!(verdict(&plain, X86, "arch_prctl", &[]), Allow);
     assert_eq!(verdict(&plain, Arm, "set_tls", &[]), Allow);

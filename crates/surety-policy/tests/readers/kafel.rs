@@ -142,7 +142,7 @@ fn any_bitwise_expressions_compare() {
     for ((left, l), (right, r)) in sides.iter().flat_map(|l| sides.map(|r| (*l, r))) {
         for (symbol, holds) in relations {
             let text = format!("ALLOW {{ read(a, b) {{ {left} {symbol} {right} }} }}");
-            let resolved = policy(&text);
+            let resolved = good("p.policy", &text, &literally(&[X86_64]));
             for (a, b) in values.iter().flat_map(|&a| values.map(|b| (a, b))) {
                 let allowed = verdict(&resolved, X86_64, "read", &[a, b]) == Allow;
                 assert_eq!(allowed, holds(&l(a, b), &r(a, b)), "{text} on {a}, {b}");

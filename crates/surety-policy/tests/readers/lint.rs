@@ -11,8 +11,12 @@ use surety_policy::{Options, Source, limits, read};
 use crate::support::*;
 
 fn findings(source: &Source, abis: &[Abi]) -> Vec<Finding> {
-    let resolved = read(source, &on(abis)).unwrap_or_else(|error| panic!("{error}"));
-    lint(&resolved, source, &on(abis), &[]).unwrap().findings
+    findings_under(source, &on(abis))
+}
+
+fn findings_under(source: &Source, options: &Options) -> Vec<Finding> {
+    let resolved = read(source, options).unwrap_or_else(|error| panic!("{error}"));
+    lint(&resolved, source, options, &[]).unwrap().findings
 }
 
 /// Each finding as its line, its check, its calls, and its detours after `>`.
@@ -34,7 +38,16 @@ fn summary(findings: &[Finding]) -> String {
 fn assert_finds(abis: &[Abi], cases: &[(&str, &str)]) {
     for (text, expected) in cases {
         let source = Source::new("p.scpl", text.replace("; ", "\n"));
-        assert_eq!(summary(&findings(&source, abis)), *expected, "{text}");
+        assert_eq!(
+            summary(&findings_under(&source, &literally(abis))),
+            *expected,
+            "{text}"
+        );
+        // The default reading closes what these two report.
+        let is_open =
+            |it: &&str| !it.contains("upper-half") && !it.contains("unread-argument mmap");
+        let open = Vec::from_iter(expected.split("; ").filter(is_open));
+        assert_eq!(summary(&findings(&source, abis)), open.join("; "), "{text}");
     }
 }
 
@@ -377,17 +390,18 @@ fn dockers_and_podmans_profiles() {
         ),
     ] {
         let source = Source::from_path(corpus.join(format!("oci/{file}.json"))).unwrap();
-        let (abis, options) = ([X86_64, X86, X32], on(&[X86_64, X86, X32]));
-        assert_eq!(summary(&findings(&source, &abis)), expected);
-        let options = Options {
-            kernel_widths: true,
-            ..options
-        };
-        let narrowed = read(&source, &options).unwrap();
-        let rest = lint(&narrowed, &source, &options, &[]).unwrap().findings;
-        assert!(
-            rest.iter().all(|it| it.check != Check::UpperHalf),
-            "{rest:?}"
+        let abis = [X86_64, X86, X32];
+        assert_eq!(
+            summary(&findings_under(&source, &literally(&abis))),
+            expected
         );
+        let open = Vec::from_iter(expected.split("; ").filter(|it| !it.contains("upper-half")));
+        let narrowed = Options {
+            kernel_widths: true,
+            ..literally(&abis)
+        };
+        for options in [on(&abis), narrowed] {
+            assert_eq!(summary(&findings_under(&source, &options)), open.join("; "));
+        }
     }
 }

@@ -16,7 +16,11 @@ fn reads<const N: usize>(resolved: &Resolved, firsts: [u64; N]) -> [Action; N] {
 }
 
 fn holds(abi: Abi, condition: &str, arguments: &[u64]) -> bool {
-    let resolved = good("p.policy", &format!("read: {condition}"), &on(&[abi]));
+    let resolved = good(
+        "p.policy",
+        &format!("read: {condition}"),
+        &literally(&[abi]),
+    );
     verdict(&resolved, abi, "read", arguments) == Allow
 }
 

@@ -113,7 +113,7 @@ fn only_names_that_linux_lacks_are_warned_about() {
     let resolved = with(
         "ERRNO",
         &["names: [raed, set_tls, swapcontext, write], action: SCMP_ACT_ALLOW"],
-        &on(&[X86_64]),
+        &literally(&[X86_64]),
     );
     assert_eq!(resolved.policy.sections[0].rules[0].calls, [1..=1]);
     assert_eq!(

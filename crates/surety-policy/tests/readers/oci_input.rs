@@ -37,7 +37,7 @@ fn every_wrapping_and_spelling_gives_the_same_policy() {
         [2, 3].map(|below| verdict(&clean, Abi::X86_64, "write", &[0, 0u64.wrapping_sub(below)])),
         [EPERM, Action::Allow]
     );
-    assert_eq!(clean.origins[0][1].location.to_string(), "p.json:5:5");
+    assert_eq!(clean.origins[0][2].location.to_string(), "p.json:5:5");
     for variant in [
         format!("\u{feff}{JSON}"),
         JSON.replace('\n', "\r\n").replace("  ", "\t"),

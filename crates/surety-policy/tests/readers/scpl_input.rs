@@ -131,16 +131,11 @@ fn bytes_that_are_not_utf8_matter_only_outside_comments() {
 
 #[test]
 fn tests_that_cannot_work_are_warned_about_once() {
-    let text =
-        "default allow\ntrap read if fd < 0\ntrap read if fd & 1 == 2\ntrap mmap if arg2 == 4";
+    let text = "default allow\ntrap read if fd < 0\ntrap read if fd & 1 == 2";
     let warnings = warnings(&good("p", text, &on(&Abi::ALL)));
-    assert_eq!(warnings.len(), 3);
+    assert_eq!(warnings.len(), 2);
     assert_starts(&warnings[0], "p:2:19: `fd` is unsigned");
     assert_starts(&warnings[1], "p:3:24: this value has bits outside the mask");
-    assert_starts(
-        &warnings[2],
-        "p:4:14: x86's `mmap` takes its arguments in memory",
-    );
 }
 
 #[test]

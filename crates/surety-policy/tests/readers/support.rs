@@ -16,6 +16,14 @@ pub fn on(abis: &[Abi]) -> Options {
     }
 }
 
+/// With nothing added to the rules.
+pub fn literally(abis: &[Abi]) -> Options {
+    Options {
+        literal: true,
+        ..on(abis)
+    }
+}
+
 pub fn try_read(
     name: &str,
     text: impl Into<Vec<u8>>,
