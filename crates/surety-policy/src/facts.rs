@@ -33,7 +33,12 @@ impl Facts {
 
     /// Strips the settings in which something happens of all that it does not need. Each
     /// circumstance comes with the position of a setting that treats the call just as it does.
-    pub fn circumstances(&self, settings: &[&Setting]) -> BTreeMap<Circumstance, usize> {
+    /// What would stop it is known only if a whole cover was tried.
+    pub fn circumstances(
+        &self,
+        settings: &[&Setting],
+        is_whole: bool,
+    ) -> BTreeMap<Circumstance, usize> {
         let points = settings.iter();
         let points =
             Vec::from_iter(points.map(|it| (Capability::bits(&it.capabilities), it.kernel)));
@@ -58,7 +63,7 @@ impl Facts {
                     None => break,
                 }
             }
-            let without = each().filter(|bit| !happens(held | bit, kernel));
+            let without = each().filter(|bit| is_whole && !happens(held | bit, kernel));
             let (earlier, later): (Vec<_>, Vec<_>) = bounds.iter().partition(|&&it| it <= kernel);
             // Each bound starts a range of kernels that are alike, as does the oldest kernel.
             let starts = [&[KernelVersion::default()], &earlier[..]].concat();

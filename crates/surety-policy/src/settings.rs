@@ -17,7 +17,10 @@ use crate::{Capability, Declared, KernelVersion, Options, host, multiplex, oci, 
 pub const MOST_SETTINGS: usize = 256;
 
 /// The most guards that the search for them may look at.
-const MOST_STEPS: usize = 20_000_000;
+const MOST_STEPS: usize = 4_000_000;
+
+/// Up to this many settings, calls with too many combinations get one for each entry.
+const MOST_SAMPLES: usize = 64;
 
 /// What a policy can ask of the place where it is used.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -165,7 +168,7 @@ impl Dependence {
         self.cover_calls([Some((abi, number))].into_iter())
     }
 
-    fn cover_calls(&self, mut calls: impl Iterator<Item = Option<(Abi, u32)>>) -> Cover {
+    fn cover_calls(&self, calls: impl Iterator<Item = Option<(Abi, u32)>>) -> Cover {
         let running = KernelVersion::running();
         let mut search = Search {
             running,
@@ -177,11 +180,31 @@ impl Dependence {
                 ..Guard::ALWAYS
             }],
         };
-        let mut seen = HashSet::new();
-        let is_complete = calls.all(|call| {
-            let facts = self.facts(call);
-            !seen.insert(facts.clone()) || search.meet(&facts).is_some()
-        });
+        let (mut seen, mut unmet) = (HashSet::new(), Vec::new());
+        for facts in calls.map(|call| self.facts(call)) {
+            if !seen.insert(facts.clone()) {
+                continue;
+            }
+            let before = search.chosen.clone();
+            if search.meet(&facts).is_none() {
+                search.chosen = before;
+                unmet.push(facts);
+                if search.steps_left == 0 {
+                    break;
+                }
+            }
+        }
+        // That cannot show that nothing changes, but finds the likeliest changes.
+        for &guard in unmet.iter().flatten().flatten() {
+            let alone = Guard {
+                lacked: !guard.held,
+                ..guard
+            };
+            if search.chosen.len() < MOST_SAMPLES {
+                search.place(alone);
+            }
+        }
+        let is_complete = unmet.is_empty();
         let setting = |guard: &Guard| Setting {
             machine: self.machine,
             capabilities: Capability::of_bits(guard.held),
@@ -240,7 +263,10 @@ impl Search {
         let cost = 1 + facts.iter().map(Fact::len).sum::<usize>();
         let (mut parts, mut outcomes) = (vec![Guard::ALWAYS], HashSet::new());
         while let Some(part) = parts.pop() {
-            self.steps_left = self.steps_left.checked_sub(cost)?;
+            self.steps_left = self.steps_left.saturating_sub(cost);
+            if self.steps_left == 0 {
+                return None;
+            }
             let outcome = facts.iter().map(|fact| part.settles(fact));
             match outcome.collect::<Result<Vec<_>, _>>() {
                 Err(open) => parts.extend(part.split(open, self.running).into_iter().rev()),

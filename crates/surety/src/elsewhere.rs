@@ -10,11 +10,15 @@ use crate::input::ReadOptions;
 use crate::messages;
 use crate::setting::Place;
 
+/// How many bytes of policy may be read again.
+const MOST_BYTES: usize = 8_000_000;
+
 #[derive(Default)]
 pub struct Elsewhere {
     /// Each other action, with where the call of each ABI gets it.
     answers: BTreeMap<String, BTreeSet<(Abi, Place)>>,
     is_partial: bool,
+    bytes_read: usize,
 }
 
 impl Elsewhere {
@@ -32,9 +36,9 @@ impl Elsewhere {
             machine: machine.or(reading.machine),
             ..reading.options()
         };
-        let there = machine.map(|_| reading.resolve_for(source, options));
-        let Ok(there) = there.transpose() else {
-            return self.is_partial = true;
+        let there = match machine.map(|_| self.read(reading, source, options)) {
+            Some(None) => return self.is_partial = true,
+            there => there.flatten(),
         };
         let resolved = there.as_ref().unwrap_or(resolved);
         let open = Open {
@@ -55,10 +59,8 @@ impl Elsewhere {
         for (position, setting) in cover.settings.iter().enumerate() {
             let decision = match position {
                 0 => resolved.policy.decide(call).ok(),
-                _ => (reading
-                    .resolve_for(source, &open.fill(options, setting))
-                    .ok())
-                .and_then(|it| it.policy.decide(call).ok()),
+                _ => (self.read(reading, source, &open.fill(options, setting)))
+                    .and_then(|it| it.policy.decide(call).ok()),
             };
             match decision.map(|it| it.action) {
                 None => self.is_partial = true,
@@ -72,7 +74,7 @@ impl Elsewhere {
         let facts = dependence.of_call(Some((abi, call.number)));
         for (action, settings) in found {
             let places = self.answers.entry(action).or_default();
-            for circumstance in facts.circumstances(&settings).into_keys() {
+            for circumstance in facts.circumstances(&settings, !self.is_partial).into_keys() {
                 // What holds on the first machine too goes without saying.
                 let is_said = |it: &(_, Place)| it.1.circumstance == circumstance;
                 if circumstance == Default::default() || !places.iter().any(is_said) {
@@ -86,6 +88,16 @@ impl Elsewhere {
                 }
             }
         }
+    }
+
+    fn read(
+        &mut self,
+        reading: &ReadOptions,
+        source: &Source,
+        options: &Options,
+    ) -> Option<Resolved> {
+        self.bytes_read += source.bytes.len();
+        (self.bytes_read <= MOST_BYTES).then(|| reading.resolve_for(source, options).ok())?
     }
 
     pub fn to_json(&self) -> Option<Value> {

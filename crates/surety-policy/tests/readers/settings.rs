@@ -115,7 +115,7 @@ fn the_cover_meets_every_pair_of_verdicts_and_each_circumstance_brings_its_own_a
         for ((call, outcome), settings) in met {
             for circumstance in dependence
                 .of_call(Some(call))
-                .circumstances(&settings)
+                .circumstances(&settings, true)
                 .keys()
             {
                 let since = circumstance.since.unwrap_or_default();

@@ -121,7 +121,11 @@ fn on_machine<'a>(survey: &Survey, machine: &'a Machine) -> Vec<Entry<'a>> {
             Origin::Abi(abi) => Some((abi, *found[0].runs[0].numbers.start())),
             _ => None,
         };
-        for (circumstance, position) in machine.dependence.of_call(call).circumstances(&settings) {
+        for (circumstance, position) in machine
+            .dependence
+            .of_call(call)
+            .circumstances(&settings, machine.is_whole)
+        {
             let mut entry = found[position].clone();
             entry.place.circumstance = circumstance;
             entries.push(entry);

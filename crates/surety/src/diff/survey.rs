@@ -34,6 +34,8 @@ pub struct Machine {
     pub native: Abi,
     pub dependence: Dependence,
     pub comparisons: Vec<Comparison>,
+    /// Whether they cover every setting.
+    pub is_whole: bool,
 }
 
 pub struct Comparison {
@@ -113,10 +115,10 @@ impl Survey {
         let readings = readings.as_ref().map_or(&[][..], |it| it);
         let dependence = Dependence::of_readings(native, readings, self.open);
         let cover = dependence.cover();
-        if !cover.is_complete {
+        if !cover.is_complete && self.machines.iter().all(|it| it.is_whole) {
             self.gaps.push(format!(
-                "on {native}, the capabilities and kernels combine in more ways than \
-                 {MOST_SETTINGS} comparisons cover; --cap and --kernel choose one"
+                "the capabilities and kernels combine in more ways than {MOST_SETTINGS} \
+                 comparisons cover; --cap and --kernel choose one"
             ));
         }
 
@@ -150,6 +152,7 @@ impl Survey {
         self.machines.push(Machine {
             native,
             dependence,
+            is_whole: cover.is_complete && comparisons.len() == count,
             comparisons,
         });
         Ok(goes_on)

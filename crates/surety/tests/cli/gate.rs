@@ -238,6 +238,8 @@ fn too_many_combinations_for_one_call_are_unknown() {
     assert_eq!(report["nothing_looser"], false);
     assert!(report["notes"][0].as_str().unwrap().contains("--cap"));
     assert_eq!(gate(&folder, "--cap KILL").0, 0);
+    let folder = folder.with("new.json", text.replace(r#""value":19"#, r#""value":20"#));
+    fails(&folder, &["x86_64 with CAP_WAKE_ALARM"]);
 }
 
 #[test]
@@ -336,6 +338,45 @@ fn a_looser_way_to_install_fails_the_gate() {
         (0, vec![])
     );
     assert_eq!(gate(&folder(&json!({}), &tsync, &notify), "").0, 0);
+}
+
+#[test]
+fn a_command_that_escapes_a_units_filter_fails_the_gate() {
+    let unit = |commands: &str| format!("[Service]\nSystemCallFilter=~@mount\n{commands}\n");
+    let long = "x".repeat(300);
+    for (old, new) in [
+        ("ExecStart=/bin/a", "ExecStart=+/bin/a"),
+        ("ExecStart=/bin/a", "ExecStart=/bin/a\nExecStop=-+/bin/b"),
+        (
+            &format!("ExecStart=+/bin/a {long} 1"),
+            &format!("ExecStart=+/bin/a {long} 2"),
+        ),
+    ] {
+        let folder = pair("service", &unit(old), &unit(new));
+        assert_eq!(
+            gate(&folder, ""),
+            (1, vec!["outside the filter".into()]),
+            "{new}"
+        );
+    }
+    let folder = pair(
+        "service",
+        &unit("ExecStart=+/bin/a"),
+        &unit("ExecStart=/bin/a"),
+    );
+    assert_eq!(gate(&folder, "").0, 0);
+    assert_eq!(folder.sh("surety diff old.service new.service").status, 1);
+    assert_eq!(folder.sh("surety diff old.service old.service").status, 0);
+}
+
+#[test]
+fn a_unit_is_compared_on_each_machine_that_it_names() {
+    let unit =
+        |abis| format!("[Service]\nSystemCallFilter=~@mount\nSystemCallArchitectures={abis}\n");
+    fails(
+        &pair("service", &unit("native"), &unit("native arm")),
+        &["arm"],
+    );
 }
 
 #[test]
