@@ -20,7 +20,7 @@ pub struct Subject {
     /// If it is no policy: filters that Linux accepts, the newest first.
     filters: Vec<Filter>,
     /// If it is a policy as the command line asks for it: how to read it again.
-    pub text: Option<Text>,
+    pub text: Option<Box<Text>>,
 }
 
 /// A policy's file, and the options for reading it.
@@ -48,14 +48,14 @@ impl Subject {
 
     pub fn of_policy(reading: ReadOptions, source: Source) -> Result<Self> {
         let mut subject = Subject::of_input(reading.read_source(&source)?)?;
-        subject.text = Some(Text { reading, source });
+        subject.text = Some(Box::new(Text { reading, source }));
         Ok(subject)
     }
 
     /// The same side under other options. For one machine, it keeps only the ABIs that run there.
     pub fn under(&self, options: &Options) -> Result<Self> {
         let read = |it: &Text| it.reading.resolve_for(&it.source, options);
-        let mut policy = self.text.as_ref().map(read).transpose()?.map(Box::new);
+        let mut policy = self.text.as_deref().map(read).transpose()?.map(Box::new);
         if let (Some(resolved), Some(machine), []) =
             (&mut policy, options.machine, &options.abis[..])
         {

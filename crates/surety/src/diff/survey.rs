@@ -180,7 +180,7 @@ impl Comparison {
 fn open(subjects: &[Subject; 2]) -> Open {
     let is_open = |part: fn(Open) -> bool| {
         let of_text = |text: &Text| part(text.reading.open());
-        (subjects.iter()).all(|it| it.text.as_ref().is_some_and(of_text))
+        (subjects.iter()).all(|it| it.text.as_deref().is_some_and(of_text))
     };
     Open {
         machine: is_open(|it| it.machine),
