@@ -7,37 +7,67 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use fastrand::Rng;
-use surety_bench::{DOCKER_CAPABILITIES, THREE_ABIS, oci_corpus, peer};
-use surety_core::diff::diff;
-use surety_core::{Abi, Action, Policy};
-use surety_policy::{Options, Resolved, Source, read, tables, write_oci, write_scpl};
+use serde_json::json;
+use surety_bench::{DOCKER_CAPABILITIES, KERNEL, THREE_ABIS, oci_corpus, peer};
+use surety_core::diff::{Direction, diff};
+use surety_core::{Abi, Action, Filter, MAX_INSTRUCTIONS};
+use surety_policy::{Conversion, Converted, Failure, Open, Options, Source, Target, read, tables};
 
-fn read_text(name: &str, text: &str, abis: &[Abi]) -> Resolved {
-    let options = Options {
+const ENOSYS: Action = Action::Errno(38);
+
+fn on(abis: &[Abi]) -> Options {
+    Options {
         abis: abis.to_vec(),
+        kernel: KERNEL.parse().unwrap(),
         ..Options::default()
+    }
+}
+
+/// What `surety convert --foreign kill_thread` gives, or its refusal.
+fn convert(source: &Source, options: &Options, target: Target) -> Result<Converted, String> {
+    let conversion = Conversion {
+        source,
+        options,
+        resolved: &read(source, options).unwrap(),
+        reader: &|options: &Options| Ok(read(source, options)?),
+        open: Open {
+            machine: options.abis.is_empty(),
+            capabilities: true,
+            kernel: true,
+        },
+        target,
+        foreign: Some(Action::KillThread),
     };
-    read(&Source::new(name, text), &options).unwrap_or_else(|error| panic!("{error}\n{text}"))
+    conversion.run().map_err(|failure| match failure {
+        Failure::Refused(refusal) => refusal.to_string(),
+        Failure::Trouble(error) => panic!("{error}"),
+    })
 }
 
-/// The profile, if `surety convert` would write one.
-fn converted(resolved: &Resolved, abis: &[Abi]) -> Option<String> {
-    let profile = write_oci(resolved).ok()?;
-    let copy = read_text("p.json", &profile, abis);
-    assert!(copy.warnings.is_empty(), "{:?}", copy.warnings);
-    diff(&resolved.policy, &copy.policy)
-        .unwrap()
-        .equivalent
-        .then_some(profile)
-}
-
-#[track_caller]
-fn assert_libseccomp_agrees(policy: &Policy, profile: &str, abis: &[Abi], context: &str) {
+/// Converts a policy to a profile, and proves that libseccomp's filter for that means the same.
+fn checked(source: &Source, options: &Options, context: &str) -> Result<Filter, String> {
+    let converted = convert(source, options, Target::Oci)?;
+    let mut policy = read(source, options).unwrap().policy;
+    policy.foreign = Action::KillThread;
+    let abis = Vec::from_iter(policy.sections.iter().map(|it| it.abi));
     let file = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&file, profile).unwrap();
-    let theirs = peer::Profile::read(file.path(), abis, &[]);
-    let comparison = diff(policy, &theirs.compile()).unwrap();
+    fs::write(&file, &converted.text).unwrap();
+    let held = Vec::from_iter(options.capabilities.iter().map(|it| it.name()));
+    let filter = peer::Profile::read(file.path(), &abis, &held).compile();
+
+    let comparison = diff(&policy, &filter).unwrap();
     assert_eq!(comparison.undecided, [], "{context}");
+    let may_be_stricter = converted.notes.iter().any(|it| it.contains("stricter"));
+    // Surety adds its safeguards to the result again, which must change nothing.
+    let again = Options {
+        name: None,
+        ..options.clone()
+    };
+    let copy = read(&Source::new("copy.json", converted.text), &again).unwrap();
+    for change in diff(&policy, &copy.policy).unwrap().changes {
+        let is_runcs = change.always && (change.old, change.new) == (policy.default, ENOSYS);
+        assert!(is_runcs || may_be_stricter, "{change:x?}\n{context}");
+    }
     for change in comparison.changes {
         // A call newer than this libseccomp has no name there, so it gets no rules.
         let is_newer = |number| {
@@ -49,11 +79,22 @@ fn assert_libseccomp_agrees(policy: &Policy, profile: &str, abis: &[Abi], contex
                     && peer::call_name(abi, number).is_none()
             })
         };
+        let is_junk = change.witness.arguments.iter().any(|it| it >> 32 != 0);
+        // runc's own answer to newer calls is no part of libseccomp's filter.
+        let is_runcs = change.always && change.old == ENOSYS;
         assert!(
-            change.region.numbers.clone().all(is_newer),
+            is_runcs
+                || may_be_stricter && is_junk && change.direction != Direction::Looser
+                || change.region.numbers.clone().all(is_newer),
             "{change:x?}\n{context}"
         );
     }
+    Ok(filter)
+}
+
+#[track_caller]
+fn assert_converts(text: &str, options: &Options) -> Filter {
+    checked(&Source::new("p", text), options, text).unwrap()
 }
 
 fn pick<'a>(rng: &mut Rng, choices: &[&'a str]) -> &'a str {
@@ -95,7 +136,7 @@ fn condition(rng: &mut Rng, depth: u32, values: &[&str]) -> String {
 }
 
 /// A few rules on the same calls and values, so that they overlap.
-fn random_policy(rng: &mut Rng, abis: &[Abi]) -> String {
+fn overlapping_rules(rng: &mut Rng, abis: &[Abi]) -> String {
     const ACTIONS: &[&str] = &["allow", "allow", "errno(1)", "errno(2)", "kill_process"];
     const VALUES: &[&str] = &[
         "0",
@@ -139,33 +180,131 @@ fn random_policy(rng: &mut Rng, abis: &[Abi]) -> String {
     text
 }
 
-#[test]
-fn random_policies_keep_their_meaning() {
-    let cases = 200 * std::env::var("SURETY_TEST_SCALE").map_or(1, |scale| scale.parse().unwrap());
-    let mut written = 0;
-    for seed in 0..cases {
-        let mut rng = Rng::with_seed(seed);
-        let abis = &THREE_ABIS[..rng.choice([1, 1, 2, 3]).unwrap()];
-        let text = random_policy(&mut rng, abis);
-        let resolved = read_text("p.scpl", &text, abis);
+/// Bounds on one argument from both sides, signed or not, alone or before other tests.
+fn bounds(rng: &mut Rng, abis: &[Abi]) -> String {
+    let (call, subject) = match abis.len() {
+        1 => *rng
+            .choice(&[("lseek", "offset"), ("lseek", "arg1"), ("mmap", "len")])
+            .unwrap(),
+        _ => ("lseek", "arg1"),
+    };
+    let values = ["1", "5", "4096", "0x80000000", "0x100000005"];
+    let mut text = String::from("default errno(1)\n");
+    for _ in 0..rng.u8(1..3) {
+        let action = pick(rng, &["allow", "allow", "kill_process"]);
+        let relation = pick(rng, &["<", "<=", ">", ">="]);
+        let value = pick(rng, &values[..if abis.len() == 1 { 5 } else { 4 }]);
+        let more = pick(rng, &["", "", " and arg2 == 1", " and arg0 == 3"]);
+        text += &format!("{action} {call} if {subject} {relation} {value}{more}\n");
+    }
+    text
+}
 
-        let scpl = write_scpl(&resolved.policy).unwrap();
-        let copy = read_text("p.scpl", &scpl, abis);
-        assert!(
-            diff(&resolved.policy, &copy.policy).unwrap().equivalent,
-            "{text}\n{scpl}"
-        );
-        if let Some(profile) = converted(&resolved, abis) {
-            assert_libseccomp_agrees(
-                &resolved.policy,
-                &profile,
-                abis,
-                &format!("{abis:?}\n{text}"),
-            );
-            written += 1;
+/// Short lists for several calls, which end alike so that libseccomp shares their tests.
+fn similar_lists(rng: &mut Rng, _: &[Abi]) -> String {
+    let mut text = format!("default {}\n", pick(rng, &["errno(1)", "allow"]));
+    let subject = pick(rng, &["arg0", "arg0.lo", "arg0 & 0xff"]);
+    for call in ["read", "close", "dup2", "fchdir"] {
+        for value in 1..rng.u8(2..5) {
+            let more = pick(rng, &["", "", "", " and arg1 == 1", " and arg2 > 2"]);
+            text += &format!("log {call} if {subject} == {value}{more}\n");
         }
     }
-    assert!(written > cases / 3, "only {written} were written");
+    text
+}
+
+/// A profile whose entries overlap, and apply in some settings only.
+fn selective_profile(rng: &mut Rng, _: &[Abi]) -> String {
+    const ACTIONS: &[&str] = &["ALLOW", "ALLOW", "ERRNO", "KILL", "LOG"];
+    let selector = |rng: &mut Rng| match rng.u8(..12) {
+        0 => json!({"caps": ["CAP_BPF"]}),
+        1 => json!({"caps": ["CAP_KILL", "CAP_BPF"]}),
+        2 => json!({"minKernel": pick(rng, &["4.8", "6.20"])}),
+        3 => json!({"arches": [pick(rng, &["amd64", "arm64", "s390x"])]}),
+        _ => json!({}),
+    };
+    let comparison = |rng: &mut Rng, index| {
+        let op = pick(rng, &["EQ", "EQ", "NE", "LT", "GE", "MASKED_EQ"]);
+        let second = if op == "MASKED_EQ" { rng.u8(..4) } else { 0 };
+        json!({"index": index, "op": format!("SCMP_CMP_{op}"), "value": rng.u8(1..6), "valueTwo": second})
+    };
+    let entry = |rng: &mut Rng| {
+        let indices = *rng.choice(&[&[][..], &[0], &[0], &[1], &[0, 1]]).unwrap();
+        json!({
+            "names": [pick(rng, &["dup2", "dup2", "lseek", "statx", "shmget", "socketcall", "send"])],
+            "action": format!("SCMP_ACT_{}", pick(rng, ACTIONS)),
+            "args": Vec::from_iter(indices.iter().map(|&index| comparison(rng, index))),
+            "includes": selector(rng),
+            "excludes": selector(rng),
+        })
+    };
+    let entries = Vec::from_iter((0..rng.u8(1..6)).map(|_| entry(rng)));
+    let default = format!("SCMP_ACT_{}", pick(rng, ACTIONS));
+    json!({"defaultAction": default, "syscalls": entries}).to_string()
+}
+
+fn assert_random_policies_convert(cases: u64, policy: fn(&mut Rng, &[Abi]) -> String) {
+    let scale = std::env::var("SURETY_TEST_SCALE").map_or(1, |scale| scale.parse().unwrap());
+    let mut written = 0;
+    for seed in 0..cases * scale {
+        let mut rng = Rng::with_seed(seed);
+        let abis = &THREE_ABIS[..rng.choice([1, 1, 2, 3]).unwrap()];
+        let text = policy(&mut rng, abis);
+        let options = Options {
+            literal: rng.bool(),
+            capabilities: Vec::from_iter(rng.bool().then(|| "BPF".parse().unwrap())),
+            ..on(abis)
+        };
+        let context = format!("{abis:?}, literal: {}\n{text}", options.literal);
+        let source = Source::new("p", text);
+        convert(&source, &options, Target::Scpl).expect(&context);
+        written += u64::from(checked(&source, &options, &context).is_ok());
+    }
+    assert!(written > cases * scale / 3, "only {written} were written");
+}
+
+#[test]
+fn overlapping_rules_keep_their_meaning() {
+    assert_random_policies_convert(100, overlapping_rules);
+}
+
+#[test]
+fn bounds_from_both_sides_keep_their_meaning() {
+    assert_random_policies_convert(60, bounds);
+    assert_converts(
+        "default errno(EPERM)\nallow lseek if offset < 4096\n",
+        &on(&[Abi::X86_64]),
+    );
+}
+
+#[test]
+fn lists_that_end_alike_keep_their_meaning() {
+    assert_random_policies_convert(40, similar_lists);
+}
+
+#[test]
+fn selective_profiles_keep_their_meaning() {
+    assert_random_policies_convert(60, selective_profile);
+}
+
+#[test]
+fn a_list_is_refused_only_when_libseccomps_filter_would_be_too_long() {
+    let list = |count: u32, test: &str| {
+        let values = (0..count).map(|it| (it.wrapping_mul(0x9e37_79b1) << 8).to_string());
+        let values = Vec::from_iter(values).join(", ");
+        format!("default errno(EPERM)\nallow ioctl if {test} in {{{values}}}\n")
+    };
+    let filter = assert_converts(&list(300, "arg1.lo & 0xffffff00"), &on(THREE_ABIS));
+    assert!(filter.instructions().len() < 400);
+
+    // Each value of `fd` has a list of its own, and so takes 100 instructions.
+    let odd = |count: u32| Vec::from_iter((0..count).map(|it| (2 * it + 1).to_string())).join(", ");
+    let pairs = |count| list(97, &format!("fd in {{{}}} and cmd", odd(count)));
+    let filter = assert_converts(&pairs(36), &on(&[Abi::X86_64]));
+    assert!((3600..=MAX_INSTRUCTIONS).contains(&filter.instructions().len()));
+    let source = Source::new("p.scpl", pairs(41));
+    let refusal = convert(&source, &on(&[Abi::X86_64]), Target::Oci).unwrap_err();
+    assert!(refusal.contains("too long"), "{refusal}");
 }
 
 #[test]
@@ -182,22 +321,16 @@ fn the_corpus_keeps_its_meaning_under_libseccomp() {
             .iter()
             .map(|name| name.parse().unwrap())
             .collect();
-        let options = Options {
-            abis: THREE_ABIS.to_vec(),
+        let docker = Options {
             capabilities,
-            ..Options::default()
+            ..on(&[])
         };
-        for kernel_widths in [false, true] {
-            let resolved = read(
-                &source,
-                &Options {
-                    kernel_widths,
-                    ..options.clone()
-                },
-            )
-            .unwrap();
-            let profile = converted(&resolved, THREE_ABIS).expect(&source.name);
-            assert_libseccomp_agrees(&resolved.policy, &profile, THREE_ABIS, &source.name);
+        let at_widths = Options {
+            kernel_widths: true,
+            ..on(THREE_ABIS)
+        };
+        for options in [docker, at_widths] {
+            checked(&source, &options, &source.name).unwrap();
         }
     }
     for (file, name) in [
@@ -206,33 +339,24 @@ fn the_corpus_keeps_its_meaning_under_libseccomp() {
         ("minijail/x86_64/gpu_device.policy", None),
         ("systemd/unbound.service.in", None),
     ] {
-        assert_converts(&corpus.with_file_name(file), name);
+        assert_file_converts(&corpus.with_file_name(file), name);
     }
 }
 
 #[track_caller]
-fn assert_converts(path: &Path, name: Option<&str>) {
-    let abis = [Abi::X86_64];
+fn assert_file_converts(path: &Path, name: Option<&str>) {
     let options = Options {
-        abis: abis.to_vec(),
         name: name.map(String::from),
-        ..Options::default()
+        ..on(&[Abi::X86_64])
     };
-    let mut resolved = read(&Source::from_path(path).unwrap(), &options).unwrap();
-    resolved.policy.foreign = Action::KillThread;
-    let context = path.to_string_lossy();
-    assert_libseccomp_agrees(
-        &resolved.policy,
-        &converted(&resolved, &abis).expect(&context),
-        &abis,
-        &context,
-    );
+    let source = Source::from_path(path).unwrap();
+    checked(&source, &options, &source.name).unwrap();
 }
 
 #[test]
 fn the_examples_keep_their_meaning_under_libseccomp() {
     let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples");
     for name in ["daemon", "no-network", "read-only", "sshd-preauth"] {
-        assert_converts(&examples.join(format!("{name}.scpl")), None);
+        assert_file_converts(&examples.join(format!("{name}.scpl")), None);
     }
 }

@@ -64,7 +64,7 @@ pub use source::Source;
 pub use suggest::nearest;
 pub use unknown_machines::{Likeness, unknown_machines};
 pub use unsupported::refuse_unsupported;
-pub use write::{Inexpressible, OCI_FLAGS, write_oci, write_scpl};
+pub use write::{Conversion, Converted, Failure, Inexpressible, Target, write_scpl};
 
 /// Reads a policy in any supported format.
 pub fn read(source: &Source, options: &Options) -> Result<Resolved, Diagnostic> {

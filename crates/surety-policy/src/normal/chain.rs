@@ -5,13 +5,14 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
-use surety_core::{Abi, Action, Reason, Section};
+use surety_core::{Abi, Action, Condition, Reason, Section};
 
 use super::Test;
 use crate::limits;
 use crate::tables::{self, X32_BIT};
 
 /// The rules that name one known call, or each of a run of unknown numbers, in order.
+#[derive(Clone)]
 pub(crate) struct Chain {
     pub abi: Abi,
     pub numbers: RangeInclusive<u32>,
@@ -52,10 +53,18 @@ fn owned(abi: Abi) -> RangeInclusive<u32> {
 
 /// A chain for everything that the section names, by rising number.
 pub(crate) fn chains(section: &Section) -> Result<Vec<Chain>, TooLarge> {
+    chains_by(section, Test::new)
+}
+
+/// Likewise, with another way to turn conditions into tests.
+pub(crate) fn chains_by(
+    section: &Section,
+    test: fn(Abi, &Condition) -> Test,
+) -> Result<Vec<Chain>, TooLarge> {
     let (abi, owned) = (section.abi, owned(section.abi));
     let (mut links, mut edges) = (Vec::new(), Vec::new());
     for (position, rule) in section.rules.iter().enumerate() {
-        let test = Test::new(abi, &rule.condition);
+        let test = test(abi, &rule.condition);
         let (size, test, action) = (test.size(), Rc::new(test), rule.action);
         links.push((
             size,
@@ -103,7 +112,34 @@ pub(crate) fn chains(section: &Section) -> Result<Vec<Chain>, TooLarge> {
     Ok(chains)
 }
 
+/// Takes off the last chains, if one rule without a condition decides them and reaches the highest
+/// number. Gives them as one chain.
+pub(crate) fn take_open_end(chains: &mut Vec<Chain>) -> Option<Chain> {
+    let last = chains.last()?;
+    let (abi, link, highest) = (last.abi, last.links[0].clone(), *last.numbers.end());
+    if !last.is_open() || *link.test != Test::ALWAYS {
+        return None;
+    }
+    let mut lowest = highest + 1;
+    while let Some(chain) =
+        chains.pop_if(|it| it.links[0].position == link.position && it.numbers.end() + 1 == lowest)
+    {
+        lowest = *chain.numbers.start();
+    }
+    Some(Chain {
+        abi,
+        numbers: lowest..=highest,
+        call: None,
+        links: vec![link],
+    })
+}
+
 impl Chain {
+    /// Whether it reaches the highest number of its ABI.
+    pub fn is_open(&self) -> bool {
+        self.numbers.end() == owned(self.abi).end()
+    }
+
     pub fn reason(&self, link: &Link) -> Reason {
         Reason::Rule {
             abi: self.abi,

@@ -6,6 +6,6 @@ mod chain;
 mod test;
 mod values;
 
-pub(crate) use chain::{Chain, Link, TooLarge, chains};
+pub(crate) use chain::{Chain, Link, TooLarge, chains, chains_by, take_open_end};
 pub(crate) use test::{Field, Test, bits_of};
 pub(crate) use values::Values;

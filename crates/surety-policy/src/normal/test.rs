@@ -95,6 +95,26 @@ impl Test {
         }
     }
 
+    /// Like [`Test::new`], but keeps each comparison of a whole register as it stands. Which constant
+    /// it has matters at the kernel's widths: 2³² − 1 is a value of an `int`, and 2³² is none.
+    pub fn keeping_constants(abi: Abi, condition: &Condition) -> Test {
+        let each = |members: &[Condition]| {
+            Vec::from_iter(members.iter().map(|it| Test::keeping_constants(abi, it)))
+        };
+        match condition {
+            Condition::Not(inner) => Test::keeping_constants(abi, inner).negated(),
+            Condition::All(members) => Test::all(each(members)),
+            Condition::Any(members) => Test::any(each(members)),
+            Condition::Compare {
+                signed: false,
+                left: Operand::Argument(argument),
+                right: Operand::Constant(_),
+                ..
+            } if bits_of(abi, argument.width) == u64::MAX => Test::Other(condition.clone()),
+            _ => Test::new(abi, condition),
+        }
+    }
+
     /// Says in the register's own bits that the argument, extended and masked, is among `values`.
     fn of_argument(abi: Abi, argument: Argument, mut values: Values) -> Option<Test> {
         let bits = bits_of(abi, argument.width);
@@ -167,6 +187,49 @@ impl Test {
             return Test::ALWAYS;
         }
         crate::builder::join(members, Test::Any)
+    }
+
+    /// The test with each membership replaced.
+    pub fn substituted(&self, replace: &dyn Fn(Field, &Values) -> Test) -> Test {
+        let each =
+            |members: &[Test]| Vec::from_iter(members.iter().map(|it| it.substituted(replace)));
+        match self {
+            Test::In(field, values) => replace(*field, values),
+            Test::All(members) => Test::all(each(members)),
+            Test::Any(members) => Test::any(each(members)),
+            other => other.clone(),
+        }
+    }
+
+    /// The same in the core's terms.
+    pub fn condition(&self) -> Condition {
+        let each = |members: &[Test]| members.iter().map(Test::condition).collect();
+        match self {
+            Test::All(members) => Condition::All(each(members)),
+            Test::Any(members) => Condition::Any(each(members)),
+            Test::Other(comparison) => comparison.clone(),
+            &Test::In(Field { index, mask }, ref values) => {
+                let compare = |relation, constant| Condition::Compare {
+                    relation,
+                    signed: false,
+                    left: Operand::Argument(Argument {
+                        index,
+                        width: Width::Bits64,
+                        signed: false,
+                        mask,
+                    }),
+                    right: Operand::Constant(constant),
+                };
+                let range = |&(low, high): &(u64, u64)| match low == high {
+                    true => compare(Relation::Eq, low),
+                    false => Condition::All(vec![
+                        compare(Relation::Ge, low),
+                        compare(Relation::Le, high),
+                    ]),
+                };
+                Condition::Any(values.ranges().iter().map(range).collect())
+            }
+        }
     }
 
     pub fn into_alternatives(self) -> Vec<Test> {

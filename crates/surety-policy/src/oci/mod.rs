@@ -6,6 +6,7 @@ mod container;
 mod dialect;
 mod entry;
 mod envelope;
+mod listing;
 mod machine;
 mod remarks;
 mod rules;
@@ -19,8 +20,10 @@ use crate::source::Text;
 use crate::{Diagnostic, InstallFlags, Lookup, Options, Origin, Resolved, format_action, suggest};
 use entry::Entry;
 pub(crate) use entry::{ACTIONS, OPERATORS};
+pub(crate) use listing::{Architectures, architectures};
 pub(crate) use machine::{ARCHITECTURES, machine_name};
 pub(crate) use remarks::{Remarks, remarks};
+pub(crate) use rules::compared_bits;
 
 /// The keys that shape the filter or its installation.
 const KEYS: [&str; 9] = [

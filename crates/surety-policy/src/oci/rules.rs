@@ -54,7 +54,7 @@ fn test(abi: Abi, comparison: &Comparison) -> Option<Test> {
 }
 
 /// libseccomp compares low halves on every ABI with 32-bit pointers, x32 included.
-pub(super) const fn compared_bits(abi: Abi) -> u64 {
+pub(crate) const fn compared_bits(abi: Abi) -> u64 {
     match abi {
         Abi::X86 | Abi::X32 | Abi::Arm => u32::MAX as u64,
         Abi::X86_64 | Abi::Aarch64 | Abi::Riscv64 => u64::MAX,

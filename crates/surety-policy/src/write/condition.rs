@@ -201,8 +201,23 @@ impl Speller {
             .unwrap_or_else(|| vec![format!("{}..{}", plain(low), plain(high))])
     }
 
-    /// A comparison of two arguments, if SCPL would give them these widths and signs.
+    /// A comparison of a whole register with a constant, or of two arguments if SCPL would give them
+    /// these widths and signs.
     fn pair(&self, comparison: &Condition) -> Option<String> {
+        if let &Condition::Compare {
+            relation,
+            signed: false,
+            left: Operand::Argument(Argument {
+                index, width, mask, ..
+            }),
+            right: Operand::Constant(constant),
+        } = comparison
+            && bits_of(self.abi, width) == u64::MAX
+        {
+            let mask = (mask != u64::MAX).then(|| format!(" & {mask:#x}"));
+            let (mask, constant) = (mask.unwrap_or_default(), number(constant.into()));
+            return Some(format!("arg{index}{mask} {} {constant}", symbol(relation)));
+        }
         let &Condition::Compare {
             relation,
             signed,
@@ -236,15 +251,23 @@ impl Speller {
             let subject = self.subject(field, side.signed || any_sign, [None; 6]);
             (!side.signed || subject.signed && side.mask == u64::MAX).then_some(subject.text)
         };
-        let symbol = match relation {
-            Relation::Eq => "==",
-            Relation::Ne => "!=",
-            Relation::Lt => "<",
-            Relation::Le => "<=",
-            Relation::Gt => ">",
-            Relation::Ge => ">=",
-        };
-        Some(format!("{} {symbol} {}", spell(left)?, spell(right)?))
+        Some(format!(
+            "{} {} {}",
+            spell(left)?,
+            symbol(relation),
+            spell(right)?
+        ))
+    }
+}
+
+const fn symbol(relation: Relation) -> &'static str {
+    match relation {
+        Relation::Eq => "==",
+        Relation::Ne => "!=",
+        Relation::Lt => "<",
+        Relation::Le => "<=",
+        Relation::Gt => ">",
+        Relation::Ge => ">=",
     }
 }
 

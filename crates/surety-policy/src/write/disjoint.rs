@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use surety_core::{Action, Relation};
 
-use crate::normal::{Field, Link, Test, Values};
+use crate::normal::{Field, Test, Values};
 
 /// One member of an entry's `args`. Only equality takes a mask.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,21 +25,31 @@ pub(super) struct Entry {
     pub comparisons: Vec<Comparison>,
 }
 
-/// Why there are no such entries.
-pub(super) enum Obstacle {
-    /// The link at this position compares two arguments.
-    Comparison(usize),
-    TooMany,
-    /// libseccomp could miscompile the tests of this argument.
-    UpperHalves(u8),
+impl Entry {
+    pub const fn always(action: Action) -> Entry {
+        Entry {
+            action,
+            comparisons: Vec::new(),
+        }
+    }
+
+    /// Whether it compares with a number that a 32-bit ABI would cut short.
+    pub fn is_wide(&self) -> bool {
+        self.comparisons.iter().any(|it| it.value >> 32 != 0)
+    }
 }
+
+/// The rules need more entries than a filter has room for.
+#[derive(Clone, Copy)]
+pub(super) struct TooMany;
 
 /// Linux takes 4,096 instructions, and libseccomp needs at least one for each entry.
 const MOST_ENTRIES: usize = surety_core::MAX_INSTRUCTIONS;
 /// Steps for one call, which is enough for a list of that many values.
 const MOST_STEPS: usize = 4 * MOST_ENTRIES * MOST_ENTRIES;
 
-type Rules = Vec<(Test, Action)>;
+/// One call's rules, in order. None compares two arguments.
+pub(super) type Rules = Vec<(Test, Action)>;
 
 struct Tree {
     /// The bits of a register that libseccomp compares.
@@ -51,97 +61,55 @@ struct Tree {
 
 /// The entries for everything that does not get the default.
 pub(super) fn entries(
-    links: &[Link],
+    rules: &Rules,
     register: u64,
     default: Action,
-) -> Result<Vec<Entry>, Obstacle> {
-    let is_other = |test: &&Test| matches!(test, Test::Other(_));
-    if let Some(link) = links
-        .iter()
-        .find(|link| link.test.leaves().iter().any(is_other))
-    {
-        return Err(Obstacle::Comparison(link.position));
-    }
-    let rules = links
-        .iter()
-        .map(|link| ((*link.test).clone(), link.action))
-        .collect();
+) -> Result<Vec<Entry>, TooMany> {
     let mut tree = Tree {
         register,
         default,
         entries: Vec::new(),
         steps: 0,
     };
-    tree.grow(&rules, &[])?;
-    match unsafe_argument(&tree.entries, 0) {
-        Some(index) => Err(Obstacle::UpperHalves(index)),
-        None => Ok(tree.entries),
+    tree.grow(rules, &[])?;
+    for comparison in tree.entries.iter_mut().flat_map(|it| &mut it.comparisons) {
+        if comparison.mask == register {
+            comparison.mask = u64::MAX;
+        }
     }
+    Ok(tree.entries)
 }
 
-/// An argument whose upper half is tested in several ways, with later arguments tested under it.
-/// Going from one way to the next, libseccomp may forget to load the upper half again.
-fn unsafe_argument(entries: &[Entry], depth: usize) -> Option<u8> {
-    let upper = |entry: &Entry| {
-        entry
-            .comparisons
-            .get(depth)
-            .map(|it| (it.mask >> 32, it.value >> 32))
+/// The test on a field for which an equality on the same argument is known to hold.
+fn knowing(known: Comparison, field: Field, values: &Values) -> Test {
+    let (fixed, free) = (known.value & field.mask, field.mask & !known.mask);
+    let possible = |values: &Values| {
+        let near = values.within(fixed, fixed | free);
+        Values::from_iter(near.filter(|&range| reaches(fixed, free, range)))
     };
-    if entries
-        .iter()
-        .all(|entry| entry.comparisons.len() <= depth + 1)
-    {
-        return None;
-    }
-    if entries
-        .iter()
-        .any(|entry| upper(entry) != upper(&entries[0]))
-    {
-        return Some(entries[0].comparisons[depth].index);
-    }
-    let mut branches = entries.chunk_by(|a, b| a.comparisons[depth] == b.comparisons[depth]);
-    branches.find_map(|branch| unsafe_argument(branch, depth + 1))
-}
-
-/// A generous guess at the instructions that libseccomp needs for the entries on one ABI.
-pub(super) fn instructions(entries: &[Entry]) -> f64 {
-    let (mut total, mut previous) = (0.0, &[][..]);
-    for Entry { comparisons, .. } in entries {
-        let shared = comparisons
-            .iter()
-            .zip(previous)
-            .take_while(|it| it.0 == it.1)
-            .count();
-        total += match comparisons[shared..] {
-            []
-            | [
-                Comparison {
-                    relation: Relation::Eq,
-                    mask: u64::MAX,
-                    ..
-                },
-            ] => 1.5,
-            ref own => 6.0 * own.len() as f64,
-        };
-        previous = comparisons;
-    }
-    total
-}
-
-/// The test, for a field that has this value.
-fn given(test: &Test, field: Field, value: u64) -> Test {
-    let each = |members: &[Test]| Vec::from_iter(members.iter().map(|it| given(it, field, value)));
-    match test {
-        Test::In(tested, values) if *tested == field && values.contains(value) => Test::ALWAYS,
-        Test::In(tested, _) if *tested == field => Test::NEVER,
-        Test::All(members) => Test::all(each(members)),
-        Test::Any(members) => Test::any(each(members)),
-        other => other.clone(),
+    let inside = possible(values);
+    if inside.ranges().is_empty() {
+        Test::NEVER
+    } else if possible(&inside.complement(field.mask)).ranges().is_empty() {
+        Test::ALWAYS
+    } else {
+        Test::In(field, inside)
     }
 }
 
-fn memberships(rules: &Rules) -> impl Iterator<Item = (Field, &Values)> {
+/// Whether setting some of the `free` bits of `value` gives a number in the range.
+fn reaches(value: u64, free: u64, range: (u64, u64)) -> bool {
+    if value > range.1 || value | free < range.0 {
+        return false;
+    }
+    if range.0 <= value || value | free <= range.1 {
+        return true;
+    }
+    let top = 1 << free.ilog2();
+    reaches(value, free & !top, range) || reaches(value | top, free & !top, range)
+}
+
+pub(super) fn memberships(rules: &Rules) -> impl Iterator<Item = (Field, &Values)> {
     rules
         .iter()
         .flat_map(|rule| rule.0.leaves())
@@ -152,15 +120,15 @@ fn memberships(rules: &Rules) -> impl Iterator<Item = (Field, &Values)> {
 }
 
 impl Tree {
-    fn spend(&mut self, steps: usize) -> Result<(), Obstacle> {
+    fn spend(&mut self, steps: usize) -> Result<(), TooMany> {
         self.steps += steps;
         match self.steps > MOST_STEPS || self.entries.len() > MOST_ENTRIES {
-            true => Err(Obstacle::TooMany),
+            true => Err(TooMany),
             false => Ok(()),
         }
     }
 
-    fn grow(&mut self, rules: &Rules, path: &[Comparison]) -> Result<(), Obstacle> {
+    fn grow(&mut self, rules: &Rules, path: &[Comparison]) -> Result<(), TooMany> {
         self.spend(MOST_ENTRIES / 8)?;
         let Some(field) = memberships(rules).map(|it| it.0).min() else {
             let comparisons = path.to_vec();
@@ -174,16 +142,19 @@ impl Tree {
         let path = &path[..path.len() - usize::from(settled.is_some())];
         let is_alone = memberships(rules).all(|it| it.0.index != field.index || it.0 == field);
         let may_order = settled.is_none() && is_alone && field.mask == self.register;
-        for (values, rest) in &self.branches(rules, field)? {
+        let branches = self.branches(rules, field)?;
+        let mut covers = Vec::new();
+        for (values, rest) in &branches {
             // libseccomp goes wrong, or hangs, when two entries share an inequality.
-            let comparisons = match may_order && self.count(rest)? == 1 {
+            covers.push(match may_order && self.count(rest)? == 1 {
                 true => inequalities(field, values),
-                false => values
-                    .ranges()
-                    .iter()
+                false => (values.ranges().iter())
                     .flat_map(|&range| blocks(field, range))
                     .collect(),
-            };
+            });
+        }
+        keep_one_bound(field, &mut covers);
+        for ((_, rest), comparisons) in branches.iter().zip(covers) {
             for mut comparison in comparisons {
                 if let Some(earlier) = settled {
                     if (earlier.value ^ comparison.value) & earlier.mask & comparison.mask != 0 {
@@ -193,21 +164,48 @@ impl Tree {
                     comparison.value |= earlier.value;
                 }
                 let tested = (comparison.mask != 0).then_some(comparison);
-                self.grow(rest, &Vec::from_iter(path.iter().copied().chain(tested)))?;
+                let path = Vec::from_iter(path.iter().copied().chain(tested));
+                if is_alone {
+                    self.grow(rest, &path)?;
+                    continue;
+                }
+                self.spend(memberships(rest).count())?;
+                let rest = self.simplified(rest, &|other, values| match other.index {
+                    index if index == field.index => knowing(comparison, other, values),
+                    _ => Test::In(other, values.clone()),
+                });
+                self.grow(&rest, &path)?;
             }
         }
         Ok(())
     }
 
+    /// The rules with each membership replaced, and without those that then plainly do nothing.
+    fn simplified(&self, rules: &Rules, replace: &dyn Fn(Field, &Values) -> Test) -> Rules {
+        let mut rest = Rules::new();
+        for (test, action) in rules {
+            let test = test.substituted(replace);
+            if test != Test::NEVER && rest.last().is_none_or(|last| last.0 != Test::ALWAYS) {
+                rest.push((test, *action));
+            }
+        }
+        while rest.pop_if(|last| last.1 == self.default).is_some() {}
+        while matches!(&rest[..], [.., (_, action), (last, same)] if action == same && *last == Test::ALWAYS)
+        {
+            rest.remove(rest.len() - 2);
+        }
+        rest
+    }
+
     /// How many entries the rules would make.
-    fn count(&mut self, rules: &Rules) -> Result<usize, Obstacle> {
+    fn count(&mut self, rules: &Rules) -> Result<usize, TooMany> {
         let before = self.entries.len();
         self.grow(rules, &[])?;
         Ok(self.entries.drain(before..).count())
     }
 
     /// The field's values, grouped by the rules that are left to decide them.
-    fn branches(&mut self, rules: &Rules, field: Field) -> Result<Vec<(Values, Rules)>, Obstacle> {
+    fn branches(&mut self, rules: &Rules, field: Field) -> Result<Vec<(Values, Rules)>, TooMany> {
         let ranges = memberships(rules)
             .filter(|it| it.0 == field)
             .flat_map(|it| it.1.ranges());
@@ -229,18 +227,11 @@ impl Tree {
 
         let mut groups = HashMap::<Rules, Vec<(u64, u64)>>::new();
         for (at, &start) in starts.iter().enumerate() {
-            let mut rest = Rules::new();
-            for (test, action) in rules {
-                let test = given(test, field, start);
-                if test != Test::NEVER && rest.last().is_none_or(|last| last.0 != Test::ALWAYS) {
-                    rest.push((test, *action));
-                }
-            }
-            while rest.pop_if(|last| last.1 == self.default).is_some() {}
-            while matches!(&rest[..], [.., (_, action), (last, same)] if action == same && *last == Test::ALWAYS)
-            {
-                rest.remove(rest.len() - 2);
-            }
+            let rest = self.simplified(rules, &|tested, values| match tested == field {
+                true if values.contains(start) => Test::ALWAYS,
+                true => Test::NEVER,
+                false => Test::In(tested, values.clone()),
+            });
             if !rest.is_empty() {
                 let end = starts.get(at + 1).map_or(field.mask, |next| next - 1);
                 groups.entry(rest).or_default().push((start, end));
@@ -277,6 +268,25 @@ fn inequalities(field: Field, values: &Values) -> Vec<Comparison> {
         _ => blocks(field, (low, high)),
     };
     values.ranges().iter().flat_map(cover).collect()
+}
+
+/// Turns the cheaper of a lower and an upper bound into equalities. libseccomp goes on from the one
+/// to the other without loading the argument again, and so compares the wrong word.
+fn keep_one_bound(field: Field, covers: &mut [Vec<Comparison>]) {
+    let spelt_out = |bound: &Comparison| match bound.relation {
+        Relation::Le => Some((*bound, blocks(field, (0, bound.value)))),
+        Relation::Gt => Some((*bound, blocks(field, (bound.value + 1, field.mask)))),
+        _ => None,
+    };
+    let mut bounds = Vec::from_iter(covers.iter().flatten().filter_map(spelt_out));
+    bounds.sort_by_key(|it| it.1.len());
+    if let [(bound, blocks), _] = &bounds[..] {
+        for cover in covers {
+            if let Some(at) = cover.iter().position(|it| it == bound) {
+                cover.splice(at..=at, blocks.iter().copied());
+            }
+        }
+    }
 }
 
 /// Covers a range of a field's values with equalities on its leading bits.

@@ -1,18 +1,27 @@
-//! Writes a policy as text.
+//! Writes a policy as text, and has the core prove that the text means the same.
 
+mod calls;
 mod condition;
+mod convert;
 mod disjoint;
+mod halves;
+mod json;
+mod libseccomp;
+mod multiplexers;
 mod oci;
+mod original;
+mod proof;
 mod scpl;
+mod selectors;
 
 use std::fmt;
 
-use surety_core::{Action, Reason};
+use surety_core::Reason;
 
-use crate::multiplex::Multiplexer;
-use crate::normal::{Link, Test, TooLarge};
+use crate::normal::TooLarge;
 
-pub use oci::{OCI_FLAGS, write_oci};
+pub use convert::{Conversion, Converted, Target};
+pub use original::Failure;
 pub use scpl::write_scpl;
 
 /// Why a policy cannot be written in a format.
@@ -61,23 +70,6 @@ impl fmt::Display for Inexpressible {
 }
 
 impl std::error::Error for Inexpressible {}
-
-/// The action for each of a multiplexer's selectors, unless its links do more than choose by them.
-fn selections(multiplexer: &Multiplexer, links: &[Link], default: Action) -> Option<Vec<Action>> {
-    let mut actions = vec![default; multiplexer.selectors.len()];
-    for link in links.iter().rev() {
-        let Test::In(field, values) = &*link.test else {
-            return None;
-        };
-        if (field.index, field.mask) != (0, multiplexer.selector_mask & 0xffff_ffff) {
-            return None;
-        }
-        for value in values.ranges().iter().flat_map(|it| it.0..=it.1) {
-            actions[multiplexer.selectors.iter().position(|it| it.1 == value)?] = link.action;
-        }
-    }
-    Some(actions)
-}
 
 /// Breaks a line after commas and before connectives, or failing that before `|`, and indents the
 /// rest.

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use surety_core::{Abi, Action, Policy, Reason};
+use surety_core::diff::diff;
+use surety_core::{Abi, Action, Condition, Policy, Reason, Rule, Section};
 
 use super::condition::{Speller, Style};
-use super::{Inexpressible, selections, wrap};
-use crate::normal::{Chain, Link, Test, chains};
+use super::{Inexpressible, wrap};
+use crate::normal::{Chain, Link, Test, chains_by, take_open_end};
 use crate::tables::{self, X32_BIT};
-use crate::{format_action, multiplex};
+use crate::{Options, Source, format_action, multiplex};
 
 /// The rules for some calls: each an action, and a condition unless it is the last.
 type Lines = Vec<(Action, Option<String>)>;
@@ -17,6 +18,8 @@ type Lines = Vec<(Action, Option<String>)>;
 enum Calls {
     Named(&'static str),
     Numbered(u32, u32),
+    /// This number and all above.
+    From(u32),
 }
 
 /// Rules that several calls share.
@@ -31,6 +34,14 @@ struct Block {
 ///
 /// The writer is not proved. To be sure of the text, read it back and compare the two policies.
 pub fn write_scpl(policy: &Policy) -> Result<String, Inexpressible> {
+    write_by(policy, Test::new)
+}
+
+/// Likewise, with another way to turn conditions into tests.
+pub(super) fn write_by(
+    policy: &Policy,
+    test: fn(Abi, &Condition) -> Test,
+) -> Result<String, Inexpressible> {
     let abis: Vec<_> = policy.sections.iter().map(|section| section.abi).collect();
     let mut text = format!("arch {}\n", list(&abis));
     text += &format!("default {}\n", action(policy.default, Reason::Default)?);
@@ -38,31 +49,34 @@ pub fn write_scpl(policy: &Policy) -> Result<String, Inexpressible> {
         text += &format!("foreign {}\n", action(policy.foreign, Reason::Foreign)?);
     }
 
-    let mut all = Vec::new();
+    let (mut all, mut multiplexers) = (Vec::new(), Vec::new());
+    let is_multiplexer = |it: &Chain| multiplex::is_multiplexer(it.abi, *it.numbers.start());
     for section in &policy.sections {
-        all.extend(chains(section)?);
+        let mut own = chains_by(section, test)?;
+        multiplexers.extend(own.iter().filter(|it| is_multiplexer(it)).cloned());
+        let open_end = take_open_end(&mut own);
+        all.extend(own.into_iter().filter(|it| !is_multiplexer(it)));
+        all.extend(open_end);
     }
-    let (multiplexers, ordinary): (Vec<_>, Vec<_>) = (all.into_iter())
-        .partition(|chain| multiplex::is_multiplexer(chain.abi, *chain.numbers.start()));
-    let ordinary = blocks(&ordinary, &abis, policy.default)?;
+    let (blocks, mut body) = (blocks(&all, &abis, policy.default)?, String::new());
+    for (index, block) in blocks.iter().enumerate() {
+        let previous = index.checked_sub(1).map(|at| &blocks[at]);
+        if previous.is_none_or(|it| {
+            it.is_plain() || it.calls != block.calls && it.lines.len() + block.lines.len() > 2
+        }) {
+            body.push('\n');
+        }
+        body += &block.text();
+    }
     if abis.contains(&Abi::X86) {
-        let rules = multiplexer_rules(&multiplexers, &ordinary, policy.default)?;
+        let rules = multiplexer_rules(policy, &multiplexers, &format!("{text}{body}"))?;
         if !rules.is_empty() {
             text +=
                 "\n# First, since the rules on the calls that these reach would extend to them.\n";
             text += &rules;
         }
     }
-    for (index, block) in ordinary.iter().enumerate() {
-        let previous = index.checked_sub(1).map(|at| &ordinary[at]);
-        if previous.is_none_or(|it| {
-            it.is_plain() || it.calls != block.calls && it.lines.len() + block.lines.len() > 2
-        }) {
-            text.push('\n');
-        }
-        text += &block.text();
-    }
-    Ok(text)
+    Ok(text + &body)
 }
 
 fn action(action: Action, culprit: Reason) -> Result<String, Inexpressible> {
@@ -119,6 +133,7 @@ fn calls(chain: &Chain, first_link: &Link) -> Result<Calls, Inexpressible> {
     let (low, high) = (chain.numbers.start() - base, chain.numbers.end() - base);
     match chain.call {
         Some(call) => Ok(Calls::Named(call.name)),
+        None if low < X32_BIT && chain.is_open() => Ok(Calls::From(low)),
         None if high < X32_BIT => Ok(Calls::Numbered(low, high)),
         None => Err(Inexpressible::new(
             chain.reason(first_link),
@@ -148,7 +163,7 @@ fn blocks(chains: &[Chain], covered: &[Abi], default: Action) -> Result<Vec<Bloc
     for (calls, mut waiting) in by_call {
         let has_call = |abi: &&Abi| match calls {
             Calls::Named(name) => tables::call_by_name(**abi, name).is_some(),
-            Calls::Numbered(..) => true,
+            Calls::Numbered(..) | Calls::From(_) => true,
         };
         while let Some((_, ways)) = waiting.first() {
             let takers = |lines: &Lines| {
@@ -188,35 +203,44 @@ fn blocks(chains: &[Chain], covered: &[Abi], default: Action) -> Result<Vec<Bloc
     Ok(blocks)
 }
 
-/// Rules that decide x86's `socketcall` and `ipc` in full, where the others would get them wrong.
+/// What a policy says of one of x86's calls.
+fn only_call(policy: &Policy, number: u32) -> Policy {
+    let sections = policy.sections.iter().filter(|it| it.abi == Abi::X86);
+    let names_it = |rule: &&Rule| rule.calls.iter().any(|it| it.contains(&number));
+    let rules = (sections.flat_map(|it| &it.rules).filter(names_it)).map(|rule| Rule {
+        calls: vec![number..=number],
+        ..rule.clone()
+    });
+    let (abi, rules) = (Abi::X86, rules.collect());
+    Policy {
+        sections: vec![Section { abi, rules }],
+        ..*policy
+    }
+}
+
+/// Rules that decide x86's `socketcall` and `ipc` in full, where the `draft` gets them wrong.
 fn multiplexer_rules(
+    policy: &Policy,
     chains: &[Chain],
-    others: &[Block],
-    default: Action,
+    draft: &str,
 ) -> Result<String, Inexpressible> {
-    let mut text = String::new();
+    let options = Options {
+        abis: vec![Abi::X86],
+        literal: true,
+        ..Options::default()
+    };
+    let draft = crate::read(&Source::new("draft.scpl", draft), &options).ok();
+    let (default, mut text) = (policy.default, String::new());
     for multiplexer in &multiplex::MULTIPLEXERS {
+        let only = |policy| only_call(policy, multiplexer.number);
+        let is_right = |draft| diff(&only(policy), &only(draft)).is_ok_and(|it| it.equivalent);
+        if draft.as_ref().is_some_and(|it| is_right(&it.policy)) {
+            continue;
+        }
         let chain = chains
             .iter()
             .find(|chain| *chain.numbers.start() == multiplexer.number);
         let links = chain.map(|chain| chain.tidy(default)).unwrap_or_default();
-        let extended = |name| {
-            let names = |block: &&Block| {
-                block.calls.contains(&Calls::Named(name))
-                    && (block.abis.is_empty() || block.abis.contains(&Abi::X86))
-            };
-            let mut lines = others.iter().filter(names).flat_map(|block| &block.lines);
-            // What conditional rules give a hidden call is for the core to say.
-            lines
-                .next()
-                .map_or(Some(default), |line| line.1.is_none().then_some(line.0))
-        };
-        let implied: Option<Vec<_>> = (multiplexer.selectors.iter())
-            .map(|it| extended(it.0))
-            .collect();
-        if implied.is_some() && selections(multiplexer, &links, default) == implied {
-            continue;
-        }
         let mut lines = match chain {
             Some(chain) => spellings(chain, &links)?.remove(0),
             None => Vec::new(),
@@ -245,6 +269,7 @@ impl Block {
             Calls::Named(name) => name.to_owned(),
             Calls::Numbered(low, high) if low == high => low.to_string(),
             Calls::Numbered(low, high) => format!("{low}..{high}"),
+            Calls::From(low) => format!("{low}.."),
         });
         let mut subject = Vec::from_iter(calls).join(", ");
         if !self.abis.is_empty() {

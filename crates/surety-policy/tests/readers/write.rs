@@ -4,8 +4,8 @@ use std::fs;
 use std::path::PathBuf;
 
 use surety_core::Abi::{self, Aarch64, X32, X86, X86_64};
-use surety_core::Reason;
 use surety_core::diff::diff;
+use surety_core::{Action, Call, Reason};
 use surety_policy::{Options, Source, read, write_scpl};
 
 use crate::support::*;
@@ -36,7 +36,7 @@ fn conditions_become_sets_and_ranges() {
         ("fd >= 3 and not fd > 900", "fd in 3..900"),
         ("fd != 1 and fd != 5", "fd not in {1, 5}"),
         ("arg0.lo < 100", "fd <= 99"),
-        ("arg0 > 0xffff", "arg0 >= 0x10000"),
+        ("count > 0xffff", "count >= 0x10000"),
         ("arg0 & 0x30 != 0x30", "fd & 0x30 != 0x30"),
         ("count & 0xffffffff == 1", "arg2.lo == 1"),
         ("count > fd", "count > fd"),
@@ -118,21 +118,27 @@ fn every_call_and_parameter_can_be_written_within_the_margin() {
 }
 
 #[test]
-fn what_scpl_lacks_is_refused() {
+fn newer_calls_become_an_open_range() {
     let options = Options {
         enosys_newer: true,
-        ..on(&[X86])
+        ..on(&Abi::ALL)
     };
-    let error =
-        write_scpl(&good("p.scpl", "default trap\nallow read\n", &options).policy).unwrap_err();
-    assert_eq!(
-        error.culprit,
-        Some(Reason::Rule {
-            abi: X86,
-            position: 1
-        })
-    );
+    let policy = good("p.scpl", "default trap\nallow clone3\n", &options).policy;
+    let written = write_scpl(&policy).unwrap();
+    assert!(written.ends_with("\nerrno(ENOSYS) 436..\n"), "{written}");
+    let copy = good("copy.scpl", &written, &on(&Abi::ALL)).policy;
+    assert!(diff(&policy, &copy).unwrap().equivalent);
+    for abi in Abi::ALL {
+        let action = |number| copy.decide(Call::new(abi, number, [0; 6])).unwrap().action;
+        if abi != X86_64 {
+            assert_eq!(action(u32::MAX - 1), Action::Errno(38), "{abi}");
+        }
+        assert_eq!(action(u32::MAX), Action::Trap(0), "{abi}");
+    }
+}
 
+#[test]
+fn what_scpl_lacks_is_refused() {
     let profile = r#"{"defaultAction": "SCMP_ACT_ERRNO", "defaultErrnoRet": 5000}"#;
     let error = write_scpl(&good("p.json", profile, &on(&[X86_64])).policy).unwrap_err();
     assert_eq!(error.culprit, Some(Reason::Default));

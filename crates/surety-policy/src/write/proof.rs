@@ -1,0 +1,186 @@
+//! Reads a result back, and has the core compare it with the original.
+
+use std::collections::HashMap;
+
+use surety_core::diff::{Change, Diff, DiffError, Direction, diff, diff_within};
+use surety_core::{Abi, Action, Condition, Policy, Reason, Rule, Section};
+
+use super::Inexpressible;
+use super::convert::{Conversion, Target};
+use super::oci::Draft;
+use super::original::{Failure, Machine};
+use crate::lint::Witness;
+use crate::multiplex::takes_arguments_in_memory;
+use crate::normal::Test;
+use crate::tables::Call;
+use crate::{Options, Reading, Resolved, Source, format_action, tables};
+
+/// The steps for a first attempt, which is all that most policies need.
+const QUICK_BUDGET: u64 = 200_000;
+
+impl Conversion<'_> {
+    fn read_back(&self, text: &str, options: &Options) -> Result<Resolved, Failure> {
+        crate::read(&Source::new("the result", text), options).map_err(|error| {
+            let cause = format!("the result cannot be read back: {}", error.cause());
+            Failure::Trouble(self.error(cause))
+        })
+    }
+
+    pub(super) fn prove_scpl(&self, text: &str, machine: &Machine) -> Result<(), Failure> {
+        let result = self.read_back(text, &self.result_options(machine, &machine.options))?;
+        self.prove(&machine.resolved, &result, |_| false).map(drop)
+    }
+
+    /// Proves a profile in every setting, as a runtime reads it: with registers as they are written.
+    /// Says whether it tests the registers of a call that has its arguments in memory, as the
+    /// original does under a runtime.
+    pub(super) fn prove_profile(&self, draft: &Draft, machine: &Machine) -> Result<bool, Failure> {
+        let as_runtime = |options: &Options| Options {
+            literal: true,
+            enosys_newer: draft.answers_newer,
+            ..self.result_options(machine, options)
+        };
+        let options = &as_runtime(&machine.options);
+        let resolved = &self.read_back(&draft.text, options)?;
+        let is_for_junk = |change: &Change| {
+            change.direction != Direction::Looser
+                && concerns(change, |_, call| draft.stricter.contains(call.name))
+        };
+        let is_in_memory =
+            |change: &Change| self.is_profile() && concerns(change, takes_arguments_in_memory);
+        let mut tests_in_vain = false;
+        for options in self.settings(machine, Some(Reading { resolved, options }))? {
+            let result = self.read_back(&draft.text, &as_runtime(&options))?;
+            let excused = |change: &Change| is_for_junk(change) || is_in_memory(change);
+            let changes = self.prove(&self.read(&options)?, &result, excused)?;
+            if changes.iter().any(is_in_memory) {
+                self.prove(&self.read_as_written(&options)?, &result, |it| {
+                    !is_in_memory(it)
+                })?;
+                tests_in_vain = true;
+            }
+            if changes.iter().any(is_for_junk) {
+                let at_widths = |options| Options {
+                    kernel_widths: true,
+                    ..options
+                };
+                let result = self.read_back(&draft.text, &at_widths(as_runtime(&options)))?;
+                self.prove(&self.read(&at_widths(options))?, &result, is_in_memory)?;
+            }
+        }
+        Ok(tests_in_vain)
+    }
+
+    /// Every difference, if the core finds them all and all are `excused`.
+    fn prove(
+        &self,
+        original: &Resolved,
+        result: &Resolved,
+        excused: impl Fn(&Change) -> bool,
+    ) -> Result<Vec<Change>, Failure> {
+        let comparison = compare(&original.policy, &result.policy)
+            .map_err(|error| self.error(error.to_string()))?;
+        match comparison.changes.iter().find(|change| !excused(change)) {
+            Some(change) => Err(self.refusal(original, self.difference(original, change))),
+            None if comparison.undecided.is_empty() => Ok(comparison.changes),
+            None => Err(Failure::Trouble(self.error(
+                "the policy is too intricate to prove the result equivalent",
+            ))),
+        }
+    }
+
+    fn difference(&self, original: &Resolved, change: &Change) -> Inexpressible {
+        let (call, [old, new]) = (change.witness, [change.old, change.new].map(format_action));
+        let Some(abi) = abi_of(change) else {
+            let cause = format!("a call from an unknown ABI gets {old}, and would get {new}");
+            return Inexpressible::new(Reason::Foreign, cause);
+        };
+        let section = original.policy.sections.iter().find(|it| it.abi == abi);
+        let names_it = |rule: &Rule| rule.calls.iter().any(|calls| calls.contains(&call.number));
+        let first_rule = section.and_then(|section| section.rules.iter().position(names_it));
+        let culprit = match (original.policy.decide(call).map(|it| it.reason), first_rule) {
+            (Ok(Reason::Default), Some(position)) => Reason::Rule { abi, position },
+            (reason, _) => reason.unwrap_or(Reason::Default),
+        };
+        let action = change.old;
+        let words = Witness { abi, call, action }.words().join(" ");
+        let cause = format!("`{words}` on {abi} gets {old}, and would get {new}");
+        let help = "a profile has one set of entries for all of a machine's ABIs, and compares low halves on the 32-bit ones and x32; choose fewer ABIs with --arch";
+        match self.target {
+            Target::Oci => Inexpressible::new(culprit, cause).with_help(help),
+            Target::Scpl => Inexpressible::new(culprit, cause),
+        }
+    }
+}
+
+fn abi_of(change: &Change) -> Option<Abi> {
+    let call = change.witness;
+    let mut abis = Abi::ALL.into_iter();
+    match abis.find(|abi| abi.audit_arch() == call.arch)? {
+        Abi::X86_64 if call.number >= tables::X32_BIT => Some(Abi::X32),
+        abi => Some(abi),
+    }
+}
+
+/// Whether every call of a change has a name, and is wanted.
+fn concerns(change: &Change, is_wanted: impl Fn(Abi, &Call) -> bool) -> bool {
+    let mut numbers = change.region.numbers.clone();
+    abi_of(change).is_some_and(|abi| {
+        numbers.all(|it| tables::call_by_number(abi, it).is_some_and(|call| is_wanted(abi, call)))
+    })
+}
+
+/// The core compares two spellings of the same rules bit by bit, which is dear when hundreds of them
+/// overlap. Comparing the conditions in pairs is not, and leaves two policies that are spelt alike.
+fn compare(old: &Policy, new: &Policy) -> Result<Diff, DiffError> {
+    let quick = diff_within(QUICK_BUDGET, old, new)?;
+    if quick.undecided.is_empty() {
+        return Ok(quick);
+    }
+    let (mut old, mut new) = (old.clone(), new.clone());
+    for (old, new) in old.sections.iter_mut().zip(&mut new.sections) {
+        join_neighbours(old);
+        join_neighbours(new);
+        respell(new, old)?;
+    }
+    diff(&old, &new)
+}
+
+/// Makes one rule of each run that has the same calls and action.
+fn join_neighbours(section: &mut Section) {
+    let runs = (section.rules).chunk_by(|a, b| (&a.calls, a.action) == (&b.calls, b.action));
+    let joined = runs.map(|run| Rule {
+        calls: run[0].calls.clone(),
+        condition: Condition::Any(run.iter().map(|it| it.condition.clone()).collect()),
+        action: run[0].action,
+    });
+    section.rules = joined.collect();
+}
+
+/// Replaces conditions with those of `model` that the core proves to be the same.
+fn respell(section: &mut Section, model: &Section) -> Result<(), DiffError> {
+    let abi = section.abi;
+    let conditions = model.rules.iter().map(|it| &it.condition);
+    let by_test: HashMap<_, _> = conditions.map(|it| (Test::new(abi, it), it)).collect();
+    let base = if abi == Abi::X32 { tables::X32_BIT } else { 0 };
+    let alone = |condition: &Condition| Policy {
+        sections: vec![Section {
+            abi,
+            rules: vec![Rule {
+                calls: vec![base..=base],
+                condition: condition.clone(),
+                action: Action::Allow,
+            }],
+        }],
+        default: Action::KillProcess,
+        foreign: Action::KillProcess,
+    };
+    for rule in &mut section.rules {
+        if let Some(&like) = by_test.get(&Test::new(abi, &rule.condition))
+            && diff_within(QUICK_BUDGET, &alone(like), &alone(&rule.condition))?.equivalent
+        {
+            rule.condition = like.clone();
+        }
+    }
+    Ok(())
+}
