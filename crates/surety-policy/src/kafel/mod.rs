@@ -96,15 +96,22 @@ pub(crate) fn read_code(
             resolve::add_rule(rule, abi, &mut builder)?;
         }
     }
-    let named = rules.iter().flat_map(|rule| rule.abis.iter().flatten());
-    let natives = BTreeSet::from_iter(named.copied().filter(|&abi| abi != Abi::X32));
     Ok(Resolved {
-        declared: Declared {
-            natives: natives.into_iter().collect(),
-            ..Declared::default()
-        },
+        declared: declared(&rules),
         ..builder.finish(options, default, default_origin, Action::KillThread)?
     })
+}
+
+/// A policy serves any machine, and singles out those after an `ON`.
+fn declared(rules: &[&syntax::Rule]) -> Declared {
+    let named = rules.iter().flat_map(|rule| rule.abis.iter().flatten());
+    let natives = BTreeSet::from_iter(named.copied().filter(|&abi| abi != Abi::X32));
+    let others = BTreeSet::from_iter(rules.iter().flat_map(|rule| &rule.unsupported));
+    Declared {
+        natives: natives.into_iter().collect(),
+        unsupported: others.into_iter().map(ToString::to_string).collect(),
+        ..Declared::default()
+    }
 }
 
 /// Kafel can give any number an action of its own, and the core cannot.

@@ -272,7 +272,8 @@ impl<'a> Parser<'a, '_> {
         let (start, call) = (self.tokens, self.next());
         let number = self.call()?;
         let declared = self.eat("(").then(|| self.declarations()).transpose()?;
-        let abis = self.eat("ON").then(|| self.architectures()).transpose()?;
+        let mut unsupported = Vec::new();
+        let abis = (self.eat("ON").then(|| self.architectures(&mut unsupported))).transpose()?;
         // A rule for unsupported architectures alone may name calls that only they have.
         let applies = abis.as_ref().is_none_or(|abis| !abis.is_empty());
         let exists = |abi| calls::find(abi, &call.text).is_some();
@@ -291,6 +292,7 @@ impl<'a> Parser<'a, '_> {
             number,
             declared,
             abis,
+            unsupported,
             test,
             origin: call.file.origin(call.span, &written),
         })
@@ -332,17 +334,18 @@ impl<'a> Parser<'a, '_> {
         Ok(names)
     }
 
-    fn architectures(&mut self) -> Parsed<Vec<Abi>> {
+    fn architectures(&mut self, unsupported: &mut Vec<&'static str>) -> Parsed<Vec<Abi>> {
         let mut abis = Vec::new();
         let mut architecture = |parser: &mut Self| {
             let name = parser.name("an architecture")?;
             let mut known = ARCHITECTURES.iter();
-            let (_, named) = (known.find(|entry| entry.0.eq_ignore_ascii_case(&name.text)))
+            let (known, named) = (known.find(|entry| entry.0.eq_ignore_ascii_case(&name.text)))
                 .ok_or_else(|| {
                     let known = ARCHITECTURES.map(|entry| entry.0);
                     name.error(suggest::not_one_of("architecture", &name.text, known))
                 })?;
             abis.extend(*named);
+            unsupported.extend(named.is_empty().then_some(known));
             Ok(())
         };
         let braced = self.eat("{");

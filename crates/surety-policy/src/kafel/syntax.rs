@@ -37,6 +37,8 @@ pub(super) struct Rule<'a> {
     pub declared: Option<Vec<&'a str>>,
     /// The ABIs after `ON`.
     pub abis: Option<Vec<Abi>>,
+    /// The other architectures after it.
+    pub unsupported: Vec<&'static str>,
     pub test: Option<Test<'a>>,
     pub origin: Origin,
 }

@@ -103,6 +103,7 @@ impl Input<'_> {
             declared: Declared {
                 machines: self.constants.iter().map(|it| vec![it.abi]).collect(),
                 natives: program.named_abis.into_iter().collect(),
+                unsupported: program.unsupported.into_iter().collect(),
                 ..Declared::default()
             },
         })

@@ -318,7 +318,9 @@ impl Parser<'_> {
         let mut abis = Vec::new();
         for name in names {
             let abi = Abi::ALL.into_iter().find(|&abi| abi_name(abi) == name.text);
-            if abi.is_none() && !OTHER_ARCHITECTURES.contains(&name.text) {
+            if OTHER_ARCHITECTURES.contains(&name.text) {
+                self.program.unsupported.insert(name.text.to_owned());
+            } else if abi.is_none() {
                 ignore("architecture", name, &Abi::ALL.map(abi_name));
             }
             abis.extend(abi);

@@ -17,6 +17,8 @@ pub(super) struct Program {
     pub frequencies: Frequencies,
     /// The ABIs that some `[arch=…]` names.
     pub named_abis: BTreeSet<Abi>,
+    /// The other architectures of Minijail's that one names.
+    pub unsupported: BTreeSet<String>,
     /// How many calls and values it has.
     pub items: usize,
 }

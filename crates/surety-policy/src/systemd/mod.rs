@@ -168,6 +168,7 @@ fn declared(settings: &Settings) -> Declared {
     let natives = BTreeSet::from_iter(named.map(|&abi| host::host_of(abi, &Abi::ALL)));
     Declared {
         natives: natives.into_iter().collect(),
+        unsupported: settings.other_architectures.iter().cloned().collect(),
         ..Declared::default()
     }
 }

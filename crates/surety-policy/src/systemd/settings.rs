@@ -49,9 +49,8 @@ const ARCHITECTURES: [(&str, Abi); 6] = [
     ("arm", Abi::Arm),
     ("riscv64", Abi::Riscv64),
 ];
-/// `native` is always allowed, and no host of the rest runs a filter of Surety's.
-const OTHER_ARCHITECTURES: [&str; 15] = [
-    "native",
+/// No host of these runs a filter of Surety's.
+const OTHER_ARCHITECTURES: [&str; 14] = [
     "loongarch64",
     "mips",
     "mips-le",
@@ -108,6 +107,8 @@ pub(super) struct Settings {
     pub families: Option<Families>,
     /// The flags of the namespaces that stay allowed.
     pub namespaces: Option<(u64, Origin)>,
+    /// Those of [`OTHER_ARCHITECTURES`] that are allowed.
+    pub other_architectures: BTreeSet<String>,
     /// The one of `personalities` that counts on the machine last chosen.
     pub personality: Option<Abi>,
     pub personalities: Vec<Abi>,
@@ -153,7 +154,10 @@ impl Settings {
             ("SystemCallFilter", "") => self.filter = None,
             ("SystemCallLog", "") => self.log = None,
             ("SystemCallErrorNumber", "") => self.denial = None,
-            ("SystemCallArchitectures", "") => self.architectures = None,
+            ("SystemCallArchitectures", "") => {
+                self.architectures = None;
+                self.other_architectures.clear();
+            }
             ("RestrictAddressFamilies", "") => self.families = None,
             ("RestrictNamespaces", "") => self.namespaces = None,
             ("Personality", "") => self.personalities.clear(),
@@ -199,7 +203,9 @@ impl Settings {
     fn allow_architectures(&mut self, value: Piece, origin: Origin, builder: &mut Builder) {
         for word in readable_words(value, Syntax::Quoted, builder) {
             let abi = abi_named(&word.text);
-            if abi.is_none() && !OTHER_ARCHITECTURES.contains(&&*word.text) {
+            if OTHER_ARCHITECTURES.contains(&&*word.text) {
+                self.other_architectures.insert(word.text);
+            } else if abi.is_none() && word.text != "native" {
                 ignore(builder, word.written, || {
                     let known = ARCHITECTURES.iter().map(|entry| entry.0).chain(["native"]);
                     suggest::not_one_of("architecture", &word.text, known)

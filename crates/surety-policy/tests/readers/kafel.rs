@@ -337,4 +337,5 @@ fn a_policy_file_is_kafels_or_minijails_by_its_first_statement() {
 fn on_singles_out_machines() {
     let resolved = policy("ALLOW { read, open ON { amd64, mips }, openat ON arm64 }");
     assert_eq!(resolved.declared.natives, [X86_64, Aarch64]);
+    assert_eq!(resolved.declared.unsupported, ["mips"]);
 }

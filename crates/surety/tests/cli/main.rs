@@ -37,6 +37,7 @@ mod released;
 mod run;
 mod text;
 mod traced;
+mod units;
 
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
