@@ -166,7 +166,8 @@ impl Resolver<'_> {
         match one_abi::call_number((self.abi, self.abis), name, place, self.builder) {
             Err(error) if (self.may_skip)(name) => {
                 self.builder.warn(place.0, place.1, || {
-                    format!("skipped, as on Android: {}", error.cause())
+                    let cause = error.cause();
+ format!("skipped, as on Android: {cause}; --arch names another ABI")
                 });
                 Ok(None)
             }
