@@ -167,7 +167,7 @@ impl Resolver<'_> {
             Err(error) if (self.may_skip)(name) => {
                 self.builder.warn(place.0, place.1, || {
                     let cause = error.cause();
- format!("skipped, as on Android: {cause}; --arch names another ABI")
+                    format!("skipped, as on Android: {cause}; --arch names another ABI")
                 });
                 Ok(None)
             }

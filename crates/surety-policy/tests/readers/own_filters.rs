@@ -31,11 +31,10 @@ fn is_filter(path: &Path) -> bool {
     path.extension().is_some_and(|it| it == "bpf")
 }
 
-fn literally(path: &Path, abis: &[Abi], format: Option<Format>) -> Policy {
+fn policy_at(path: &Path, abis: &[Abi], format: Option<Format>) -> Policy {
     let options = Options {
-        literal: true,
         format,
-        ..on(abis)
+        ..literally(abis)
     };
     let resolved = read(&Source::from_path(path).unwrap(), &options);
     resolved.unwrap_or_else(|error| panic!("{error}")).policy
@@ -64,10 +63,10 @@ fn compare_but_for_x32(tool: &str) -> usize {
         let path = filter.with_file_name(format!("{}.policy", parts[0]));
         let abis = [parse_abi(parts[1]).unwrap()];
         let format = parts.get(2).map(|name| name.parse().unwrap());
-        let mut policies = vec![literally(&path, &abis, format)];
+        let mut policies = vec![policy_at(&path, &abis, format)];
         // The others show which parser they are for, or mean the same to both.
         if format.is_some() && !["disputed", "random-library"].contains(&parts[0]) {
-            policies.push(literally(&path, &abis, None));
+            policies.push(policy_at(&path, &abis, None));
         }
         for policy in policies {
             assert_agree(std::slice::from_ref(filter), &policy, |change| {
@@ -101,7 +100,7 @@ fn systemd_differs_only_on_other_hosts_abis_and_ipcs_version() {
         let (filters, units): (Vec<_>, Vec<_>) = sorted_entries(&folder)
             .into_iter()
             .partition(|it| is_filter(it));
-        let policy = literally(&units[0], &[], None);
+        let policy = policy_at(&units[0], &[], None);
         assert_agree(&filters, &policy, |Change { witness, new, .. }| {
             match tables::abi_of_audit_arch(witness.arch) {
                 Some(HOST) => false,
