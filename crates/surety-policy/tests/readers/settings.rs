@@ -109,7 +109,7 @@ fn the_cover_meets_every_pair_of_verdicts_and_each_circumstance_brings_its_own_a
             }
         }
         let tables = Vec::from_iter(every.iter().map(|it| verdicts(&profiles, it)));
-        let possible = HashSet::<_>::from_iter(tables.iter().cloned().flatten());
+        let possible = HashSet::<_>::from_iter(tables.iter().flat_map(BTreeMap::clone));
         assert_eq!(possible, met.keys().cloned().collect(), "seed {seed}");
 
         for ((call, outcome), settings) in met {
