@@ -26,8 +26,11 @@ def Region.joinTo (region : Region) : List Region → List Region
       { next with firstNumber := region.firstNumber } :: later
     else region :: next :: later
 
-/-- The same calls, with neighbours joined. -/
-def coalesce (regions : List Region) : List Region := regions.foldr Region.joinTo []
+/-- The same calls in rising order, with neighbours joined. -/
+def coalesce (regions : List Region) : List Region :=
+  let precedes (a b : Region) : Bool :=
+    a.firstArch < b.firstArch || (a.firstArch == b.firstArch && a.firstNumber ≤ b.firstNumber)
+  (regions.mergeSort precedes).foldr Region.joinTo []
 
 /-- The changes among findings. -/
 def changesIn (found : List Finding) : List Change :=

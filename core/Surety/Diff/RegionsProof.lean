@@ -30,11 +30,14 @@ theorem inAny_joinTo (region : Region) (regions : List Region) :
 
 theorem inAny_coalesce (regions : List Region) :
     inAny (coalesce regions) call = inAny regions call := by
-  induction regions with
-  | nil => rfl
-  | cons region later ih =>
-    rw [coalesce, List.foldr_cons, inAny_joinTo]
-    exact congrArg (region.contains call || ·) ih
+  have joined (regions : List Region) :
+      inAny (regions.foldr Region.joinTo []) call = inAny regions call := by
+    induction regions with
+    | nil => rfl
+    | cons region later ih =>
+      rw [List.foldr_cons, inAny_joinTo]
+      exact congrArg (region.contains call || ·) ih
+  exact (joined _).trans (List.mergeSort_perm ..).any_eq
 
 theorem mem_changesIn {found : List Finding} {change : Change} :
     change ∈ changesIn found ↔ .change change ∈ found := by

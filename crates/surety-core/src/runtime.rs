@@ -46,8 +46,8 @@ unsafe extern "C" {
 /// The core recurses over rules, ranges and comparisons, and each of those takes at least eight
 /// bytes of a request. The stack is only mapped, so what goes unused takes address space alone.
 const STACK_PER_REQUEST_BYTE: usize = 64;
-/// It recurses along a circuit too, and one division is thousands of gates deep.
-const STACK_PER_GATE: usize = 128;
+/// It recurses along a circuit too. The deepest for their size, chains of carries, take 4 bytes.
+const STACK_PER_GATE: usize = 32;
 const STACK_FLOOR: usize = 1 << 20;
 const STACK_CEILING: usize = 256 << 20;
 

@@ -28,9 +28,9 @@ mod process_filters;
 mod program;
 mod setting;
 mod trace;
+mod trouble;
 mod verdict;
 
-use std::env;
 use std::ffi::c_int;
 
 use clap::Parser;
@@ -47,16 +47,11 @@ struct Arguments {
 
 #[unsafe(no_mangle)]
 extern "C" fn main() -> c_int {
-    // These leave the low statuses to their command.
-    let trouble = match (env::args_os().nth(1), env::args_os().nth(2)) {
-        (Some(name), _) if name == "run" || name == "learn" => Status::NotLaunched,
-        (Some(group), Some(name)) if group == "kernel" && name == "run" => Status::NotLaunched,
-        _ => Status::Trouble,
-    };
-    memory::run_to_exit(trouble as c_int, || execute(trouble) as c_int)
+    memory::run_to_exit(|| execute() as c_int)
 }
 
-fn execute(trouble: Status) -> Status {
+fn execute() -> Status {
+    let trouble = trouble::status();
     match Arguments::try_parse() {
         Ok(arguments) => arguments.command.execute().unwrap_or_else(|error| {
             messages::error(error.as_ref());

@@ -4,17 +4,13 @@
 //! of them get memory from the C library, so the program puts its own `malloc` in front of glibc's.
 
 use std::ffi::{c_int, c_void};
-use std::sync::atomic::{AtomicI32, Ordering};
 use std::{io, panic};
 
 /// As much as a process usually has.
 const STACK: usize = 8 << 20;
 
-static STATUS: AtomicI32 = AtomicI32::new(crate::Status::Trouble as c_int);
-
-/// Does the program's work and exits with its status, or with `trouble` if memory runs out.
-pub fn run_to_exit(trouble: c_int, work: impl FnOnce() -> c_int) -> ! {
-    STATUS.store(trouble, Ordering::Relaxed);
+/// Does the program's work and exits with its status.
+pub fn run_to_exit(work: impl FnOnce() -> c_int) -> ! {
     // Stacks are mapped without `malloc`, by code that panics if it cannot.
     let report = panic::take_hook();
     panic::set_hook(Box::new(move |panic| {
@@ -23,7 +19,7 @@ pub fn run_to_exit(trouble: c_int, work: impl FnOnce() -> c_int) -> ! {
             _ => report(panic),
         }
     }));
-    // The first stack grows as it is used, and its failure to is a SIGSEGV. This one is whole.
+    // The process's own stack grows on use, and a failure is a SIGSEGV. This one is mapped whole.
     // SAFETY: it is what returning from `main` does.
     stacker::grow(STACK, || unsafe { libc::exit(work()) })
 }
@@ -33,7 +29,7 @@ fn exhausted() -> ! {
     // SAFETY: the message is valid for its length. Neither call allocates or takes a lock.
     unsafe {
         libc::write(libc::STDERR_FILENO, message.as_ptr().cast(), message.len());
-        libc::_exit(STATUS.load(Ordering::Relaxed))
+        libc::_exit(crate::trouble::status() as c_int)
     }
 }
 

@@ -197,7 +197,7 @@ impl Diff {
         let mut solved = reply.list(|reply| Change::read(reply, true));
         solved.retain(|change| !self.changes.iter().any(|it| it.includes(change)));
         self.changes.extend(solved);
-        (self.changes).sort_by_key(|it| (*it.region.arches.start(), *it.region.numbers.start()));
+        self.changes.sort_by_key(|change| change.region.start());
         match outcome {
             Ok(()) if !self.undecided.is_empty() => Err(Obstacle::Solver(sat::Unknown::Refused)),
             outcome => outcome,

@@ -26,6 +26,11 @@ impl Region {
         self.arches.contains(&call.arch) && self.numbers.contains(&call.number)
     }
 
+    /// Its lowest architecture and number.
+    pub(crate) fn start(&self) -> (u32, u32) {
+        (*self.arches.start(), *self.numbers.start())
+    }
+
     /// The calls with this one's architecture and number.
     pub(super) fn of(call: &Call) -> Self {
         Region {

@@ -1,8 +1,6 @@
 //! Drives the SAT solver over the calls that decision diagrams leave undecided. It only gathers
 //! evidence, from which the core draws the answer.
 
-use std::collections::BTreeSet;
-use std::ops::Range;
 use std::{iter, mem};
 
 use super::{DEFAULT_BUDGET, Direction, Region, Side, Verdicts, diff_within, verdicts};
@@ -13,9 +11,8 @@ use crate::{Abi, Call, Filter, Record, compile};
 /// How many calls the solver is asked to find, since each search starts anew.
 const MOST_SEARCHES: usize = 32;
 
-/// Where a filter computes with the call number, the arguments of a call that the solver has found
-/// are tried on each of these.
-const NUMBERS_TRIED: [Range<u32>; 2] = [0..1024, 0x4000_0000..0x4000_0400];
+/// How many calls without a name may turn up one by one, before the rest are given up on.
+const MOST_UNNAMED: usize = 8;
 
 /// Why calls stay undecided.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -32,6 +29,9 @@ pub enum Obstacle {
     /// A change was found on an architecture that has no name, and the rest were not searched.
     #[error("the SAT solver lists one change for all the unknown architectures")]
     UnknownArchitectures,
+    /// Changes are scattered over the numbers that no call has, and those were not searched.
+    #[error("the SAT solver does not list scattered numbers that no call has")]
+    UnnamedNumbers,
 }
 
 /// What the search for one kind of change came to: `Diff.Search` in the core.
@@ -66,6 +66,7 @@ pub(super) struct Search<'a> {
     remaining: Vec<Region>,
     /// For looser changes, and then for the others.
     pub(super) evidence: [Evidence; 2],
+    unnamed_seen: usize,
     budget: sat::Budget,
     /// The size of the largest circuit that the core will have to build.
     pub(super) gates: usize,
@@ -86,6 +87,7 @@ impl<'a> Search<'a> {
             undecided,
             remaining: undecided.to_vec(),
             evidence: Default::default(),
+            unnamed_seen: 0,
             budget,
             gates: 0,
         })
@@ -105,6 +107,7 @@ impl<'a> Search<'a> {
         loosened.and(differed)?;
         match self.evidence.iter().all(|it| it.abandoned.is_empty()) {
             true => Ok(()),
+            false if self.unnamed_seen > MOST_UNNAMED => Err(Obstacle::UnnamedNumbers),
             false => Err(Obstacle::UnknownArchitectures),
         }
     }
@@ -183,60 +186,100 @@ impl<'a> Search<'a> {
     /// Lists the remaining calls that show the change with the arguments of `found`. With those
     /// fixed, arithmetic on them is no obstacle to the diagrams, which give whole regions at once.
     fn list_like(&mut self, kind: sat::Change, found: Call) {
-        let shows = |direction| kind == sat::Change::Differs || direction == Direction::Looser;
         let [old, new] = (self.stacks.each_ref())
             .map(|stack| Vec::from_iter(stack.iter().map(|it| with_arguments(it, &found))));
         let fixed = diff_within(DEFAULT_BUDGET / 16, Side::Stack(&old), Side::Stack(&new))
             .expect("a constant may stand for any load");
         for change in &fixed.changes {
-            if change.always && shows(change.direction) {
+            if change.always && is_of_kind(change.direction, kind) {
                 self.add(kind, &change.region, found);
             }
         }
+        self.list_one_by_one(kind, found);
+    }
 
-        let named = BTreeSet::from(Abi::ALL.map(Abi::audit_arch));
-        let neighbours = named.iter().flat_map(|&arch| {
-            let numbers = NUMBERS_TRIED.into_iter().flatten();
-            numbers.map(move |number| Call {
+    /// Where a filter computes with the number, tries the arguments on every call that may have a
+    /// name. The billions of others cannot be listed so, and are abandoned if they change too.
+    fn list_one_by_one(&mut self, kind: sat::Change, found: Call) {
+        let named = Abi::ALL.map(numbers_with_names);
+        let neighbours = named.iter().flat_map(|region| {
+            let (arch, _) = region.start();
+            (region.numbers.clone()).map(move |number| Call {
                 arch,
                 number,
                 ..found
             })
         });
-        let is_open = |call: &Call| self.remaining.iter().any(|it| it.contains(call));
-        let calls = Vec::from_iter(iter::once(found).chain(neighbours).filter(is_open));
-        let mut on_unnamed = false;
-        for (call, verdicts) in calls.iter().zip(self.verdicts(&calls)) {
-            if verdicts.old != verdicts.new && shows(verdicts.direction) {
-                self.add(kind, &Region::of(call), found);
-                on_unnamed |= !named.contains(&call.arch);
-            }
+        let singles = self.showing(kind, iter::once(found).chain(neighbours));
+        for call in &singles {
+            self.add(kind, &Region::of(call), found);
         }
-        // One call on an architecture without a name stands for the billions of others.
-        if on_unnamed {
-            let mut unnamed = mem::take(&mut self.remaining);
-            for &arch in &named {
-                let arches = arch..=arch;
-                let region = Region {
-                    arches,
-                    ..Region::ALL
-                };
-                self.remaining.extend(take(&mut unnamed, &region));
-            }
-            self.evidence(kind).abandoned.extend(unnamed);
+
+        // An odd stride near 2³² divided by the golden ratio spreads the numbers evenly.
+        let scattered = (1..=64_u32).map(|step| Call {
+            number: step.wrapping_mul(0x9e37_79b1),
+            ..found
+        });
+        let is_single = singles.first() == Some(&found);
+        let is_unnamed = is_single && !named.iter().any(|it| it.contains(&found));
+        let scattered = self.showing(kind, scattered);
+        self.unnamed_seen += usize::from(is_unnamed) + scattered.len();
+        // Nothing is abandoned without a change to show for it.
+        if let (None, Some(call)) = (singles.first(), scattered.first()) {
+            self.add(kind, &Region::of(call), found);
         }
+        if self.unnamed_seen > MOST_UNNAMED {
+            self.abandon_all_but(kind, &named);
+        } else if is_unnamed && !named.iter().any(|it| it.arches.contains(&found.arch)) {
+            let arches = named.map(|it| Region {
+                arches: it.arches,
+                ..Region::ALL
+            });
+            self.abandon_all_but(kind, &arches);
+        }
+    }
+
+    /// The calls that remain and show the change.
+    fn showing(&self, kind: sat::Change, calls: impl Iterator<Item = Call>) -> Vec<Call> {
+        let remains = |call: &Call| self.remaining.iter().any(|it| it.contains(call));
+        let calls = Vec::from_iter(calls.filter(remains));
+        let shows = |it: Verdicts| it.old != it.new && is_of_kind(it.direction, kind);
+        let verdicts = self.verdicts(&calls);
+        Vec::from_iter(
+            iter::zip(calls, verdicts).filter_map(|(call, it)| shows(it).then_some(call)),
+        )
+    }
+
+    fn abandon_all_but(&mut self, kind: sat::Change, kept: &[Region]) {
+        let mut rest = mem::take(&mut self.remaining);
+        self.remaining = Vec::from_iter(kept.iter().flat_map(|it| take(&mut rest, it)));
+        self.evidence(kind).abandoned.extend(rest);
     }
 
     /// Lists what remains of a region, all of whose calls show the change with these arguments.
     fn add(&mut self, kind: sat::Change, region: &Region, arguments: Call) {
         for part in take(&mut self.remaining, region) {
+            let (arch, number) = part.start();
             let example = Call {
-                arch: *part.arches.start(),
-                number: *part.numbers.start(),
+                arch,
+                number,
                 ..arguments
             };
             self.evidence(kind).examples.push((part, example));
         }
+    }
+}
+
+fn is_of_kind(direction: Direction, kind: sat::Change) -> bool {
+    kind == sat::Change::Differs || direction == Direction::Looser
+}
+
+/// Where an ABI's calls lie, but for a few of Arm's own.
+fn numbers_with_names(abi: Abi) -> Region {
+    let first = if abi == Abi::X32 { 0x4000_0000 } else { 0 };
+    Region {
+        arches: abi.audit_arch()..=abi.audit_arch(),
+        numbers: first..=first + 1023,
     }
 }
 
@@ -252,7 +295,6 @@ fn take(regions: &mut Vec<Region>, wanted: &Region) -> Vec<Region> {
         false
     });
     regions.extend(left);
-    taken.sort_by_key(|it| (*it.arches.start(), *it.numbers.start()));
     taken
 }
 

@@ -187,7 +187,7 @@ impl Query<'_> {
 
     /// About how large the circuit is, unless it is too large to build.
     pub(crate) fn gates(&self) -> Option<usize> {
-        size::estimate(self.filters(), self.within.iter().chain(self.skipped))
+        size::estimate(self.filters(), [self.within, self.skipped])
     }
 
     fn request(&self) -> Request {

@@ -11,16 +11,21 @@ const WORD: usize = 128;
 
 pub(super) fn estimate<'a>(
     filters: impl Iterator<Item = &'a Filter>,
-    regions: impl Iterator<Item = &'a Region>,
+    regions: [&[Region]; 2],
 ) -> Option<usize> {
-    // The core joins a region to the one before, if it goes on from there.
-    let (mut runs, mut next) = (0, None);
-    for Region { arches, numbers } in regions {
-        runs += usize::from(next != Some((arches, *numbers.start())));
-        next = numbers.end().checked_add(1).map(|number| (arches, number));
-    }
+    let runs = regions.map(runs).iter().sum::<usize>();
     let add = |total: usize, more| Some(total + more).filter(|&sum| sum <= MOST_GATES);
     filters.map(gates).try_fold(add(0, 2 * WORD * runs)?, add)
+}
+
+/// How many regions are left once the core has joined neighbours.
+fn runs(regions: &[Region]) -> usize {
+    let mut regions = regions.to_vec();
+    regions.sort_by_key(Region::start);
+    let meet = |a: &Region, b: &Region| {
+        a.arches == b.arches && *b.numbers.start() <= a.numbers.end().saturating_add(1)
+    };
+    regions.chunk_by(meet).count()
 }
 
 fn gates(filter: &Filter) -> usize {

@@ -193,6 +193,29 @@ fn arithmetic_leaves_only_its_own_calls_undecided() {
 }
 
 #[test]
+fn arithmetic_on_constants_is_decided() {
+    let from_twelve = |code, k, x| {
+        let start = [
+            (0x00, 12),
+            (0x01, x),
+            (code, k),
+            (0x54, 0xfff),
+            (0x44, ERRNO),
+            (0x16, 0),
+        ];
+        filter(&start.map(|(code, k)| record(code, k)))
+    };
+    for (computed, result) in [
+        (from_twelve(0x34, 4, 0), ERRNO + 3),
+        (from_twelve(0x3c, 0, 0), 0),
+        (from_twelve(0x6c, 0, 33), ERRNO + 24),
+        (from_twelve(0x84, 0, 0), ERRNO + 4084),
+    ] {
+        assert!(diff(&computed, &returning(result)).unwrap().equivalent);
+    }
+}
+
+#[test]
 fn results_are_read_as_linux_does_and_ordered_by_what_they_let_happen() {
     let change = |old, new| {
         let found = diff(&returning(old), &returning(new)).unwrap();

@@ -89,6 +89,20 @@ fn arithmetic_on_the_number_leaves_only_unknown_architectures_undecided() {
 }
 
 #[test]
+fn changes_scattered_over_all_numbers_are_listed_for_the_calls_with_names() {
+    let remainder = [record(0x20, 0), record(0x04, 1), record(0x54, 63)];
+    let (found, outcome) = settled(&on_eight(&remainder, EPERM), &returning(ALLOW));
+    assert_eq!(outcome, Err(Obstacle::UnnamedNumbers));
+    for call in (0..1024).map(|number| Call::new(Abi::Aarch64, number, [0; 6])) {
+        let listed = found.changes.iter().any(|it| it.region.contains(&call));
+        assert_eq!(listed, call.number % 64 == 7);
+        assert!(!found.undecided.iter().any(|it| it.contains(&call)));
+    }
+    let far = Call::new(Abi::Aarch64, (1 << 20) + 7, [0; 6]);
+    assert!(found.undecided.iter().any(|it| it.contains(&far)));
+}
+
+#[test]
 fn a_stricter_change_of_the_same_call_hides_no_looser_one() {
     let plus = |k, result| on_eight(&[record(0x20, 16), record(0x04, k)], result);
     let (found, outcome) = settled(&plus(1, EPERM), &plus(2, 0));

@@ -42,18 +42,17 @@ fn ordinary_commands_fit_in_100_megabytes() {
     }
 }
 
-/// The least limit, to within a step, at which the loader can start the program.
-fn least_to_start(folder: &Folder, step: u32) -> u32 {
-    let mut limits = (4_000..100_000).step_by(step as usize);
-    let starts = |&limit: &u32| [0, 2].contains(&limited(folder, limit, "--version").status);
-    limits.find(starts).expect("it starts in 100 MB") + step
+/// A little over the least limit at which the loader can start the program.
+fn least_to_start(folder: &Folder) -> u32 {
+    let limits = Vec::from_iter((4_000..100_000).step_by(16));
+    let fails = |&limit: &u32| ![0, 2].contains(&limited(folder, limit, "--version").status);
+    limits[limits.partition_point(fails)] + 16
 }
 
 #[test]
 fn every_limit_gives_the_answer_or_trouble() {
     let folder = folder();
-    let step = 1_500;
-    let least = least_to_start(&folder, step);
+    let least = least_to_start(&folder);
     for (command, trouble) in [
         ("compile long.scpl --format asm", 2),
         ("diff long.scpl long.scpl", 2),
@@ -63,7 +62,7 @@ fn every_limit_gives_the_answer_or_trouble() {
         ("learn -o /dev/stdout -- true", 125),
     ] {
         let free = folder.sh(&format!("surety {command}"));
-        let limits = (least..200_000).step_by(step as usize);
+        let limits = (least..200_000).step_by(1_500);
         let mut runs = limits.map(|limit| limited(&folder, limit, command));
         let is_trouble =
             |it: &Finished| it.status == trouble && it.stderr == "error: out of memory\n";
