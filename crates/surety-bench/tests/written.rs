@@ -10,7 +10,7 @@ use fastrand::Rng;
 use serde_json::json;
 use surety_bench::{DOCKER_CAPABILITIES, KERNEL, THREE_ABIS, oci_corpus, peer};
 use surety_core::diff::{Direction, diff};
-use surety_core::{Abi, Action, Filter, MAX_INSTRUCTIONS};
+use surety_core::{Abi, Action, Call, Filter, MAX_INSTRUCTIONS, Reason};
 use surety_policy::{Conversion, Converted, Failure, Open, Options, Source, Target, read, tables};
 
 const ENOSYS: Action = Action::Errno(38);
@@ -58,7 +58,9 @@ fn checked(source: &Source, options: &Options, context: &str) -> Result<Filter, 
     let comparison = diff(&policy, &filter).unwrap();
     assert_eq!(comparison.undecided, [], "{context}");
     let may_be_stricter = converted.notes.iter().any(|it| it.contains("stricter"));
-    // Surety adds its safeguards to the result again, which must change nothing.
+    // Surety adds its safeguards to the result again. That changes nothing, unless an entry tests
+    // the top bit: at the kernel's widths a negative `int` has it set.
+    let tests_top_bit = converted.text.contains(&(1_u64 << 63).to_string());
     let again = Options {
         name: None,
         ..options.clone()
@@ -66,7 +68,9 @@ fn checked(source: &Source, options: &Options, context: &str) -> Result<Filter, 
     let copy = read(&Source::new("copy.json", converted.text), &again).unwrap();
     for change in diff(&policy, &copy.policy).unwrap().changes {
         let is_runcs = change.always && (change.old, change.new) == (policy.default, ENOSYS);
-        assert!(is_runcs || may_be_stricter, "{change:x?}\n{context}");
+        let is_excused =
+            (may_be_stricter || tests_top_bit) && change.direction != Direction::Looser;
+        assert!(is_runcs || is_excused, "{change:x?}\n{context}");
     }
     for change in comparison.changes {
         // A call newer than this libseccomp has no name there, so it gets no rules.
@@ -81,7 +85,15 @@ fn checked(source: &Source, options: &Options, context: &str) -> Result<Filter, 
         };
         let is_junk = change.witness.arguments.iter().any(|it| it >> 32 != 0);
         // runc's own answer to newer calls is no part of libseccomp's filter.
-        let is_runcs = change.always && change.old == ENOSYS;
+        let reason = |number| {
+            let call = Call {
+                number,
+                ..change.witness
+            };
+            policy.decide(call).unwrap().reason
+        };
+        let (number, newest) = (change.witness.number, change.witness.number | 0x3fff_ffff);
+        let is_runcs = reason(number) == reason(newest) && reason(number) != Reason::Default;
         assert!(
             is_runcs
                 || may_be_stricter && is_junk && change.direction != Direction::Looser

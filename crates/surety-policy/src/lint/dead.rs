@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use surety_core::Condition;
 
-use super::neighbours::neighbours;
+use super::neighbours::{lies_within, neighbours};
 use super::solver::{Answer, Predicate};
 use super::{Check, Linter, Note, Witness, call_name};
 use crate::normal::{Chain, Link, Test};
@@ -123,6 +123,8 @@ fn fates<'a>(linter: &Linter<'a>, chain: &Chain) -> Answer<Vec<Fate<'a>>> {
         fates.push(fate);
     }
 
+    // A rule gets one report of an overlap, so there is no need to ask about every pair.
+    let mut overlapped = HashSet::new();
     for (at, link) in links.iter().enumerate() {
         if fates[at].is_dead() {
             continue;
@@ -146,53 +148,54 @@ fn fates<'a>(linter: &Linter<'a>, chain: &Chain) -> Answer<Vec<Fate<'a>>> {
         if stand_in(&later)? && stand_in(&all_later)? {
             fates[at] = Fate::Idle;
         }
-        for other in later
-            .into_iter()
-            .filter(|other| may_surprise(linter, chain, [link, other]))
-        {
-            if let Some(arguments) =
-                solver.example(abi, reaching(&fates, at).given(condition(other)))?
+        for other in later {
+            if !overlapped.contains(&other.position)
+                && may_surprise(linter, chain, [link, other])?
+                && let Some(arguments) =
+                    solver.example(abi, reaching(&fates, at).given(condition(other)))?
             {
-                overlap(linter, chain, [link, other], arguments)?;
+                overlapped.insert(other.position);
+                overlap(linter, chain, [link, other], arguments);
             }
         }
     }
     Ok(fates)
 }
 
-/// Where the first match decides, an earlier denial is safe whatever follows it.
-fn may_surprise(linter: &Linter, chain: &Chain, pair @ [first, second]: [&Link; 2]) -> bool {
+/// Where the first match decides, an earlier denial is safe whatever follows it, and so is a mere
+/// exception.
+fn may_surprise(
+    linter: &Linter,
+    chain: &Chain,
+    pair @ [first, second]: [&Link; 2],
+) -> Answer<bool> {
     let is_written = |link: &Link| *link.test != Test::ALWAYS && !linter.is_extension(chain, link);
     let clash = match linter.profile {
         Some(_) => first.action != second.action,
         None => first.action.runs() && !second.action.runs(),
     };
-    clash
+    let is_suspect = clash
         && pair.into_iter().all(is_written)
-        && linter.origin(chain.abi, first) != linter.origin(chain.abi, second)
+        && linter.origin(chain.abi, first) != linter.origin(chain.abi, second);
+    if !is_suspect || linter.profile.is_some() {
+        return Ok(is_suspect);
+    }
+    let [earlier, later] = pair.map(|link| Predicate::any_of([linter.condition(chain.abi, link)]));
+    Ok(!lies_within(&first.test, &second.test)
+        && linter.solver.find(chain.abi, earlier, later)?.is_some())
 }
 
-fn overlap(
-    linter: &Linter,
-    chain: &Chain,
-    [first, second]: [&Link; 2],
-    arguments: [u64; 6],
-) -> Answer<()> {
+fn overlap(linter: &Linter, chain: &Chain, [first, second]: [&Link; 2], arguments: [u64; 6]) {
     let abi = chain.abi;
-    let [earlier, later] =
-        [first, second].map(|link| Predicate::any_of([linter.condition(abi, link)]));
-    let (message, fix) = if linter.profile.is_some() {
-        (
+    let (message, fix) = match linter.profile {
+        Some(_) => (
             "this entry and one with another action both match some calls of {calls}; the other decides them, whatever the order in the file",
             "make the conditions disjoint, as `surety convert --to oci` does",
-        )
-    } else if linter.solver.find(abi, earlier, later)?.is_some() {
-        (
+        ),
+        None => (
             "an earlier rule that is no mere exception to this one lets through some calls of {calls} that this one denies",
             "put this rule first, or exclude those calls from one of the conditions",
-        )
-    } else {
-        return Ok(());
+        ),
     };
     let (witness, winner) = linter.decide(abi, *chain.numbers.start(), arguments, [first]);
     let note = Note::new(
@@ -203,7 +206,6 @@ fn overlap(
         fix,
     );
     linter.notes.add(note.related(winner).shown_by(witness));
-    Ok(())
 }
 
 /// Reports on one statement, from its fates over all its calls and ABIs.

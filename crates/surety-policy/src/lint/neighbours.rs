@@ -37,6 +37,18 @@ fn bounds(test: &Test) -> Bounds {
     }
 }
 
+/// Whether the bounds on its fields show that `outer` holds wherever `inner` does.
+pub(super) fn lies_within(inner: &Test, outer: &Test) -> bool {
+    match outer {
+        Test::In(field, values) => {
+            (bounds(inner).get(field)).is_some_and(|own| !own.meets(&values.complement(field.mask)))
+        }
+        Test::All(members) => members.iter().all(|it| lies_within(inner, it)),
+        Test::Any(members) => members.iter().any(|it| lies_within(inner, it)),
+        Test::Other(_) => false,
+    }
+}
+
 /// Each link's ranges on a field, sorted, with the link's index and how many later ranges they meet.
 fn sweep(bounds: &[Bounds], field: Field) -> Vec<(usize, usize)> {
     let mut ranges = Vec::new();

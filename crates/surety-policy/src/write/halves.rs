@@ -55,6 +55,11 @@ impl Solver {
         }
     }
 
+    /// Whether some call so far had other entries to choose from.
+    pub fn had_choice(&self) -> bool {
+        self.solved.keys().any(|it| it.written != it.enforced)
+    }
+
     /// A 32-bit machine takes a 64-bit one's entries if it can, so that they need no `includes`.
     pub fn solve(&mut self, task: Task) -> Result<Choice, TooMany> {
         const MOST_KEPT: usize = 16;

@@ -38,8 +38,12 @@ impl Conversion<'_> {
     pub(super) fn draft<'a>(&self, machines: &'a [Machine]) -> Result<Draft<'a>, Failure> {
         self.check_fallbacks(machines)
             .map_err(|obstacle| self.refusal(self.resolved, obstacle))?;
-        match self.draft_for(Aim::Exact, machines) {
-            Err(exact @ Failure::Refused(_)) => self.draft_for(Aim::Short, machines).or(Err(exact)),
+        let mut solver = Solver::new(Aim::Exact);
+        match self.draft_by(&mut solver, machines) {
+            Err(exact @ Failure::Refused(_)) if solver.had_choice() => {
+                let short = self.draft_by(&mut Solver::new(Aim::Short), machines);
+                short.or(Err(exact))
+            }
             other => other,
         }
     }
@@ -74,10 +78,14 @@ impl Conversion<'_> {
         self.is_profile() && self.open.machine
     }
 
-    fn draft_for<'a>(&self, aim: Aim, machines: &'a [Machine]) -> Result<Draft<'a>, Failure> {
-        let (mut solver, mut surveys) = (Solver::new(aim), Vec::new());
+    fn draft_by<'a>(
+        &self,
+        solver: &mut Solver,
+        machines: &'a [Machine],
+    ) -> Result<Draft<'a>, Failure> {
+        let mut surveys = Vec::new();
         for machine in machines {
-            match self.survey(machine, &mut solver) {
+            match self.survey(machine, solver) {
                 Ok(survey) => surveys.push(survey),
                 // A machine that the profile merely mentions keeps its entries, as unknown ones do.
                 Err(Failure::Refused(_)) if self.is_for_all() && self.is_unlisted(machine) => {}

@@ -7,6 +7,7 @@ mod groups;
 mod kafel;
 mod limits;
 mod lint;
+mod lint_long;
 mod minijail;
 mod minijail_files;
 mod minijail_parsers;
