@@ -120,9 +120,11 @@ theorem settle_changes {change : Change} :
 theorem settle_solved {change : Change}
     (listed : change ∈ (settle budget old new evidence).solved) :
     change.old ≠ change.new ∧ change.Includes old new change.witness := by
+  have differs {kind : Sat.Change} (holds : kind.holds change.old change.new) :
+      change.old ≠ change.new := fun same => by
+    cases kind <;> simp [Sat.Change.holds, same, looserThan_self] at holds
   rcases List.mem_append.1 listed with listed | listed <;>
-    obtain ⟨holds, includes⟩ := confirmExample_sound listed <;>
-    exact ⟨fun same => by simp [Sat.Change.holds, same, looserThan_self] at holds, includes⟩
+    exact (confirmExample_sound listed).imp_left differs
 
 theorem settle_lists (differs : old.verdict call ≠ new.verdict call) :
     (∃ change ∈ (settle budget old new evidence).changes, change.Includes old new call) ∨
