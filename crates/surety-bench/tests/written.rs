@@ -68,8 +68,7 @@ fn checked(source: &Source, options: &Options, context: &str) -> Result<Filter, 
     let copy = read(&Source::new("copy.json", converted.text), &again).unwrap();
     for change in diff(&policy, &copy.policy).unwrap().changes {
         let is_runcs = change.always && (change.old, change.new) == (policy.default, ENOSYS);
-        let is_excused =
-            (may_be_stricter || has_misfit) && change.direction != Direction::Looser;
+        let is_excused = (may_be_stricter || has_misfit) && change.direction != Direction::Looser;
         assert!(is_runcs || is_excused, "{change:x?}\n{context}");
     }
     for change in comparison.changes {
