@@ -8,8 +8,8 @@ public import Surety.Guarantees.Jit
 /-!
 # What Surety guarantees
 
-The statements in `Guarantees/` rest on the definitions in `Spec/`; those about blinding also on the ones at the
-head of each namespace in `Jit/BlindProof.lean`. `compile`, `Jit.compile`, `encode`, `decode`,
-`check` and `run` are the functions that the binary calls. Lemma and theorem numbers are those of
-*Jitk* (Wang, Lazar, Zeldovich, Chlipala and Tatlock, OSDI 2014).
+The statements in `Guarantees/` rest on the definitions in `Spec/`; those about blinding also on the
+ones at the head of each namespace in `Jit/BlindProof.lean`. `compile`, `Jit.compile`, `encode`,
+`decode`, `check` and `run` are the functions that the binary calls. Lemma and theorem numbers are
+those of *Jitk* (Wang, Lazar, Zeldovich, Chlipala and Tatlock, OSDI 2014).
 -/

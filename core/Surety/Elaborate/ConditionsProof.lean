@@ -54,7 +54,8 @@ variable {number : UInt32} {passes : Clause → Bool} {clauses : List Clause} {d
 @[simp] theorem covers_everyCall : covers everyCall number := by
   simp [covers, everyCall]; grind
 
-@[simp] theorem covers_single (only : UInt32) : covers [⟨only, only⟩] number = (number == only) := by
+@[simp] theorem covers_single (only : UInt32) : covers [⟨only, only⟩] number =
+    (number == only) := by
   simp only [covers, List.any_cons, List.any_nil]; grind
 
 @[simp] theorem covers_meet (first second : List CallRange) :
@@ -85,12 +86,14 @@ theorem covers_without (calls : List CallRange) (removed : UInt32) :
   | cons first rest ih => simp only [List.foldl_cons, ih, covers_without]; grind
 
 theorem firstOf_append (front back : List Clause) :
-    firstOf passes default (front ++ back) = firstOf passes (firstOf passes default back) front := by
+    firstOf passes default (front ++ back) =
+      firstOf passes (firstOf passes default back) front := by
   induction front <;> simp_all [firstOf]
 
 theorem firstOf_cases (passes : Clause → Bool) (default : Action) (clauses : List Clause) :
     (firstOf passes default clauses = default ∧ ∀ clause ∈ clauses, passes clause = false) ∨
-      ∃ clause ∈ clauses, passes clause ∧ firstOf passes default clauses = clause.answer.action := by
+      ∃ clause ∈ clauses, passes clause ∧ firstOf passes default clauses =
+        clause.answer.action := by
   induction clauses <;> grind [firstOf]
 
 theorem firstOf_none (none : ∀ clause ∈ clauses, passes clause = false) :
@@ -98,7 +101,8 @@ theorem firstOf_none (none : ∀ clause ∈ clauses, passes clause = false) :
   have := firstOf_cases passes default clauses
   grind
 
-theorem firstOf_congr {other : Clause → Bool} (same : ∀ clause ∈ clauses, passes clause = other clause) :
+theorem firstOf_congr {other : Clause → Bool}
+    (same : ∀ clause ∈ clauses, passes clause = other clause) :
     firstOf passes default clauses = firstOf other default clauses := by
   induction clauses <;> simp_all [firstOf]
 
@@ -112,9 +116,11 @@ theorem firstOf_filter {kept : Clause → Bool} (keeps : ∀ clause, passes clau
   induction clauses <;> grind [firstOf]
 
 /-- A policy gives a call the verdict of the table that its section was made from. -/
-theorem Table.verdict_of_section {policy : Policy} {table : Table} (real : call.number ≠ skippedCall)
+theorem Table.verdict_of_section {policy : Policy} {table : Table}
+    (real : call.number ≠ skippedCall)
     (found : policy.sections.find? (·.abi.owns call) = some ⟨abi, table.clauses.map (·.rule)⟩)
-    (same : policy.default = table.default.action) : policy.verdict call = table.verdict abi call := by
+    (same : policy.default = table.default.action) : policy.verdict call =
+      table.verdict abi call := by
   have first (clauses : List Clause) (start : Nat) :
       firstOf (·.matches abi call) policy.default clauses =
         ((((clauses.map (·.rule)).zipIdx start).find? (·.1.matches abi call)).map (·.1.action)).getD
@@ -125,7 +131,8 @@ theorem Table.verdict_of_section {policy : Policy} {table : Table} (real : call.
       have : clause.rule.matches abi call = clause.matches abi call := rfl
       rw [firstOf, List.map_cons, List.zipIdx_cons, List.find?_cons, this, ih (start + 1)]
       cases clause.matches abi call <;> rfl
-  simp only [Table.verdict, ← same, first _ 0, Policy.verdict, Policy.reason, beq_iff_eq, real, found,
+  simp only [Table.verdict, ← same, first _ 0, Policy.verdict, Policy.reason, beq_iff_eq,
+    real, found,
     ↓reduceIte]
   cases List.find? _ _ <;> rfl
 
@@ -180,7 +187,8 @@ private theorem holds_firstIs (wanted : Answer → Bool) (clauses : List Clause)
   | case2 clauses _ front unwanted inFront inBack =>
     conv => rhs; rw [← List.take_append_drop (clauses.length / 2) clauses, List.find?_append]
     simp only [Condition.holds_either, Condition.holds_both, Condition.holds_negation, inFront,
-      inBack, unwanted, Condition.holds_any, List.any_map, List.any_filter, Function.comp_def, front]
+      inBack, unwanted, Condition.holds_any, List.any_map, List.any_filter,
+        Function.comp_def, front]
     generalize clauses.take _ = front, (clauses.drop _).find? _ = back
     induction front with
     | nil => simp
@@ -202,7 +210,8 @@ theorem Table.answerTo_mem (table : Table) : table.answerTo abi call ∈ table.a
   unfold answerTo answers
   cases found : table.clauses.find? _ with
   | none => simp
-  | some clause => exact List.mem_append_left _ (List.mem_map_of_mem (List.mem_of_find?_eq_some found))
+  | some clause =>
+    exact List.mem_append_left _ (List.mem_map_of_mem (List.mem_of_find?_eq_some found))
 
 @[simp] theorem Table.holds_gives (table : Table) (wanted : Answer → Bool) :
     (table.gives wanted).holds abi call = wanted (table.answerTo abi call) := by

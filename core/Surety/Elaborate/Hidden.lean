@@ -17,10 +17,10 @@ namespace Surety.Elaborate
 
 /-- The first of the strictest answers that some arguments may get. -/
 def Table.strictest (table : Table) (abi : Abi) : Answer :=
-  let strictest := (table.answers.map (·.action)).eraseDups.foldl (init := .allow) fun best action =>
-    if action.laxity < best.laxity &&
-      (table.clauses.isEmpty || !impossible abi (table.gives (·.action = action))) then action
-    else best
+  let isPossible (action : Action) :=
+    table.clauses.isEmpty || !impossible abi (table.gives (·.action = action))
+  let strictest := (table.answers.map (·.action)).eraseDups.foldl (init := .allow) fun best it =>
+    if it.laxity < best.laxity && isPossible it then it else best
   let origin := ((table.answers.find? (·.action = strictest)).getD table.default).origin
   { action := strictest, origin, cause := .hidden }
 
@@ -47,12 +47,13 @@ def Table.guard (table : Table) (abi : Abi) (treatment : Treatment) (route : Rou
   let named := table.clauses.any (·.routes.contains route)
   let isOwnRule (clause : Clause) := clause.condition.isAlways && covers clause.calls route.via
   let inMemory := route.direct = some route.via
-  if treatment.literal && !named || !inMemory && treatment.unordered && table.clauses.any isOwnRule then
-    none
+  if treatment.literal && !named then none
+  else if !inMemory && treatment.unordered && table.clauses.any isOwnRule then none
   else
     let direct := only (·.governs route) table.default table.clauses
     let answer := direct.strictest abi
-    let clause : Clause := { calls := [⟨route.via, route.via⟩], condition := route.condition, answer }
+    let clause : Clause :=
+      { calls := [⟨route.via, route.via⟩], condition := route.condition, answer }
     if inMemory then if direct.clauses.isEmpty then none else some (clause, fun _ => true)
     else if named || answer.action.laxity < table.default.action.laxity then
       some (clause, fun other => other.routes.contains route &&
@@ -62,8 +63,8 @@ def Table.guard (table : Table) (abi : Abi) (treatment : Treatment) (route : Rou
 
 /-- The table with a clause for each route that needs one. -/
 def Table.guardHidden (table : Table) (abi : Abi) (treatment : Treatment) : Table :=
-  { table with
-    clauses := (treatment.routes.filterMap (table.guard abi treatment)).foldl (init := table.clauses)
-      fun clauses (added, yields) => insertBefore yields added clauses }
+  let guards := treatment.routes.filterMap (table.guard abi treatment)
+  let insert clauses (guard : Clause × _) := insertBefore guard.2 guard.1 clauses
+  { table with clauses := guards.foldl insert table.clauses }
 
 end Surety.Elaborate

@@ -3,7 +3,8 @@ module
 public import Surety.Elaborate.ConditionsProof
 public import Surety.Elaborate.Hidden
 
-/-! A hidden call is no laxer than any direct call that it can stand for, and others are untouched. -/
+/-! A hidden call is no laxer than any direct call that it can stand for, and others are
+untouched. -/
 
 public section
 
@@ -12,7 +13,8 @@ namespace Surety.Elaborate
 variable {abi : Abi} {call direct : Call} {table : Table} {treatment : Treatment} {route : Route}
   {passes : Clause → Bool} {default : Action}
 
-private theorem laxity_foldl (possible : Action → Bool) (actions : List Action) (start action : Action)
+private theorem laxity_foldl (possible : Action → Bool) (actions : List Action)
+    (start action : Action)
     (reached : start.laxity ≤ action.laxity ∨ action ∈ actions ∧ possible action) :
     (actions.foldl (fun best it => if it.laxity < best.laxity && possible it then it else best)
       start).laxity ≤ action.laxity := by
@@ -23,14 +25,16 @@ private theorem laxity_foldl (possible : Action → Bool) (actions : List Action
 private theorem laxity_strictest (table : Table) (made : abi.Makes direct) :
     (table.strictest abi).action.laxity ≤ (table.onArguments abi direct).laxity := by
   rw [← Table.action_answerTo]
-  refine laxity_foldl _ _ _ _ (.inr ⟨List.mem_eraseDups.2 (List.mem_map_of_mem table.answerTo_mem), ?_⟩)
+  refine laxity_foldl _ _ _ _
+    (.inr ⟨List.mem_eraseDups.2 (List.mem_map_of_mem table.answerTo_mem), ?_⟩)
   cases excluded : impossible abi _
   · simp
   · simpa using not_holds_of_impossible made excluded
 
 private theorem firstOf_insertBefore_other {yields : Clause → Bool} {added : Clause}
     (clauses : List Clause) (other : passes added = false) :
-    firstOf passes default (insertBefore yields added clauses) = firstOf passes default clauses := by
+    firstOf passes default (insertBefore yields added clauses) =
+      firstOf passes default clauses := by
   induction clauses <;> grind [insertBefore, firstOf]
 
 private theorem mem_insertBefore {yields : Clause → Bool} {added clause : Clause}

@@ -22,7 +22,8 @@ private theorem asInteger_inj {signed : Bool} {left right : UInt64} :
   grind [asInteger]
 
 private theorem holds_lowEquality {constant : UInt64} :
-    (Condition.compare .eq false (.argument register .u32 mask) (.constant constant)).holds abi call =
+    (Condition.compare .eq false (.argument register .u32 mask) (.constant constant)).holds abi
+      call =
       (CType.u32.read (call.register register) &&& mask == constant) := by
   rw [Bool.eq_iff_iff]
   simp only [Condition.holds, Relation.holds, beq_iff_eq, asInteger_inj, Operand.value, CType.on]
@@ -37,9 +38,11 @@ private theorem holds_of_lowEquality {constant : UInt64}
   exact holds_lowEquality
 
 private theorem of_pinned (h : pinned register mask condition = some value)
-    (holds : condition.holds abi call) : CType.u32.read (call.register register) &&& mask = value := by
+    (holds : condition.holds abi call) : CType.u32.read (call.register register) &&& mask =
+      value := by
   fun_induction pinned register mask condition with
-  | case1 one other inOne inOther => cases found : pinned register mask one <;> simp_all [Condition.holds]
+  | case1 one other inOne inOther => cases found : pinned register mask one <;>
+    simp_all [Condition.holds]
   | case2 other _ =>
     obtain ⟨⟨tested, constant⟩, equality, h⟩ := Option.bind_eq_some_iff.1 h
     rw [holds_of_lowEquality equality, beq_iff_eq] at holds
@@ -51,7 +54,8 @@ private theorem holds_given (known : CType.u32.read (call.register register) &&&
   have := @holds_of_lowEquality abi call register
   fun_induction given register mask value condition <;> simp_all [Condition.holds] <;> grind
 
-private theorem holds_tidy : (tidy register mask condition).holds abi call = condition.holds abi call := by
+private theorem holds_tidy : (tidy register mask condition).holds abi call =
+    condition.holds abi call := by
   fun_induction tidy register mask condition with
   | case3 one other value found pin =>
     simp only [pin, Condition.holds_both, holds_lowEquality]
@@ -73,7 +77,8 @@ theorem Prototype.holds_narrow :
 @[expose] def Prototype.readAs (prototype : Prototype) (abi : Abi) (call : Call) : Operand → CType
   | .constant _ => .ulong
   | .argument index type _ =>
-    if prototype.cutsOperand abi (.argument index type 0) then prototype.typeIn call index else .ulong
+    if prototype.cutsOperand abi (.argument index type 0) then
+      prototype.typeIn call index else .ulong
 
 private theorem holds_byType (next : CType → Condition) (operand : Operand) :
     (prototype.byType abi next operand).holds abi call =
@@ -93,13 +98,16 @@ private theorem holds_byType (next : CType → Condition) (operand : Operand) :
             (next (if isInt then .i32 else other)).holds abi call := by cases isInt <;> simp
       exact cases _ _
 
-theorem Prototype.holds_narrowEach_compare (relation : Relation) (signed : Bool) (left right : Operand) :
+theorem Prototype.holds_narrowEach_compare (relation : Relation) (signed : Bool)
+    (left right : Operand) :
     (prototype.narrowEach abi (.compare relation signed left right)).holds abi call =
-      (narrowAs abi (prototype.readAs abi call left) (prototype.readAs abi call right) relation signed
+      (narrowAs abi (prototype.readAs abi call left)
+        (prototype.readAs abi call right) relation signed
         left right).holds abi call := by
   simp only [narrowEach, holds_byType]
 
-theorem Prototype.typeIn_mem (index : Fin 6) : prototype.typeIn call index ∈ prototype.types index := by
+theorem Prototype.typeIn_mem (index : Fin 6) :
+    prototype.typeIn call index ∈ prototype.types index := by
   unfold typeIn types
   cases h : (prototype.parameter index).intFor <;> grind
 
@@ -114,7 +122,8 @@ theorem of_cuts (h : cuts abi read type) : read = .u16 ∨ read = .u32 ∨ read 
   cases read <;> cases type <;> cases narrow : abi.isNarrow <;>
     simp_all [cuts, CType.on, CType.bits]
 
-theorem Prototype.readAs_of_uncut {operand : Operand} (h : prototype.cutsOperand abi operand = false) :
+theorem Prototype.readAs_of_uncut {operand : Operand}
+    (h : prototype.cutsOperand abi operand = false) :
     prototype.readAs abi call operand = .ulong := by
   cases operand with
   | constant _ => rfl
@@ -155,7 +164,8 @@ private def Within (abi : Abi) (most : Fin 6 → Nat) (read : CType) : Operand �
   | .argument index type _ =>
     (if cuts abi read type then read.on abi else type.on abi).bits ≤ most index
 
-private theorem within_narrowSide {most} {relation signed} {side other : Operand} {readOther : CType}
+private theorem within_narrowSide {most} {relation signed} {side other : Operand}
+    {readOther : CType}
     (inSide : Within abi most read side) (inOther : Within abi most readOther other) :
     Within abi most .ulong (narrowSide abi read relation signed side other).1 ∧
       Within abi most readOther (narrowSide abi read relation signed side other).2 := by
@@ -180,7 +190,8 @@ theorem Prototype.holds_narrow_of_alike (alike : prototype.Alike abi first secon
     | argument index type mask =>
       simp only [Within, cuts_ulong, Bool.false_eq_true, ↓reduceIte] at within
       simp only [Operand.value, read_congr within (alike.registers index)]
-  have within (operand : Operand) : Within abi most (prototype.readAs abi first operand) operand := by
+  have within (operand : Operand) : Within abi most (prototype.readAs abi first operand)
+      operand := by
     cases operand with
     | constant _ => trivial
     | argument index type mask =>
@@ -194,7 +205,8 @@ theorem Prototype.holds_narrow_of_alike (alike : prototype.Alike abi first secon
   simp only [holds_narrow]
   induction condition with
   | compare relation signed left right =>
-    have once := within_narrowSide (relation := relation) (signed := signed) (within left) (within right)
+    have once := within_narrowSide (relation := relation) (signed := signed) (within left)
+      (within right)
     have twice := within_narrowSide (relation := relation) (signed := signed) once.2 once.1
     simp only [holds_narrowEach_compare, types, narrowAs, Condition.holds, same _ twice.1,
       same _ twice.2]
@@ -202,7 +214,8 @@ theorem Prototype.holds_narrow_of_alike (alike : prototype.Alike abi first secon
 
 /-! ### Plain calls -/
 
-private theorem read_of_small {small : UInt64} (fewer : read.bits ≤ type.bits) (narrow : read.bits < 64)
+private theorem read_of_small {small : UInt64} (fewer : read.bits ≤ type.bits)
+    (narrow : read.bits < 64)
     (h : small.toNat < 2 ^ (read.bits - 1)) : type.read small = small := by
   cases read <;> cases type <;> simp only [CType.bits] at * <;> try omega
   all_goals
@@ -219,7 +232,8 @@ private def Small (abi : Abi) (call : Call) (read : CType) : Operand → Prop
 private theorem of_fits {constant : UInt64} (cut : cuts abi read type)
     (h : fits abi read type mask constant) :
     constant &&& read.ones = constant ∨
-      2 ^ (read.bits - 1) ≤ (constant &&& read.ones).toNat ∧ 2 ^ (read.bits - 1) ≤ constant.toNat := by
+      2 ^ (read.bits - 1) ≤ (constant &&& read.ones).toNat ∧ 2 ^ (read.bits - 1) ≤
+        constant.toNat := by
   simp only [fits, Bool.or_eq_true, Bool.and_eq_true, beq_iff_eq, bne_iff_ne] at h
   rcases h with h | ⟨-, h⟩
   · left
@@ -256,9 +270,11 @@ private theorem holds_narrowSide_of_small {relation signed} {side other : Operan
         exact ⟨by decide, Nat.le_of_lt (of_decide_eq_true cut), rfl, rfl, by decide⟩
     have values : (Operand.argument index type mask).value abi call = call.register index &&& mask ∧
         (Operand.argument index read mask).value abi call = call.register index &&& mask ∧
-        (Operand.argument index read.unsigned mask).value abi call = call.register index &&& mask := by
+        (Operand.argument index read.unsigned mask).value abi call = call.register index &&&
+          mask := by
       simp only [Operand.value, shape.2.2.1, shape.2.2.2.1, read_of_small shape.2.1 shape.1 small,
-        read_of_small (Nat.le_refl _) shape.1 small, read_of_small shape.2.2.2.2 shape.1 small, and_self]
+        read_of_small (Nat.le_refl _) shape.1 small,
+          read_of_small shape.2.2.2.2 shape.1 small, and_self]
     cases other with
     | argument => cases signed <;> simp [narrowSide, cut, Condition.holds, values]
     | constant constant =>
@@ -295,7 +311,8 @@ theorem Prototype.holds_narrow_of_plain (plain : prototype.IsPlain call) :
   rw [holds_narrow]
   induction condition with
   | compare relation signed left right =>
-    have once := holds_narrowSide_of_small (relation := relation) (signed := signed) (other := right)
+    have once := holds_narrowSide_of_small (relation := relation) (signed := signed)
+      (other := right)
       (small left)
     rw [holds_narrowEach_compare]
     exact (holds_narrowSide_of_small (once.2.2 _ (small right))).2.1.trans once.1

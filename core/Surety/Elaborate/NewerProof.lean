@@ -29,7 +29,8 @@ theorem Table.verdict_failAbove (table : Table) (boundary : UInt32) (kept : List
 theorem highest_spec (routes : List Route) (named : List CallRange) :
     (highest routes named = 0 ∨ ∃ range ∈ named, highest routes named = range.last ∧
       ¬(range.first = range.last ∧ range.last ∈ multiplexed routes)) ∧
-    ∀ number, covers named number → number ∉ multiplexed routes → number ≤ highest routes named := by
+    ∀ number, covers named number → number ∉ multiplexed routes → number ≤
+      highest routes named := by
   rw [← List.reverse_reverse named]
   generalize named.reverse = reversed
   simp only [highest, List.foldl_reverse, covers, List.any_reverse, List.mem_reverse]

@@ -43,7 +43,8 @@ def Test.excludes (first second : Test) : Bool :=
 
 /-- Whether some call may match both entries. -/
 def Entry.mayOverlap (first second : Entry) : Bool :=
-  !first.tests.any (fun one => second.tests.any fun other => one.excludes other || other.excludes one) &&
+  let clash (one other : Test) := one.excludes other || other.excludes one
+  !first.tests.any (fun one => second.tests.any (clash one)) &&
     (!(meet first.calls second.calls).isEmpty || first.routes.any second.routes.contains)
 
 /-- Whether `later` might decide a call in the place of `entry`, and differently. -/
@@ -51,7 +52,19 @@ def Entry.isDoubtedBy (abi : Abi) (occurs : Test → Bool) (entry later : Entry)
   later.answer.action != entry.answer.action && entry.mayOverlap later &&
     !entry.precedes abi occurs later
 
-/-- The later entries that might, and are stricter, from the strictest. -/
+/-- Whether it tests nothing but `==`. -/
+def Entry.isExact (entry : Entry) : Bool := entry.tests.all (·.operator = .eq)
+
+/-- The entries after this one that it may not precede. `inexact` holds those of `later` that are
+not exact. An exact entry precedes every exact one that does not begin as it does, so a long list of
+values costs no more than its length. -/
+def Entry.neighbours (entry : Entry) (later inexact : List Entry) : List Entry :=
+  if entry.isExact then
+    let place := entry.place
+    later.takeWhile (place.isPrefixOf ·.place) ++ inexact
+  else later
+
+/-- The later entries that might decide in its place and are stricter, from the strictest. -/
 def Entry.rivals (abi : Abi) (occurs : Test → Bool) (entry : Entry) (later : List Entry) :
     List Entry :=
   let rivals := later.filter fun other =>
@@ -65,16 +78,14 @@ def Entry.yieldTo (abi : Abi) (entry rival : Entry) : Clause where
   condition := (entry.clause abi).condition.both (rival.clause abi).condition
   answer := { rival.answer with cause := .overlap }
 
-/-- Each entry, after the clauses by which it yields to its rivals. -/
-def resolve (abi : Abi) (occurs : Test → Bool) : List Entry → List Clause
+/-- Each entry, after the clauses by which it yields to its rivals. `inexact` holds the entries that
+are not exact. -/
+def resolve (abi : Abi) (occurs : Test → Bool) (inexact : List Entry) : List Entry → List Clause
   | [] => []
   | entry :: later =>
-    (entry.rivals abi occurs later).map (entry.yieldTo abi) ++
-      entry.clause abi :: resolve abi occurs later
-
-/-- The entries that count. Runtimes skip those that repeat the default. -/
-def effective (default : Action) (entries : List Entry) : List Entry :=
-  entries.filter (·.answer.action != default)
+    let inexact := if entry.isExact then inexact else inexact.tail
+    (entry.rivals abi occurs (entry.neighbours later inexact)).map (entry.yieldTo abi) ++
+      entry.clause abi :: resolve abi occurs inexact later
 
 /-- The conditional entries, by their places. -/
 def byPlace (entries : List Entry) : List Entry :=
@@ -95,7 +106,9 @@ def ofProfile (abi : Abi) (entries : List Entry) (default : Answer) : Table :=
   let conditional := entries.filter (!·.tests.isEmpty)
   let ordered :=
     if agree conditional then conditional.map (·.clause abi)
-    else resolve abi (testsOf entries).contains (byPlace entries)
+    else
+      let sorted := byPlace entries
+      resolve abi (testsOf entries).contains (sorted.filter (!·.isExact)) sorted
   ⟨(entries.filter (·.tests.isEmpty)).map (·.clause abi) ++ ordered, default⟩
 
 /-- The origins of the pairs of entries with no definite order, until there are more than `most`.
@@ -103,16 +116,18 @@ It only explains. -/
 def doubts (abi : Abi) (entries : List Entry) (default : Action) (most : Nat) : Array (Nat × Nat) :=
   let entries := effective default entries
   if agree (entries.filter (!·.tests.isEmpty)) then #[]
-  else search (testsOf entries).contains #[] (byPlace entries)
+  else
+    let sorted := byPlace entries
+    search (testsOf entries).contains #[] (sorted.filter (!·.isExact)) sorted
 where
   /-- Adds the pairs among the entries that remain. -/
-  search (occurs : Test → Bool) (found : Array (Nat × Nat)) : List Entry → Array (Nat × Nat)
+  search (occurs : Test → Bool) (found : Array (Nat × Nat)) (inexact : List Entry) :
+      List Entry → Array (Nat × Nat)
     | [] => found
     | entry :: later =>
-      if found.size > most then found
-      else search occurs (later.foldl (init := found) fun found other =>
-        if entry.isDoubtedBy abi occurs other then
-          found.push (entry.answer.origin, other.answer.origin)
-        else found) later
+      let inexact := if entry.isExact then inexact else inexact.tail
+      let doubted := (entry.neighbours later inexact).filter (entry.isDoubtedBy abi occurs)
+      let found := found ++ doubted.map (entry.answer.origin, ·.answer.origin)
+      if found.size > most then found else search occurs found inexact later
 
 end Surety.Elaborate

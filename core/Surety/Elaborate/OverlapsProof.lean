@@ -50,7 +50,8 @@ private theorem matches_clause (entry : Entry) :
     (entry.clause abi).matches abi call = entry.matches abi call := by
   simp [Entry.clause, Clause.matches, Entry.matches, Function.comp_def]
 
-private theorem mayOverlap_of_matches (one : first.matches abi call) (other : second.matches abi call) :
+private theorem mayOverlap_of_matches (one : first.matches abi call)
+    (other : second.matches abi call) :
     first.mayOverlap second := by
   simp only [Entry.matches, Bool.and_eq_true, List.all_eq_true] at one other
   have both := covers_meet (number := call.number) first.calls second.calls
@@ -67,15 +68,18 @@ private theorem firstOf_entries (clause : Entry → Clause) (passes : Entry → 
 
 private abbrev resolved (abi : Abi) (call : Call) (occurs : Test → Bool) (default : Action)
     (entries : List Entry) : Action :=
-  firstOf (·.matches abi call) default (resolve abi occurs entries)
+  firstOf (·.matches abi call) default (resolve abi occurs (entries.filter (!·.isExact)) entries)
 
 private theorem resolved_cons :
     resolved abi call occurs default (entry :: later) =
       if entry.matches abi call then
-        (((entry.rivals abi occurs later).find? (·.matches abi call)).map (·.answer.action)).getD
-          entry.answer.action
+        (((entry.rivals abi occurs (entry.neighbours later (later.filter (!·.isExact)))).find?
+          (·.matches abi call)).map (·.answer.action)).getD entry.answer.action
       else resolved abi call occurs default later := by
-  simp only [resolved, resolve, firstOf_append, firstOf, matches_clause]
+  have rest : (if entry.isExact then (entry :: later).filter (!·.isExact)
+      else ((entry :: later).filter (!·.isExact)).tail) = later.filter (!·.isExact) := by
+    cases exact : entry.isExact <;> simp [exact]
+  simp only [resolved, resolve, rest, firstOf_append, firstOf, matches_clause]
   rw [firstOf_entries _ (entry.matches abi call && ·.matches abi call)]
   · cases entry.matches abi call <;> simp [Entry.clause, List.find?_eq_none.2]
   · refine fun rival => ⟨?_, rfl⟩
@@ -83,8 +87,77 @@ private theorem resolved_cons :
     simp only [Entry.yieldTo, Clause.matches, covers_meet, Condition.holds_both, Entry.clause]
     grind
 
+private theorem isPrefix_between {start middle finish : List Nat} (below : start ≤ middle)
+    (above : middle ≤ finish) (begins : start <+: finish) : start <+: middle := by
+  induction start generalizing middle finish with
+  | nil => simp
+  | cons head tail ih =>
+    obtain ⟨rest, rfl⟩ := begins
+    cases middle with
+    | nil => simp at below
+    | cons other more =>
+      simp only [List.cons_append, List.cons_le_cons_iff] at below above
+      have := @ih more (tail ++ rest)
+      simp only [List.cons_prefix_cons, List.prefix_append] at this ⊢
+      grind
+
+private theorem settled_of_exact {whole inOrder : Bool} {floor : UInt64} {first second : List Test}
+    (exact : first.all (·.operator = .eq) ∧ second.all (·.operator = .eq))
+    (below : first.flatMap (·.place) ≤ second.flatMap (·.place))
+    (apart : ¬first.flatMap (·.place) <+: second.flatMap (·.place)) :
+    settled whole occurs inOrder floor first second := by
+  induction first generalizing second with
+  | nil => simp at apart
+  | cons one more ih =>
+    cases second with
+    | nil => simp [Test.place] at below
+    | cons other others =>
+      simp only [List.all_cons, Bool.and_eq_true, decide_eq_true_eq] at exact
+      by_cases same : one = other
+      · subst same
+        have := @ih others ⟨exact.1.2, exact.2.2⟩
+          (by simpa [Test.place, List.cons_le_cons_iff] using below)
+          (by simpa [List.prefix_append_right_inj] using apart)
+        simp [settled, this, exact.1.1, Operator.family]
+      · have : one.place ≠ other.place := by
+          obtain ⟨index, _, value⟩ := one
+          obtain ⟨index', _, value'⟩ := other
+          obtain ⟨⟨rfl, -⟩, rfl, -⟩ := exact
+          simp only [Test.place, Operator.family, Ne, List.cons.injEq, UInt64.toNat_inj]
+          rintro ⟨indices, -, values, -⟩
+          exact same (by rw [show index = index' by omega, show value =
+            value' by simpa using values])
+        simp [settled, same, this, exact.1.1, exact.2.1, Operator.family, Operator.keepApart]
+
+private theorem mem_neighbours {other : Entry}
+    (sorted : (entry :: later).Pairwise (·.place ≤ ·.place))
+    (unsure : entry.precedes abi occurs other = false) :
+    other ∈ entry.neighbours later (later.filter (!·.isExact)) ↔ other ∈ later := by
+  unfold Entry.neighbours
+  split
+  case isFalse => rfl
+  rename_i exact
+  rw [List.mem_append, List.mem_filter]
+  refine ⟨fun h => h.elim (List.takeWhile_subset _ ·) (·.1), fun listed => ?_⟩
+  cases also : other.isExact
+  · exact .inr ⟨listed, rfl⟩
+  obtain ⟨earliest, sorted⟩ := List.pairwise_cons.1 sorted
+  have begins : entry.place <+: other.place := Classical.byContradiction fun apart => by
+    have less : entry.place < other.place :=
+      (List.le_iff_lt_or_eq.1 (earliest _ listed)).resolve_right
+      fun same => apart (same ▸ List.prefix_rfl)
+    simp [Entry.precedes, less, settled_of_exact ⟨exact, also⟩ (earliest _ listed) apart] at unsure
+  obtain ⟨before, after, rfl⟩ := List.append_of_mem listed
+  left
+  rw [List.takeWhile_append_of_pos, List.takeWhile_cons_of_pos (by simpa using begins)]
+  · simp
+  · exact fun middle member => List.isPrefixOf_iff_prefix.2 <| isPrefix_between
+      (earliest _ (List.mem_append_left _ member))
+      ((List.pairwise_append.1 sorted).2.2 _ member _ (.head _)) begins
+
 /-- The first entry to match decides, unless it is not sure to precede a stricter one. -/
-private theorem resolved_of_matches (matched : entry.matches abi call) :
+private theorem resolved_of_matches (ordered : (entry :: later).Pairwise (·.place ≤ ·.place))
+    (matched : entry.matches abi call) :
     let verdict := resolved abi call occurs default (entry :: later)
     (verdict = entry.answer.action ∨ ∃ other ∈ later, other.matches abi call ∧
       entry.precedes abi occurs other = false ∧ verdict = other.answer.action ∧
@@ -92,16 +165,19 @@ private theorem resolved_of_matches (matched : entry.matches abi call) :
     ∀ other ∈ later, other.matches abi call → entry.precedes abi occurs other = false →
       verdict.laxity ≤ other.answer.action.laxity := by
   have member (other : Entry) (also : other.matches abi call) :
-      other ∈ entry.rivals abi occurs later ↔ other ∈ later ∧
-        other.answer.action.laxity < entry.answer.action.laxity ∧
+      other ∈ entry.rivals abi occurs (entry.neighbours later (later.filter (!·.isExact))) ↔
+        other ∈ later ∧ other.answer.action.laxity < entry.answer.action.laxity ∧
         entry.precedes abi occurs other = false := by
     have := mayOverlap_of_matches matched also
+    have := mem_neighbours (abi := abi) (occurs := occurs) (other := other) ordered
     simp only [Entry.rivals, List.mem_mergeSort, List.mem_filter, Entry.isDoubtedBy]
     grind
-  have sorted : (entry.rivals abi occurs later).Pairwise _ :=
+  have sorted :
+    (entry.rivals abi occurs (entry.neighbours later (later.filter (!·.isExact)))).Pairwise _ :=
     List.pairwise_mergeSort (by grind) (by grind) _
   simp only [resolved_cons, matched, ↓reduceIte]
-  generalize entry.rivals abi occurs later = rivals at *
+  clear ordered
+  generalize entry.rivals abi occurs _ = rivals at *
   cases found : rivals.find? (·.matches abi call) with
   | none => grind
   | some rival =>
@@ -117,17 +193,19 @@ private theorem follows_resolve (sorted : entries.Pairwise (·.place ≤ ·.plac
   induction entries with
   | nil => exact ⟨.inl ⟨rfl, by simp⟩, by simp, by simp⟩
   | cons entry later ih =>
-    obtain ⟨earliest, sorted⟩ := List.pairwise_cons.1 sorted
+    obtain ⟨earliest, rest⟩ := List.pairwise_cons.1 sorted
     cases matched : entry.matches abi call
-    · obtain ⟨source, safe, exact⟩ := ih sorted
+    · obtain ⟨source, safe, exact⟩ := ih rest
       simp only [resolved_cons, matched, Bool.false_eq_true, ↓reduceIte]
       exact ⟨by clear safe exact; grind,
         fun other _ _ _ => safe other (by grind) ‹_› (by grind),
         fun other _ _ _ => exact other (by grind) ‹_› (by grind)⟩
     · obtain ⟨source, safe⟩ :=
-        resolved_of_matches (occurs := occurs) (default := default) (later := later) matched
+        resolved_of_matches (occurs := occurs) (default := default) sorted matched
+      clear sorted
       generalize resolved abi call occurs default _ = verdict at source safe
-      refine ⟨by clear safe ih; grind, fun other listed also free => ?_, fun other listed also first => ?_⟩
+      refine ⟨by clear safe ih; grind, fun other listed also free => ?_,
+        fun other listed also first => ?_⟩
       · have := free entry (.head _) matched
         clear ih free; grind
       · have : entry = other := by
@@ -138,7 +216,8 @@ private theorem follows_resolve (sorted : entries.Pairwise (·.place ≤ ·.plac
           · exact absurd less (List.not_lt.2 (earliest other listed))
         clear ih safe earliest; grind
 
-private theorem mem_byPlace : entry ∈ byPlace entries ↔ entry ∈ entries.filter (!·.tests.isEmpty) := by
+private theorem mem_byPlace :
+    entry ∈ byPlace entries ↔ entry ∈ entries.filter (!·.tests.isEmpty) := by
   simp only [byPlace, List.mem_map, List.mem_mergeSort]
   exact ⟨by grind, fun member => ⟨_, ⟨entry, member, rfl⟩, rfl⟩⟩
 
@@ -170,7 +249,8 @@ theorem verdict_ofProfile (abi : Abi) (call : Call) (all : List Entry) (default 
     match (entries.filter (·.tests.isEmpty)).find? (·.matches abi call) with
     | some entry => verdict = entry.answer.action
     | none =>
-      Follows abi call (occursIn entries) default.action (entries.filter (!·.tests.isEmpty)) verdict := by
+      Follows abi call (occursIn entries) default.action (entries.filter (!·.tests.isEmpty))
+        verdict := by
   simp only [ofProfile, Table.verdict, firstOf_append]
   generalize effective default.action all = entries
   rw [firstOf_entries _ (·.matches abi call) fun entry => ⟨matches_clause entry, rfl⟩]
@@ -183,7 +263,8 @@ theorem verdict_ofProfile (abi : Abi) (call : Call) (all : List Entry) (default 
     · have : (testsOf entries).contains = occursIn entries :=
         funext fun _ => Std.HashSet.contains_ofList
       obtain ⟨source, safe, exact⟩ := follows_resolve (abi := abi) (call := call)
-        (occurs := occursIn entries) (default := default.action) (sorted_byPlace (entries := entries))
+        (occurs := occursIn entries) (default := default.action)
+          (sorted_byPlace (entries := entries))
       simp only [mem_byPlace] at source safe exact
       rw [this]
       exact ⟨source, safe, exact⟩

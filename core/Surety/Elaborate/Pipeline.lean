@@ -59,7 +59,8 @@ def written (abi : Abi) : Table :=
 /-- Those in the setting's reading. -/
 def read : Table := (layer.written setting.abi).read setting.abi setting.prototypes setting.reading
 
-/-- The calls that it names. An entry that repeats the default still shows that its calls are known. -/
+/-- The calls that it names. An entry that repeats the default still shows that its calls are
+known. -/
 def named : List CallRange :=
   match layer.rules with
   | .ordered clauses => clauses.flatMap (·.calls)

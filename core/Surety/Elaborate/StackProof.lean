@@ -29,7 +29,8 @@ private theorem firstOf_refinements (clause : Clause) (default later : Action) (
   | nil => grind [refinements, firstOf]
   | cons first rest ih =>
     have both := covers_meet (number := call.number) first.calls clause.calls
-    simp only [refinements, action_prevailing, Bool.and_eq_true, List.isEmpty_iff, decide_eq_true_eq]
+    simp only [refinements, action_prevailing, Bool.and_eq_true,
+      List.isEmpty_iff, decide_eq_true_eq]
     split
     · grind [firstOf]
     · split
@@ -80,7 +81,8 @@ private theorem prevail_allow (action : Action) : prevail .allow action = action
 theorem run_eq_merge {filter : Table → Bpf.Program} (newest : Table) (older : List Table)
     (returns : ∀ table ∈ newest :: older,
       Bpf.run (.call call) (filter table) = .ok (table.verdict abi call).code) :
-    Stack.run ((newest :: older).map filter) call = .ok ((merge newest older).verdict abi call).code := by
+    Stack.run ((newest :: older).map filter) call =
+      .ok ((merge newest older).verdict abi call).code := by
   have step (newer older : Action) :
       (if rank older.code < rank newer.code then older.code else newer.code) =
         (prevail newer older).code := by unfold prevail; split <;> rfl

@@ -1,5 +1,6 @@
 module
 
+public import Std.Data.HashSet.Basic
 public import Surety.Elaborate.Narrow
 
 /-!
@@ -36,8 +37,8 @@ namespace Prototype
 
 variable (prototype : Prototype) (abi : Abi)
 
-/-- Whether narrowing plainly loses none of the calls that satisfy the condition, if `grows`, or else
-plainly adds none. -/
+/-- Whether narrowing plainly loses none of the calls that satisfy the condition, if `grows`, or
+else plainly adds none. -/
 def tends : (grows : Bool) → Condition → Bool
   | _, .always => true
   | grows, .not inner => tends (!grows) inner
@@ -50,14 +51,15 @@ def tends : (grows : Bool) → Condition → Bool
           grows == (relation matches .eq | .lt | .le)
       | _, _, _ => false
 
-/-- Likewise for every clause. The diagrams take longer than the extra clauses of a short list would,
-so they are asked only about a long one. -/
+/-- Likewise for every clause. The diagrams take longer than the extra clauses of a short list
+would, so they are asked only about a long one. -/
 def allTend (grows : Bool) (clauses : List Clause) : Bool :=
   let exceptions := (clauses.map (·.condition)).filter (!prototype.tends abi grows ·)
   exceptions.isEmpty || (clauses.map (·.condition.size)).sum > 16 &&
     exceptions.all fun written =>
       let narrowed := prototype.narrow abi written
-      impossible abi (if grows then written.both narrowed.negation else narrowed.both written.negation)
+      impossible abi <|
+        if grows then written.both narrowed.negation else narrowed.both written.negation
 
 /-- The clause at the kernel's widths. -/
 def narrowClause (clause : Clause) : Clause :=
@@ -75,7 +77,8 @@ def evenlyStrict (abi : Abi) (clauses : List Clause) : Bool :=
 def Table.coarse (table : Table) : Table :=
   if table.clauses.length ≤ 32 then table
   else
-    let first (answer : Answer) := (table.answers.find? (·.action = answer.action)).getD answer
+    let answers := table.answers
+    let first (answer : Answer) := (answers.find? (·.action = answer.action)).getD answer
     ⟨table.clauses.map fun clause => { clause with answer := first clause.answer },
       first table.default⟩
 
@@ -100,7 +103,8 @@ def shortcut (abi : Abi) (prototype : Prototype) (own : Table) : Option (Action 
 
 /-- The plan that gives a call the stricter of its two verdicts. -/
 def stricterPlan (abi : Abi) (prototype : Prototype) (own : Table) : Plan :=
-  if !own.clauses.any (prototype.affects abi ·.condition) then { prototype, narrows := fun _ => false }
+  if !own.clauses.any (prototype.affects abi ·.condition) then
+    { prototype, narrows := fun _ => false }
   else
     match shortcut abi prototype own with
     | some narrows => { prototype, narrows }
@@ -142,8 +146,9 @@ def Table.outgrows (table : Table) (abi : Abi) (prototypes : List Prototype) (mo
     let own := table.own prototype.number
     let conditions := own.clauses.map (·.condition)
     let size := if conditions.any (prototype.affects abi) then (conditions.map (·.size)).sum else 0
-    let worst := size * (own.answers.map (·.action)).eraseDups.length
-    let total := total + if 8 * worst > most && (shortcut abi prototype own).isNone then worst else size
+    let worst := size * (Std.HashSet.ofList (own.answers.map (·.action.code))).size
+    let total :=
+      total + if 8 * worst > most && (shortcut abi prototype own).isNone then worst else size
     if total ≤ most then some total else none
 
 end Surety.Elaborate

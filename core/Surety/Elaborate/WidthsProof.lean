@@ -3,7 +3,8 @@ module
 public import Surety.Elaborate.NarrowProof
 public import Surety.Elaborate.Widths
 
-/-! The kernel's reading narrows every condition, and the stricter reading is the stricter of two. -/
+/-! The kernel's reading narrows every condition, and the stricter reading is the stricter of
+two. -/
 
 public section
 
@@ -25,7 +26,8 @@ private theorem toNat_narrowed (cut : cuts abi read type) (unsigned : type.unsig
   rw [UInt64.toNat_and, UInt64.toNat_and, low]
   exact Nat.eq_of_testBit_eq fun bit => by simp [Bool.and_assoc]
 
-private theorem narrowSide_small {relation index mask} {constant : UInt64} (cut : cuts abi read type)
+private theorem narrowSide_small {relation index mask} {constant : UInt64}
+    (cut : cuts abi read type)
     (small : constant ≤ read.ones) :
     constant.toNat < 2 ^ read.bits ∧
       narrowSide abi read relation false (.argument index type mask) (.constant constant) =
@@ -43,8 +45,10 @@ private theorem narrowSide_small {relation index mask} {constant : UInt64} (cut 
 private def Tends (grows written narrowed : Bool) : Prop :=
   if grows then written → narrowed else narrowed → written
 
-private theorem of_tends {grows : Bool} {condition : Condition} (h : prototype.tends abi grows condition) :
-    Tends grows (condition.holds abi call) ((prototype.narrowEach abi condition).holds abi call) := by
+private theorem of_tends {grows : Bool} {condition : Condition}
+    (h : prototype.tends abi grows condition) :
+    Tends grows (condition.holds abi call)
+      ((prototype.narrowEach abi condition).holds abi call) := by
   induction condition generalizing grows with
   | compare relation signed left right =>
     rw [Prototype.holds_narrowEach_compare]
@@ -66,7 +70,8 @@ private theorem of_tends {grows : Bool} {condition : Condition} (h : prototype.t
     generalize prototype.typeIn call index = read at small
     cases cut : cuts abi read type
     · simp [narrowSide, cut, Tends]
-    obtain ⟨below, narrowed⟩ := narrowSide_small (relation := relation) (index := index) (mask := mask)
+    obtain ⟨below, narrowed⟩ := narrowSide_small (relation := relation) (index := index)
+      (mask := mask)
       cut small
     simp only [narrowed, Condition.holds, asInteger, Operand.value, Bool.false_and,
       Bool.false_eq_true, ↓reduceIte, toNat_narrowed cut unsigned]
@@ -92,7 +97,8 @@ private theorem of_allTend {grows : Bool} {clause : Clause} (made : abi.Makes ca
       ((prototype.narrow abi clause.condition).holds abi call) := by
   cases plainly : prototype.tends abi grows clause.condition
   case true => exact Prototype.holds_narrow ▸ of_tends plainly
-  have listed : clause.condition ∈ (clauses.map (·.condition)).filter (!prototype.tends abi grows ·) := by
+  have listed : clause.condition ∈ (clauses.map (·.condition)).filter
+      (!prototype.tends abi grows ·) := by
     grind
   simp only [Prototype.allTend, Bool.or_eq_true, Bool.and_eq_true, List.isEmpty_iff,
     List.all_eq_true] at h
@@ -106,7 +112,8 @@ private theorem of_evenlyStrict (made : abi.Makes call) (h : evenlyStrict abi cl
     (holdsOne : one.condition.holds abi call) (holdsOther : other.condition.holds abi call) :
     other.answer.action.laxity ≤ one.answer.action.laxity := by
   have := not_holds_of_impossible made <|
-    List.all_eq_true.1 h one.answer.action.laxity (List.mem_range.2 (Nat.lt_succ_of_le (laxity_le _)))
+    List.all_eq_true.1 h one.answer.action.laxity
+      (List.mem_range.2 (Nat.lt_succ_of_le (laxity_le _)))
   simp only [Condition.holds_both, Condition.holds_any, List.any_map, List.any_filter,
     Function.comp_def] at this
   grind
@@ -132,13 +139,15 @@ private theorem stricter_of_even {tight wide mixed : Clause → Bool}
     have stricter := stricter first.answer.action.laxity
     have laxer := laxer first.answer.action.laxity
     have other (clause : Clause) (listed : clause ∈ clauses) :
-        mixed clause = if useWide first.answer.action.laxity then wide clause else tight clause := by
+        mixed clause = if useWide first.answer.action.laxity then
+          wide clause else tight clause := by
       by_cases also : wide clause
       · rw [mixes, level clause listed also]
       · simp [mixes, also, mt (implies clause listed) also]
     clear even mixes
     cases chosen : useWide first.answer.action.laxity
-    · rw [firstOf_congr (other := tight) (by simpa only [chosen, Bool.false_eq_true, ↓reduceIte] using other)]
+    · rw [firstOf_congr (other := tight)
+        (by simpa only [chosen, Bool.false_eq_true, ↓reduceIte] using other)]
       clear other; grind [Action.IsStricterOf]
     · rw [firstOf_congr (other := wide) (by simpa only [chosen, ↓reduceIte] using other)]
       clear other; grind [Action.IsStricterOf]
@@ -173,7 +182,8 @@ private theorem of_shortcut {narrows : Action → Bool} (made : abi.Makes call)
       (fun _ one _ other => of_evenlyStrict made h.2 one other)
       (· ≤ own.default.action.laxity) (by grind) (by simp) (by grind)
 
-private theorem onArguments_coarse : table.coarse.onArguments abi call = table.onArguments abi call := by
+private theorem onArguments_coarse : table.coarse.onArguments abi call =
+    table.onArguments abi call := by
   have keeps (answer : Answer) :
       ((table.answers.find? (·.action = answer.action)).getD answer).action = answer.action := by
     cases found : table.answers.find? _
@@ -207,7 +217,8 @@ private theorem exists_override {written narrowed : Table}
 
 private theorem firstOf_split {plans : List Plan} :
     firstOf (·.matches abi call) default (clauses.flatMap (split abi plans)) =
-      firstOf (fun clause => (split abi plans clause).any (·.matches abi call)) default clauses := by
+      firstOf (fun clause => (split abi plans clause).any (·.matches abi call)) default
+        clauses := by
   induction clauses with
   | nil => rfl
   | cons clause rest ih =>
@@ -224,7 +235,8 @@ private theorem matches_split {plans : List Plan} (clause : Clause) :
         (plan.prototype.narrow abi clause.condition).holds abi call) ∨
       (∀ plan ∈ plans, plan.changes abi clause → plan.prototype.number ≠ call.number) ∧
         clause.matches abi call := by
-  simp only [split, List.any_append, List.any_map, List.any_filter, Function.comp_def, List.any_cons,
+  simp only [split, List.any_append, List.any_map, List.any_filter,
+    Function.comp_def, List.any_cons,
     List.any_nil, Clause.matches, covers_single, covers_foldl_without, Prototype.narrowClause]
   simp
   grind
@@ -262,7 +274,8 @@ private theorem verdict_split {plan : Prototype → Plan} (keeps : ∀ it, (plan
     cases condition : clause.condition <;> simp [condition, Condition.isAlways] at always
     split <;> rfl
 
-private theorem Table.verdict_eq_own : table.verdict abi call = (table.own call.number).onArguments abi call :=
+private theorem Table.verdict_eq_own : table.verdict abi call =
+    (table.own call.number).onArguments abi call :=
   (onArguments_only _).symm
 
 private theorem verdict_kernel (isFor : prototype.IsFor prototypes call) :
@@ -285,13 +298,15 @@ theorem Table.verdict_kernel_of_plain (isFor : prototype.IsFor prototypes call)
   rw [verdict_kernel isFor, Table.verdict_eq_own]
   exact firstOf_congr fun _ _ => Prototype.holds_narrow_of_plain plain
 
-private theorem prototype_stricterPlan : (stricterPlan abi prototype own).prototype = prototype := by
+private theorem prototype_stricterPlan : (stricterPlan abi prototype own).prototype =
+    prototype := by
   unfold stricterPlan
   repeat' split
   all_goals rfl
 
 private theorem number_of_override {clause : Clause}
-    (member : clause ∈ (stricterPlan abi prototype own).overrides) (matched : clause.matches abi call) :
+    (member : clause ∈ (stricterPlan abi prototype own).overrides)
+    (matched : clause.matches abi call) :
     prototype.number = call.number := by
   unfold stricterPlan at member
   repeat' split at member
@@ -311,7 +326,8 @@ theorem Table.verdict_stricter (made : abi.Makes call) (isFor : prototype.IsFor 
       clause ∈ (stricterPlan abi prototype (table.own call.number)).overrides) := by
     intro clause matched
     simp only [← all, List.flatMap_map, List.mem_flatMap]
-    exact ⟨fun ⟨it, listed, h⟩ => by rwa [only it listed (number_of_override h matched), number] at h,
+    exact ⟨fun ⟨it, listed, h⟩ => by rwa [only it listed (number_of_override h matched), number]
+      at h,
       fun h => ⟨prototype, member, number ▸ h⟩⟩
   rw [number]
   clear all only member
@@ -327,8 +343,10 @@ theorem Table.verdict_stricter (made : abi.Makes call) (isFor : prototype.IsFor 
   · rw [firstOf_none (by grind)]
     exact of_shortcut made ‹_›
   · rename_i narrowed
-    have kernel : table.mixed abi prototype (fun _ => true) call = narrowed.onArguments abi call := by
-      rw [onArguments_coarse, Table.onArguments, firstOf_map (change := prototype.narrowClause abi) fun _ => rfl]
+    have kernel : table.mixed abi prototype (fun _ => true) call =
+        narrowed.onArguments abi call := by
+      rw [onArguments_coarse, Table.onArguments, firstOf_map (change := prototype.narrowClause abi)
+        fun _ => rfl]
       rfl
     have sound := @calls_overrides abi call call.number table narrowed
     have complete := @exists_override abi call table narrowed

@@ -29,7 +29,9 @@ def test : Reader Elaborate.Test := do
 /-- 0 and clauses, or 1 and entries; then the default. -/
 def layer : Reader Layer := do
   let rules ← if ← flag then
-      Rules.profile <$> list do return ⟨← calls, ← list route, ← list test, ← answer⟩
+      Rules.profile <$> list do
+        let calls ← calls
+        return { calls, routes := ← list route, tests := ← list test, answer := ← answer }
     else
       Rules.ordered <$> list do
         return ⟨← calls, ← list route, ← condition (← read).size, ← answer⟩
@@ -94,7 +96,8 @@ def elaborateLayers (request : ByteArray) : ByteArray := Reader.serve request do
   let table := elaborate setting newest older
   let clauses := table.clauses.foldl (init := reply [2, table.clauses.length.toUInt32])
     fun bytes clause =>
-      let words := answerWords clause.answer ++ listWords clause.calls fun ⟨first, last⟩ => [first, last]
+      let words :=
+        answerWords clause.answer ++ listWords clause.calls fun ⟨first, last⟩ => [first, last]
       pushCondition (words.foldl pushWord bytes) clause.condition
   let written := (newest :: older).flatMap fun
     | ⟨.ordered clauses, _⟩ => clauses

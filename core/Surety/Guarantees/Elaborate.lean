@@ -78,7 +78,8 @@ theorem plain_call_keeps_verdict (plain : prototype.IsPlain call) (reading : Rea
   have kernel : layer.verdict { setting with reading := .kernel } call =
       layer.verdict { setting with reading := .written } call := by
     by_cases newer : layer.IsNewer setting call
-    · rw [Layer.verdict_of_newer made.2 (by exact newer), Layer.verdict_of_newer made.2 (by exact newer)]
+    · rw [Layer.verdict_of_newer made.2 (by exact newer),
+        Layer.verdict_of_newer made.2 (by exact newer)]
     · rw [Layer.verdict_of_visible made.2 (by exact newer) (by exact visible),
         Layer.verdict_of_visible made.2 (by exact newer) (by exact visible)]
       exact Table.verdict_kernel_of_plain isFor plain
@@ -88,6 +89,13 @@ theorem plain_call_keeps_verdict (plain : prototype.IsPlain call) (reading : Rea
   · exact (default_is_stricter_reading made isFor visible).1.elim id (·.trans kernel)
 
 end
+
+/-- Nor does any change that of a call without a prototype. -/
+theorem unknown_call_keeps_verdict (reading : Reading) (table : Table)
+    (unknown : ∀ prototype ∈ setting.prototypes, prototype.number ≠ call.number) :
+    (table.read setting.abi setting.prototypes reading).verdict setting.abi call =
+      table.verdict setting.abi call :=
+  Table.verdict_read_of_unknown reading unknown
 
 /-! ## Hidden arguments -/
 
@@ -139,12 +147,13 @@ theorem boundary_is_named (positive : 0 < highest setting.routes layer.named) :
 `Follows` libseccomp's order: it is that of the entry which is sure to come first, and otherwise no
 laxer than that of any which might. -/
 theorem profile_follows_libseccomp (abi : Abi) (all : List Entry) (default : Answer) :
-    let entries := all.filter (·.answer.action != default.action)
+    let entries := effective default.action all
     let verdict := (Layer.written ⟨.profile all, default⟩ abi).verdict abi call
     match (entries.filter (·.tests.isEmpty)).find? (·.matches abi call) with
     | some entry => verdict = entry.answer.action
     | none =>
-      Follows abi call (occursIn entries) default.action (entries.filter (!·.tests.isEmpty)) verdict :=
+      Follows abi call (occursIn entries) default.action (entries.filter (!·.tests.isEmpty))
+        verdict :=
   verdict_ofProfile abi call all default
 
 /-! ## Stacks -/

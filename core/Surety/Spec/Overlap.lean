@@ -60,6 +60,9 @@ structure Entry where
   tests : List Test
   /-- The verdict if all of them hold. -/
   answer : Answer
+  /-- The least lower bound that an earlier entry puts on its last argument. `withFloors` sets
+  it. -/
+  floor : UInt64 := 0
 
 /-- Whether the entry applies to the call. -/
 def Entry.matches (entry : Entry) (abi : Abi) (call : Call) : Bool :=
@@ -70,6 +73,15 @@ def Operator.family : Operator → Nat
   | .eq | .ne | .masked _ => 0
   | .lt | .le => 1
   | .gt | .ge => 2
+
+/-- The entries with their floors, given those of each argument so far. -/
+def withFloors (floors : Vector UInt64 6) : List Entry → List Entry
+  | [] => []
+  | entry :: rest =>
+    let lowered := (entry.tests.filter (·.operator.family = 2)).foldl (init := floors)
+      fun floors test => floors.set test.index (min floors[test.index] test.value)
+    { entry with floor := (entry.tests.getLast?.map (floors[·.index])).getD 0 } ::
+      withFloors lowered rest
 
 /-- A test's place on its level: by falling argument, by family, then by value, which rises for
 upper bounds and otherwise falls. -/
@@ -97,29 +109,39 @@ def Operator.keepApart : Operator → Operator → Bool
   | _, _ => true
 
 /-- Whether places settle the order of two entries with these tests. `occurs` says which tests the
-profile has, and `inOrder` whether the first entry is also the first in the file. -/
-def settled (whole : Bool) (occurs : Test → Bool) (inOrder : Bool) : List Test → List Test → Bool
+profile has, `inOrder` whether the first entry is also the first in the file, and `floor` is its.
+
+Lower bounds on a whole register share one node for upper halves above 0. That takes the action of
+the last bound to be inserted that lies above the first one. -/
+def settled (whole : Bool) (occurs : Test → Bool) (inOrder : Bool) (floor : UInt64) :
+    List Test → List Test → Bool
   | [], rest => inOrder && !rest.isEmpty
   | _, [] => false
   | first :: more, second :: others =>
     if first = second then
       (!whole || first.operator.family = 0 && first.operator != .ne) &&
-        settled whole occurs inOrder more others
+        settled whole occurs inOrder floor more others
     else if first.place = second.place then false
     else if first.index != second.index then true
     else if first.operator.family = 0 then
       !whole || second.operator.family != 0 || first.operator.keepApart second.operator
     else
       !first.sharesNode occurs && !second.sharesNode occurs &&
-        (!whole || more.isEmpty && others.isEmpty && (first.value ||| second.value) >>> 32 == 0)
+        (!whole || more.isEmpty && others.isEmpty && (first.value ||| second.value) >>> 32 == 0 &&
+          !(first.operator.family = 2 && inOrder && floor < second.value))
 
 /-- Whether libseccomp is sure to try the first of two conditional entries before the second. -/
 def Entry.precedes (abi : Abi) (occurs : Test → Bool) (first second : Entry) : Bool :=
-  settled (comparesWhole abi) occurs (first.answer.origin < second.answer.origin) first.tests
-    second.tests && first.place < second.place
+  settled (comparesWhole abi) occurs (first.answer.origin < second.answer.origin) first.floor
+    first.tests second.tests && first.place < second.place
+
+/-- The entries that count. Runtimes skip those that repeat the default. -/
+def effective (default : Action) (entries : List Entry) : List Entry :=
+  withFloors (.replicate 6 0xffffffffffffffff) (entries.filter (·.answer.action != default))
 
 /-- Whether some entry makes the test. -/
-def occursIn (entries : List Entry) (test : Test) : Bool := (entries.flatMap (·.tests)).contains test
+def occursIn (entries : List Entry) (test : Test) : Bool :=
+  (entries.flatMap (·.tests)).contains test
 
 /-- What an order of entries must give a call. -/
 structure Follows (abi : Abi) (call : Call) (occurs : Test → Bool) (default : Action)

@@ -50,13 +50,24 @@ impl Resolved {
     /// If the policy has no such rule.
     pub fn origin(&self, reason: Reason) -> &Origin {
         match reason {
-            Reason::Rule { abi, position } => {
-                let section = self.policy.sections.iter().position(|it| it.abi == abi);
-                &self.origins[section.expect("a rule lies in a section")][position]
-            }
+            Reason::Rule { abi, position } => &self.origins[self.section(abi)][position],
             Reason::Default => &self.default_origin,
             Reason::Foreign => self.foreign_origin.as_ref().unwrap_or(&self.default_origin),
         }
+    }
+
+    /// How a rule follows from its statement.
+    ///
+    /// # Panics
+    ///
+    /// If the policy has no such rule.
+    pub fn cause(&self, abi: Abi, position: usize) -> Cause {
+        self.causes[self.section(abi)][position]
+    }
+
+    pub(crate) fn section(&self, abi: Abi) -> usize {
+        let section = self.policy.sections.iter().position(|it| it.abi == abi);
+        section.expect("a rule lies in a section")
     }
 
     /// Compiles the policy, with short paths for its frequent calls.

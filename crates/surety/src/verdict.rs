@@ -4,7 +4,7 @@ use std::fmt;
 
 use miette::{Result, miette};
 use serde_json::{Value, json};
-use surety_core::{Action, Call, Decision, Filter, Reason};
+use surety_core::{Action, Call, Decision, Filter, Reason, elaborate};
 use surety_policy::{Origin, Resolved, tables};
 
 use crate::input::{Content, Input};
@@ -17,7 +17,8 @@ pub struct Verdict<'a> {
 
 #[derive(Clone)]
 pub enum Cause<'a> {
-    Rule(&'a Origin),
+    /// A rule, and how it follows from its statement.
+    Rule(&'a Origin, elaborate::Cause),
     Default(&'a Origin),
     /// The policy does not cover the call's ABI, and may say what happens then.
     Foreign(Option<&'a Origin>),
@@ -46,7 +47,10 @@ impl Input {
     /// Finds the line behind a policy's decision.
     pub fn explain(resolved: &Resolved, decision: Decision) -> Verdict<'_> {
         let cause = match decision.reason {
-            Reason::Rule { .. } => Cause::Rule(resolved.origin(decision.reason)),
+            Reason::Rule { abi, position } => Cause::Rule(
+                resolved.origin(decision.reason),
+                resolved.cause(abi, position),
+            ),
             Reason::Default => Cause::Default(&resolved.default_origin),
             Reason::Foreign => Cause::Foreign(resolved.foreign_origin.as_ref()),
         };
@@ -78,7 +82,7 @@ impl Input {
 impl Cause<'_> {
     pub fn to_json(&self) -> Value {
         let (kind, origin) = match *self {
-            Cause::Rule(origin) => ("rule", Some(origin)),
+            Cause::Rule(origin, _) => ("rule", Some(origin)),
             Cause::Default(origin) => ("default", Some(origin)),
             Cause::Foreign(origin) => ("foreign", origin),
             Cause::Return { result, ref path } => {
@@ -102,7 +106,7 @@ impl fmt::Display for Cause<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const FOREIGN: &str = "the policy does not cover this ABI";
         let (origin, remark) = match *self {
-            Cause::Rule(origin) => (origin, None),
+            Cause::Rule(origin, cause) => (origin, remark(cause)),
             Cause::Default(origin) => (origin, Some("no rule matches")),
             Cause::Foreign(Some(origin)) => (origin, Some(FOREIGN)),
             Cause::Foreign(None) => return f.write_str(FOREIGN),
@@ -121,5 +125,14 @@ impl fmt::Display for Cause<'_> {
             origin.location.file, origin.location.line, origin.text
         )?;
         remark.map_or(Ok(()), |remark| write!(f, " ({remark})"))
+    }
+}
+
+const fn remark(cause: elaborate::Cause) -> Option<&'static str> {
+    match cause {
+        elaborate::Cause::Written | elaborate::Cause::Newer => None,
+        elaborate::Cause::Widths => Some("for the bits that the kernel reads"),
+        elaborate::Cause::Hidden => Some("the arguments are hidden, so the strictest applies"),
+        elaborate::Cause::Overlap => Some("the stricter of two entries without an order"),
     }
 }

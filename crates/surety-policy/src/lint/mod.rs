@@ -130,17 +130,13 @@ impl<'a> Linter<'a> {
         chain.map_or(&[], |chain| &chain.links)
     }
 
-    fn section(&self, abi: Abi) -> usize {
-        (self.abis().position(|it| it == abi)).expect("a link lies in a section")
-    }
-
     fn condition(&self, abi: Abi, link: &Link) -> &'a Condition {
-        &self.resolved.policy.sections[self.section(abi)].rules[link.position].condition
+        &self.resolved.policy.sections[self.resolved.section(abi)].rules[link.position].condition
     }
 
     /// Whether the link carries the rules on a direct call to one whose arguments are hidden.
     fn is_extension(&self, chain: &Chain, link: &Link) -> bool {
-        self.resolved.causes[self.section(chain.abi)][link.position] == Cause::Hidden
+        self.resolved.cause(chain.abi, link.position) == Cause::Hidden
     }
 
     fn origin(&self, abi: Abi, link: &Link) -> &'a Origin {

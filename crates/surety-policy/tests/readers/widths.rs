@@ -196,23 +196,24 @@ fn the_default_is_the_stricter_of_two_readings() {
 fn closing_upper_halves_keeps_long_lists_short() {
     let mut rng = Rng::with_seed(0);
     let values = Vec::from_iter((0..600).map(|_| rng.u32(..0xffff_0000)));
-    let lists: [(&str, &dyn Fn(usize, u32) -> String); 5] = [
-        ("allow", &|_, it| {
+    type Line = fn(usize, u32) -> String;
+    let lists: [(&str, Line); 5] = [
+        ("allow", |_, it| {
             format!("errno(EPERM) ioctl if arg1 == {it}")
         }),
-        ("allow", &|at, it| {
+        ("allow", |at, it| {
             format!("trace({at}) ioctl if arg1 == {it}")
         }),
-        ("trap", &|_, it| {
+        ("trap", |_, it| {
             format!("allow ioctl if arg1 in {it}..{}", it + 9)
         }),
-        ("trap", &|at, it| {
+        ("trap", |at, it| {
             format!(
                 "{} ioctl if arg1 == {it}",
                 ["allow", "kill_process"][at % 2]
             )
         }),
-        ("allow", &|_, it| {
+        ("allow", |_, it| {
             format!("trap fcntl if cmd == F_SETFL and arg == {it}")
         }),
     ];

@@ -179,7 +179,7 @@ fn needed<'a>(
         match verdict.cause {
             Cause::Default(_) if verdict.action != Action::Allow => needed.extend(permits),
             _ if verdict.action.runs() => {}
-            Cause::Rule(origin) if *origin == own.default_origin && can_be_allowed(call) => {
+            Cause::Rule(origin, _) if *origin == own.default_origin && can_be_allowed(call) => {
                 needed.extend(permits);
             }
             cause => {

@@ -176,6 +176,24 @@ fn a_hidden_call_gets_the_strictest_action_that_the_direct_one_can() {
 }
 
 #[test]
+fn eval_says_how_a_verdict_follows_from_its_line() {
+    let folder = Folder::new().with(
+        "p.scpl",
+        "default trap\nallow socket if arg0 < 38 or arg0 > 40",
+    );
+    for (call, remark) in [
+        ("socket 0x100000028", "for the bits that the kernel reads"),
+        (
+            "--arch x86 socketcall 1",
+            "the arguments are hidden, so the strictest applies",
+        ),
+    ] {
+        let output = folder.sh(&format!("surety eval p.scpl {call}")).success();
+        assert_eq!(output, format!("trap\np.scpl:1: default trap ({remark})\n"));
+    }
+}
+
+#[test]
 fn overlapping_entries_follow_libseccomp_or_else_the_strictest_wins() {
     let entry = |action, operator, value| {
         format!(
