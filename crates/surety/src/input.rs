@@ -42,7 +42,8 @@ pub struct ReadOptions {
     /// Which policy to take from a file that holds several
     #[arg(long)]
     name: Option<String>,
-    /// The input's format: scpl, oci, seccompiler, minijail, kafel, nsjail, systemd, or bpf for a
+    /// The input's format: scpl, oci, seccompiler, minijail (or libminijail or minijail-compiler, to choose
+    /// its parser), kafel, nsjail, systemd, or bpf for a
     /// compiled filter [default: by name and content]
     #[arg(long, value_name = "FORMAT", value_parser = parse_format)]
     from: Option<InputFormat>,

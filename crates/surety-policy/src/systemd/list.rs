@@ -47,23 +47,12 @@ impl List {
         list
     }
 
-    /// systemd writes to its manager once the filter is on, so it lets `write` through whatever the
-    /// unit says. This gives the assignment that said otherwise.
-    pub fn allow_write(&mut self) -> Option<Rc<Origin>> {
-        let earlier = self.mentions.get("write");
-        let denial = earlier.filter(|it| it.inverted).map(|it| it.origin.clone());
-        if denial.is_some() || (earlier.is_none() && !self.inverted) {
-            let implied = Mention {
-                inverted: false,
-                action: None,
-                origin: Rc::new(explained(
-                    &self.origin,
-                    "SystemCallFilter= always allows write",
-                )),
-            };
-            self.mention(&["write"], &implied);
+    /// The assignment by which a filter denies a call, if it does.
+    pub fn denial_of(&self, call: &str) -> Option<&Origin> {
+        match self.mentions.get(call) {
+            Some(mention) => mention.inverted.then_some(&mention.origin),
+            None => (!self.inverted).then_some(&self.origin),
         }
-        denial
     }
 
     pub fn mention(&mut self, calls: &[&'static str], mention: &Mention) {

@@ -22,7 +22,6 @@ use crate::builder::Builder;
 use crate::include::Includes;
 use crate::source::{Span, Text};
 use crate::{Declared, Diagnostic, Options, Origin, Resolved, Source, host};
-use list::List;
 use reader::Reader;
 use settings::Settings;
 use unit::SECTIONS;
@@ -124,11 +123,8 @@ fn resolve(
     ));
     let unfiltered = text.origin(Span::at(0), "the unit has no SystemCallFilter=");
     let (mut default, mut notes) = ((Action::Allow, unfiltered.clone()), Vec::new());
-    if let Some(denial) = settings.filter.as_mut().and_then(List::allow_write) {
-        notes.push(note(
-            &denial,
-            "systemd lets `write` through all the same, for its own use",
-        ));
+    if let Some(denial) = (settings.filter.as_ref()).and_then(|it| it.denial_of("write")) {
+        notes.push(note(denial, "this denies `write`, as systemd's manual says, although current versions of systemd always let it through"));
     }
     for &abi in &abis {
         let native = options.host_of(abi, &abis);

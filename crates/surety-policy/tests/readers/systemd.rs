@@ -370,16 +370,12 @@ fn only_comments_may_be_in_another_encoding() {
 }
 
 #[test]
-fn write_is_always_allowed() {
-    let allowing = unit("SystemCallFilter=read");
-    assert_eq!(
-        answers(&allowing, ["write", "writev"]),
-        [Allow, KillProcess]
-    );
-    assert_eq!(warnings(&allowing), [""; 0]);
-    let denying = unit("SystemCallFilter=~@basic-io");
-    assert_eq!(answers(&denying, ["write", "writev"]), [Allow, KillProcess]);
-    assert!(warnings(&denying)[0].contains("lets `write` through"));
+fn write_is_denied_as_the_manual_says_with_a_warning() {
+    for line in ["SystemCallFilter=read", "SystemCallFilter=~@basic-io"] {
+        let resolved = unit(line);
+        assert_eq!(answers(&resolved, ["write"]), [KillProcess]);
+        assert!(warnings(&resolved)[0].contains("this denies `write`"));
+    }
 }
 
 fn unfiltered(lines: &str) -> Vec<String> {
