@@ -9,8 +9,8 @@ use crate::{Abi, Action, Condition, Operand, Policy, Rule, Width};
 pub const MAX_CALL_RANGES: usize = 131_072;
 
 /// The most comparisons that a policy may have, over all its ABIs. An empty list inside a
-/// condition counts as one.
-pub const MAX_COMPARISONS: usize = 131_072;
+/// condition counts as one. Closing upper halves can triple those that a file has.
+pub const MAX_COMPARISONS: usize = 98_304;
 
 /// How many negations and lists may enclose a comparison.
 pub const MAX_NESTING: usize = 256;

@@ -20,7 +20,8 @@ fn a_clean_policy_passes_in_silence() {
 #[test]
 fn a_finding_has_its_place_a_witness_and_a_fix() {
     let folder = Folder::new().with("h.scpl", HOLES);
-    let finished = folder.sh("surety lint h.scpl --ignore sibling,multiplexer --ignore=shadowed");
+    let finished =
+        folder.sh("surety lint h.scpl --literal --ignore sibling,multiplexer --ignore=shadowed");
     let lines: Vec<_> = finished.stdout.lines().collect();
     assert_eq!((finished.status, lines.len()), (1, 7), "{finished:#?}");
     assert!(
@@ -30,16 +31,16 @@ fn a_finding_has_its_place_a_witness_and_a_fix() {
     );
     assert_eq!(
         lines[5],
-        "  try:  surety eval h.scpl socket 0x100000028  # allow"
+        "  try:  surety eval h.scpl --literal socket 0x100000028  # allow"
     );
-    assert!(lines[6].contains("--kernel-widths"));
+    assert!(lines[6].contains("without --literal"));
 }
 
 #[test]
 fn every_witness_can_be_pasted() {
     let folder = Folder::new().with("-it's $(a) policy", HOLES);
     let report = folder
-        .sh(r#"surety lint --json --from scpl --ignore pointer -- "-it's \$(a) policy""#)
+        .sh(r#"surety lint --json --literal --from scpl --ignore pointer -- "-it's \$(a) policy""#)
         .json(1);
     let findings = report["findings"].as_array().unwrap();
     let checks = Vec::from_iter(findings.iter().map(|it| it["check"].as_str().unwrap()));
