@@ -10,25 +10,8 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use surety_core::{Abi, Policy};
+pub use surety_policy::DOCKER_CAPABILITIES;
 use surety_policy::{Options, Resolved, Source};
-
-/// The capabilities that Docker gives a container unless told otherwise.
-pub const DOCKER_CAPABILITIES: &[&str] = &[
-    "CAP_AUDIT_WRITE",
-    "CAP_CHOWN",
-    "CAP_DAC_OVERRIDE",
-    "CAP_FOWNER",
-    "CAP_FSETID",
-    "CAP_KILL",
-    "CAP_MKNOD",
-    "CAP_NET_BIND_SERVICE",
-    "CAP_NET_RAW",
-    "CAP_SETFCAP",
-    "CAP_SETGID",
-    "CAP_SETPCAP",
-    "CAP_SETUID",
-    "CAP_SYS_CHROOT",
-];
 
 /// The ABIs of an x86-64 kernel.
 pub const THREE_ABIS: &[Abi] = &[Abi::X86_64, Abi::X86, Abi::X32];

@@ -64,7 +64,6 @@ impl Format {
     /// Chooses by the name's extension or, failing that, by how the content starts. JSON and YAML
     /// are told apart further by their top-level keys.
     pub fn detect(source: &Source) -> Format {
-        let source = &decoded(source);
         match extension(&source.name).as_str() {
             "scpl" => Format::Scpl,
             "kafel" => Format::Kafel,
@@ -80,12 +79,8 @@ impl Format {
 
     /// The format that the content starts as, if there is one.
     pub fn of_content(source: &Source) -> Option<Format> {
-        of_start(&decoded(source))
+        of_start(source)
     }
-}
-
-fn decoded(source: &Source) -> Source {
-    Source::new(&source.name, source.text().into_owned())
 }
 
 fn of_start(source: &Source) -> Option<Format> {

@@ -54,6 +54,7 @@ pub use facts::{Circumstance, Facts};
 pub use format::Format;
 pub use frequency::Frequencies;
 pub use host::{HOST, KernelVersion, runs};
+pub use oci::DOCKER_CAPABILITIES;
 pub use opened::files_opened_by;
 pub use options::{Capability, Lookup, Options, parse_abi};
 pub use reading::{Open, Reading};

@@ -56,12 +56,6 @@ impl Source {
         encoding_rs::UTF_8.decode(&self.bytes).0
     }
 
-    pub(crate) fn content(&self) -> &[u8] {
-        self.bytes
-            .strip_prefix("\u{feff}".as_bytes())
-            .unwrap_or(&self.bytes)
-    }
-
     pub(crate) fn decode(&self) -> Result<Text, Diagnostic> {
         if self.bytes.len() > limits::SOURCE_BYTES {
             let (name, limit) = (&self.name, limits::SOURCE_BYTES >> 20);

@@ -22,7 +22,7 @@ use lexer::{ACTIONS, Lexer, STATEMENTS};
 
 /// Whether this is Kafel rather than Minijail or SCPL, for which its directives are comments.
 pub(crate) fn recognises(source: &Source) -> bool {
-    let content = String::from_utf8_lossy(source.content());
+    let content = source.text();
     let mut lines = content.split(['\n', '\r']).map(str::trim);
     match (lines.clone()).find(|line| !line.is_empty() && !line.starts_with('#')) {
         Some(line) => {

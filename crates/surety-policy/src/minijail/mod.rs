@@ -41,7 +41,7 @@ pub(crate) fn linux_name(name: &str) -> &str {
 /// Whether the first statement is one of Minijail's. In a `.policy` file its call may be misspelt,
 /// and comments alone count too: ChromeOS has such placeholders.
 pub(crate) fn recognises(source: &Source) -> bool {
-    let text = Text::new("", String::from_utf8_lossy(source.content()).into_owned());
+    let text = Text::new("", source.text().into_owned());
     let mut tokens = Tokens::new(&text, false);
     let is_named_so = format::extension(&source.name) == "policy";
     let mut starts_well = || -> Result<bool, Diagnostic> {

@@ -25,7 +25,7 @@ const FIELDS: [(&str, &str); 5] = [
 
 /// Whether it has a field that holds the policy or the command.
 pub(crate) fn recognises(source: &Source) -> bool {
-    let content = String::from_utf8_lossy(source.content());
+    let content = source.text();
     let mut names = [FIELDS[0], FIELDS[1], ("exec_bin", "execBin")]
         .into_iter()
         .flat_map(<[_; 2]>::from);

@@ -5,7 +5,7 @@ use crate::suggest::quoted;
 use crate::{Capability, Diagnostic};
 
 /// The capabilities that Docker gives a container unless it is told otherwise.
-const DEFAULT_CAPABILITIES: [&str; 14] = [
+pub const DOCKER_CAPABILITIES: &[&str] = &[
     "CAP_AUDIT_WRITE",
     "CAP_CHOWN",
     "CAP_DAC_OVERRIDE",
@@ -87,7 +87,7 @@ pub(super) fn capabilities(settings: Fields) -> Result<Vec<Capability>, Diagnost
         true => !dropped.contains(it),
         false => {
             let is_kept = !drops_all && !dropped.contains(it);
-            added.contains(it) || is_kept && DEFAULT_CAPABILITIES.contains(&it.name())
+            added.contains(it) || is_kept && DOCKER_CAPABILITIES.contains(&it.name())
         }
     };
     Ok(Capability::all().filter(is_held).collect())

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use surety_core::{Abi, Action, Argument, Condition, Operand, Relation, Width};
 
+use super::compared_bits;
 use super::machine::Selector;
 use crate::builder::{Builder, join};
 use crate::document::{Field, Fields};
@@ -124,9 +125,10 @@ impl Comparison {
 
     /// libseccomp compares low halves on every ABI with 32-bit pointers, x32 included.
     fn on(&self, abi: Abi) -> Condition {
-        let (width, kept) = match abi {
-            Abi::X86 | Abi::X32 | Abi::Arm => (Width::Bits32, u32::MAX.into()),
-            Abi::X86_64 | Abi::Aarch64 | Abi::Riscv64 => (Width::Bits64, u64::MAX),
+        let kept = compared_bits(abi);
+        let width = match kept {
+            u64::MAX => Width::Bits64,
+            _ => Width::Bits32,
         };
         Condition::Compare {
             relation: self.relation,

@@ -18,6 +18,7 @@ use crate::builder::Builder;
 use crate::document::{self, Field, Fields};
 use crate::source::Text;
 use crate::{Diagnostic, InstallFlags, Lookup, Options, Origin, Resolved, format_action, suggest};
+pub use container::DOCKER_CAPABILITIES;
 use entry::Entry;
 pub(crate) use entry::{ACTIONS, OPERATORS};
 pub(crate) use listing::{Architectures, architectures};

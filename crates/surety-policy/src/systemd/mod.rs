@@ -33,7 +33,7 @@ fn section_for(name: &str) -> Option<&'static str> {
 
 /// Whether it is named as a unit is, or starts with one of a unit's sections.
 pub(crate) fn recognises(source: &Source) -> bool {
-    let content = String::from_utf8_lossy(source.content());
+    let content = source.text();
     let first = (content.split(['\n', '\r']).map(str::trim))
         .find(|line| !line.is_empty() && !line.starts_with(['#', ';']));
     let section = first.and_then(|line| line.strip_prefix('[')?.strip_suffix(']'));
