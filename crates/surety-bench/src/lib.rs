@@ -9,7 +9,7 @@ pub mod targets;
 use std::env;
 use std::path::{Path, PathBuf};
 
-use surety_core::{Abi, Policy};
+use surety_core::Abi;
 pub use surety_policy::DOCKER_CAPABILITIES;
 use surety_policy::{Options, Resolved, Source};
 
@@ -30,30 +30,34 @@ pub fn oci_corpus() -> Option<PathBuf> {
     corpus("oci")
 }
 
-/// Reads a file for one ABI, or its policy of this name, and panics if that fails.
-pub fn read_named(path: &Path, abi: Abi, name: Option<&str>) -> Resolved {
-    let options = Options {
-        abis: vec![abi],
-        name: name.map(String::from),
-        literal: true,
-        ..Options::default()
-    };
-    surety_policy::read(&Source::from_path(path).unwrap(), &options).unwrap()
-}
-
-/// Reads a policy with Surety's readers, and panics if that fails.
-pub fn read_policy(path: &Path, abis: &[Abi], capabilities: &[&str]) -> Policy {
-    let options = Options {
+/// The default options for these ABIs and capabilities.
+pub fn options(abis: &[Abi], capabilities: &[&str]) -> Options {
+    Options {
         abis: abis.to_vec(),
         capabilities: capabilities
             .iter()
             .map(|name| name.parse().unwrap())
             .collect(),
         kernel: KERNEL.parse().unwrap(),
-        literal: true,
         ..Options::default()
-    };
-    surety_policy::read(&Source::from_path(path).unwrap(), &options)
-        .unwrap()
-        .policy
+    }
+}
+
+/// The default options for one ABI, and the policy of this name in a file that holds several.
+pub fn named(abi: Abi, name: &str) -> Options {
+    Options {
+        name: Some(name.into()),
+        ..options(&[abi], &[])
+    }
+}
+
+/// Reads a policy, and panics if that fails.
+pub fn read(path: &Path, options: Options) -> Resolved {
+    surety_policy::read(&Source::from_path(path).unwrap(), &options).unwrap()
+}
+
+/// Reads a policy as its own tool does, to compare the meanings.
+pub fn read_literally(path: &Path, options: Options) -> Resolved {
+    let literal = true;
+    read(path, Options { literal, ..options })
 }

@@ -6,7 +6,7 @@ use std::fs;
 use std::io::{self, Write};
 
 use serde_json::json;
-use surety_bench::{DOCKER_CAPABILITIES, THREE_ABIS, oci_corpus, peer, read_policy};
+use surety_bench::{DOCKER_CAPABILITIES, THREE_ABIS, oci_corpus, options, peer, read_literally};
 use surety_core::diff::{Direction, diff};
 use surety_core::{Abi, Action, Call};
 use surety_policy::tables;
@@ -29,7 +29,7 @@ fn assert_caught(rules: [&[(u8, &str, u64)]; 2], wrong: [u64; 2], direction: Dir
     let file = tempfile::NamedTempFile::with_suffix(".json").unwrap();
     let profile = json!({ "defaultAction": "SCMP_ACT_ERRNO", "syscalls": rules });
     fs::write(&file, profile.to_string()).unwrap();
-    let policy = read_policy(file.path(), &[Abi::X86_64], &[]);
+    let policy = read_literally(file.path(), options(&[Abi::X86_64], &[])).policy;
     let theirs = peer::Profile::read(file.path(), &[Abi::X86_64], &[]).compile();
 
     let verdicts = |call| {
@@ -71,7 +71,7 @@ fn real_profiles_differ_only_on_calls_that_libseccomp_does_not_know() {
     let profiles = Vec::from_iter(fs::read_dir(corpus).unwrap().map(|it| it.unwrap().path()));
     assert!(!profiles.is_empty());
     for path in profiles {
-        let policy = read_policy(&path, THREE_ABIS, DOCKER_CAPABILITIES);
+        let policy = read_literally(&path, options(THREE_ABIS, DOCKER_CAPABILITIES)).policy;
         let theirs = peer::Profile::read(&path, THREE_ABIS, DOCKER_CAPABILITIES).compile();
         let found = diff(&policy, &theirs).unwrap();
         assert_eq!(found.undecided, []);

@@ -4,7 +4,9 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
-use surety_bench::{DOCKER_CAPABILITIES, THREE_ABIS, oci_corpus, paths, peer, read_policy};
+use surety_bench::{
+    DOCKER_CAPABILITIES, THREE_ABIS, oci_corpus, options, paths, peer, read_literally,
+};
 use surety_core::{Abi, Action, Call, Filter, Frequency, Record, compile};
 use surety_policy::tables;
 
@@ -57,7 +59,7 @@ fn calls(abi: Abi, profile: &peer::Profile, filter: &Filter) -> Vec<Call> {
 fn compare(path: &Path, abis: &[Abi], capabilities: &[&str]) {
     let profile = peer::Profile::read(path, abis, capabilities);
     let theirs = profile.compile();
-    let ours = compile(&read_policy(path, abis, capabilities)).unwrap();
+    let ours = compile(&read_literally(path, options(abis, capabilities)).policy).unwrap();
     // Every ABI is called, covered or not.
     for abi in THREE_ABIS.iter().copied().chain([Abi::Aarch64]) {
         let calls = [&ours, &theirs]

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 use surety_bench::minijail::{Compiler, VARIABLE, devices};
 use surety_bench::seccompiler::{THREADS, by_libseccomp, by_seccompiler};
-use surety_bench::{corpus, read_named};
+use surety_bench::{corpus, named, options, read_literally};
 use surety_core::diff::{Change, diff};
 use surety_core::{Abi, Action, Filter};
 use surety_policy::{Resolved, parse_abi, tables};
@@ -52,7 +52,7 @@ fn firecrackers_filters() {
     for abi in [Abi::X86_64, Abi::Aarch64] {
         let path = corpus.join(format!("firecracker-{abi}.json"));
         for name in THREADS {
-            let ours = read_named(&path, abi, Some(name));
+            let ours = read_literally(&path, named(abi, name));
             let theirs = by_seccompiler(&path, abi, name);
             assert_agree(&theirs, &ours, x32_is_foreign(&ours), name);
             if abi == Abi::X86_64 {
@@ -95,7 +95,7 @@ fn generated_json() {
         let filter =
             json!({"mismatch_action": {"errno": 1}, "match_action": "log", "filter": rules});
         fs::write(&path, json!({"main": filter}).to_string()).unwrap();
-        let ours = read_named(&path, Abi::X86_64, None);
+        let ours = read_literally(&path, options(&[Abi::X86_64], &[]));
         let theirs = by_seccompiler(&path, Abi::X86_64, "main");
         assert_agree(&theirs, &ours, x32_is_foreign(&ours), &filter.to_string());
     }
@@ -115,7 +115,10 @@ fn crosvms_policies() {
         let paths = devices(&entry.path());
         assert!(!paths.is_empty());
         for path in paths {
-            let (ours, theirs) = (read_named(&path, abi, None), minijail.compile(&path));
+            let (ours, theirs) = (
+                read_literally(&path, options(&[abi], &[])),
+                minijail.compile(&path),
+            );
             assert_agree(
                 &theirs,
                 &ours,

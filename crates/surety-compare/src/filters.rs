@@ -5,7 +5,7 @@ use std::path::Path;
 
 use miette::{IntoDiagnostic, Result, ensure, miette};
 use surety_bench::peer::Profile;
-use surety_bench::{DOCKER_CAPABILITIES, THREE_ABIS, oci_corpus, read_policy};
+use surety_bench::{DOCKER_CAPABILITIES, THREE_ABIS, oci_corpus, options, read};
 use surety_core::{Abi, Filter, Kind, Record, compile};
 use surety_lab::{Arch, Sshd, Tool};
 
@@ -37,7 +37,8 @@ pub fn all(pair: &Pair) -> Result<Vec<Subject>> {
     };
     let (personality, mprotect) = ((personality, 0xffff_ffff), (mprotect, 0));
     let compiled = |path: &Path, abis| {
-        compile(&read_policy(path, abis, DOCKER_CAPABILITIES)).map_err(|it| miette!("{it:?}"))
+        compile(&read(path, options(abis, DOCKER_CAPABILITIES)).policy)
+            .map_err(|it| miette!("{it:?}"))
     };
 
     let mut seccomp = Vec::new();

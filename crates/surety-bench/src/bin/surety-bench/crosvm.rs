@@ -1,7 +1,7 @@
 //! crosvm's policies for its devices, beside Minijail's compiler.
 
 use surety_bench::minijail::{Compiler, VARIABLE, devices};
-use surety_bench::{corpus, paths, read_named};
+use surety_bench::{corpus, options, paths, read};
 use surety_core::{Abi, compile};
 use surety_policy::{Frequencies, Source};
 
@@ -25,7 +25,7 @@ pub fn run(targets: &mut Targets) {
         "|--------|----------------:|--------------:|-------------------:|-------------------:|"
     );
     for path in devices(&corpus) {
-        let resolved = read_named(&path, Abi::X86_64, None);
+        let resolved = read(&path, options(&[Abi::X86_64], &[]));
         let filters = [
             resolved.compile().unwrap(),
             compile(&resolved.policy).unwrap(),

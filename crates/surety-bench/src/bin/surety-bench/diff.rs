@@ -3,7 +3,9 @@
 use std::fs;
 use std::hint::black_box;
 
-use surety_bench::{DOCKER_CAPABILITIES, KERNEL, THREE_ABIS, oci_corpus, peer, read_policy};
+use surety_bench::{
+    DOCKER_CAPABILITIES, KERNEL, THREE_ABIS, oci_corpus, options, peer, read_literally,
+};
 use surety_core::diff::diff;
 
 use crate::measure;
@@ -27,14 +29,14 @@ pub fn run(targets: &mut Targets) {
     );
     for (title, file) in [("Docker", "moby-default.json"), ("Podman", "podman.json")] {
         let path = corpus.join(file);
-        let policy = read_policy(&path, THREE_ABIS, DOCKER_CAPABILITIES);
+        let policy = read_literally(&path, options(THREE_ABIS, DOCKER_CAPABILITIES)).policy;
         let theirs = peer::Profile::read(&path, THREE_ABIS, DOCKER_CAPABILITIES);
         let filter = theirs.compile();
         let saved = tempfile::NamedTempFile::with_suffix(".bpf").unwrap();
         fs::write(&saved, filter.to_bytes()).unwrap();
 
         let mut arguments = Vec::from([&path, saved.path()].map(|it| it.display().to_string()));
-        arguments.push(format!("--kernel={KERNEL}"));
+        arguments.extend(["--literal".into(), format!("--kernel={KERNEL}")]);
         arguments.extend(THREE_ABIS.iter().map(|abi| format!("--arch={abi}")));
         arguments.push(format!("--cap={}", DOCKER_CAPABILITIES.join(",")));
         let process = || measure::process("diff", &arguments);

@@ -1,7 +1,7 @@
 //! Firecracker's three filters, beside libseccomp and seccompiler.
 
 use surety_bench::seccompiler::{THREADS, by_libseccomp, by_seccompiler};
-use surety_bench::{corpus, paths, peer, read_named};
+use surety_bench::{corpus, named, paths, peer, read};
 use surety_core::Abi;
 
 use crate::targets::Targets;
@@ -24,9 +24,7 @@ pub fn run(targets: &mut Targets) {
     println!("|--------|----------------:|------:|--------------:|------:|--------------------:|");
     for name in THREADS {
         let filters = [
-            read_named(&path, Abi::X86_64, Some(name))
-                .compile()
-                .unwrap(),
+            read(&path, named(Abi::X86_64, name)).compile().unwrap(),
             by_libseccomp(&path, name, 2),
             by_seccompiler(&path, Abi::X86_64, name),
         ];

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use fastrand::Rng;
-use surety_bench::{THREE_ABIS, oci_corpus, read_policy};
+use surety_bench::{THREE_ABIS, oci_corpus, options, read};
 use surety_capture::Link;
 use surety_capture::libpcap::Libpcap;
 use surety_core::jit::{Options, Target};
@@ -96,7 +96,7 @@ fn subjects() -> Vec<(String, Kind, Filter)> {
     let mut subjects = Vec::new();
     match oci_corpus() {
         Some(corpus) => {
-            let policy = read_policy(&corpus.join("moby-default.json"), THREE_ABIS, &[]);
+            let policy = read(&corpus.join("moby-default.json"), options(THREE_ABIS, &[])).policy;
             let filter = compile(&policy).unwrap();
             subjects.push(("Docker, three ABIs".into(), Kind::Seccomp, filter));
         }

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::hint::black_box;
 use std::path::Path;
 
-use surety_bench::{DOCKER_CAPABILITIES, KERNEL, THREE_ABIS, oci_corpus, paths, peer, read_policy};
+use surety_bench::{
+    DOCKER_CAPABILITIES, KERNEL, THREE_ABIS, oci_corpus, options, paths, peer, read,
+};
 use surety_core::{Abi, compile};
 use surety_policy::tables;
 
@@ -97,7 +99,7 @@ fn compare(
     theirs: &peer::Profile,
     targets: &mut Targets,
 ) {
-    let policy = read_policy(path, case.abis, capabilities);
+    let policy = read(path, options(case.abis, capabilities)).policy;
     let filters = [compile(&policy).unwrap(), theirs.compile()];
     let length = filters.each_ref().map(|filter| filter.records().len());
     let worst = filters.each_ref().map(paths::worst);
