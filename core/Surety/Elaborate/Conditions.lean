@@ -77,11 +77,13 @@ def without (calls : List CallRange) (number : UInt32) : List CallRange :=
         (if number < range.last then [⟨number + 1, range.last⟩] else [])
     else [range]
 
-/-- Whether the diagrams show that no call of the ABI satisfies the condition. -/
-def impossible (abi : Abi) (condition : Condition) : Bool :=
+/-- Whether the diagrams show that no call of the ABI satisfies the condition. They get `steps`, and
+more for each comparison, so that many hard questions cost no more than the policy is long. -/
+def impossible (abi : Abi) (condition : Condition) (steps : Nat := 4000) : Bool :=
   let side (rules : List Rule) := Diff.Side.policy ⟨[⟨abi, rules⟩], .allow, .allow⟩
+  let budget := min (steps + 100 * condition.size) 400000
   condition.isNever ||
-    Diff.equivalent (Diff.diff 2000000 (side [⟨everyCall, condition, .killThread⟩]) (side []))
+    Diff.equivalent (Diff.diff budget (side [⟨everyCall, condition, .killThread⟩]) (side []))
 
 /-- The conditional clauses that pass a test, as far as the first unconditional one, which takes
 the default's place. -/

@@ -136,8 +136,8 @@ theorem Table.verdict_of_section {policy : Policy} {table : Table}
     ↓reduceIte]
   cases List.find? _ _ <;> rfl
 
-theorem not_holds_of_impossible {condition : Condition} (made : abi.Makes call)
-    (h : impossible abi condition) : condition.holds abi call = false := by
+theorem not_holds_of_impossible {condition : Condition} {steps : Nat} (made : abi.Makes call)
+    (h : impossible abi condition steps) : condition.holds abi call = false := by
   simp only [impossible, Bool.or_eq_true] at h
   rcases h with never | equivalent
   · exact Condition.holds_of_isNever never

@@ -17,8 +17,9 @@ namespace Surety.Elaborate
 
 /-- The first of the strictest answers that some arguments may get. -/
 def Table.strictest (table : Table) (abi : Abi) : Answer :=
+  -- A verdict hangs on this answer, and not only a filter's length, so it gets more steps.
   let isPossible (action : Action) :=
-    table.clauses.isEmpty || !impossible abi (table.gives (·.action = action))
+    table.clauses.isEmpty || !impossible abi (table.gives (·.action = action)) (steps := 60000)
   let strictest := (table.answers.map (·.action)).eraseDups.foldl (init := .allow) fun best it =>
     if it.laxity < best.laxity && isPossible it then it else best
   let origin := ((table.answers.find? (·.action = strictest)).getD table.default).origin

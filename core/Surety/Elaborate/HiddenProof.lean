@@ -27,7 +27,7 @@ private theorem laxity_strictest (table : Table) (made : abi.Makes direct) :
   rw [← Table.action_answerTo]
   refine laxity_foldl _ _ _ _
     (.inr ⟨List.mem_eraseDups.2 (List.mem_map_of_mem table.answerTo_mem), ?_⟩)
-  cases excluded : impossible abi _
+  cases excluded : impossible abi _ _
   · simp
   · simpa using not_holds_of_impossible made excluded
 
