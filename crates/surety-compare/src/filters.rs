@@ -5,7 +5,7 @@ use std::path::Path;
 
 use miette::{IntoDiagnostic, Result, ensure, miette};
 use surety_bench::peer::Profile;
-use surety_bench::{DOCKER_CAPABILITIES, THREE_ABIS, oci_corpus, options, read};
+use surety_bench::{DOCKER_CAPABILITIES, THREE_ABIS, oci_corpus, options, read_literally};
 use surety_core::{Abi, Filter, Kind, Record, compile};
 use surety_lab::{Arch, Sshd, Tool};
 
@@ -37,7 +37,7 @@ pub fn all(pair: &Pair) -> Result<Vec<Subject>> {
     };
     let (personality, mprotect) = ((personality, 0xffff_ffff), (mprotect, 0));
     let compiled = |path: &Path, abis| {
-        compile(&read(path, options(abis, DOCKER_CAPABILITIES)).policy)
+        compile(&read_literally(path, options(abis, DOCKER_CAPABILITIES)).policy)
             .map_err(|it| miette!("{it:?}"))
     };
 

@@ -35,6 +35,7 @@ mod pid;
 mod recipes;
 mod released;
 mod run;
+mod runc;
 mod text;
 mod traced;
 mod units;
