@@ -68,7 +68,7 @@ fn likeness(outlines: [&Outline; 2], machine: &str, mirrors: &[(Abi, [ByCall; 2]
         let said = || calls.iter().filter_map(|it| it.get(name)).flatten();
         // The machine's registers may be narrower than the mirror's, but not wider.
         let serves = |abi| {
-            let is_wide = matches!(abi, Abi::X86_64 | Abi::Aarch64 | Abi::Riscv64);
+            let is_wide = oci::compared_bits(abi) == u64::MAX;
             said().all(|it| *it.1 == Condition::ALWAYS || is_wide && fits_32_bits(it.1))
         };
         let is_mirrored = mirrors.iter().any(|(abi, there)| {

@@ -123,7 +123,6 @@ impl Comparison {
         })
     }
 
-    /// libseccomp compares low halves on every ABI with 32-bit pointers, x32 included.
     fn on(&self, abi: Abi) -> Condition {
         let kept = compared_bits(abi);
         let width = match kept {
