@@ -1,5 +1,6 @@
 module
 
+public import Surety.Guarantees.Claim
 public import Surety.Guarantees.Compile
 public import Surety.Guarantees.Diff
 public import Surety.Guarantees.Elaborate

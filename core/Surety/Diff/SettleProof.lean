@@ -31,25 +31,32 @@ private theorem rank_lt_allow {action : Action} (other : action ≠ .allow) :
     omega
   · decide
 
-private theorem verdict_filters {side : Side} {stack : Stack} (is : side.filters = some stack)
+/-- A policy's one filter returns its verdict. -/
+theorem run_filters {policy : Policy} {stack : Stack}
+    (is : (Side.policy policy).filters = some stack) (call : Call) :
+    ∃ program, stack = [program] ∧
+      Bpf.run (.call call) program = .ok (policy.verdict call).code := by
+  cases compiled : Compile.compile policy with
+  | error => simp [Side.filters, compiled, Except.toOption] at is
+  | ok bytes =>
+    obtain ⟨program, rfl, -, returns⟩ := Compile.compile_sound compiled
+    obtain rfl : [program] = stack := by
+      simpa [Side.filters, compiled, Bpf.decode_encode, Except.toOption] using is
+    exact ⟨program, rfl, (returns _ _ (Compile.lower_verdict policy call)).run⟩
+
+theorem verdict_filters {side : Side} {stack : Stack} (is : side.filters = some stack)
     (call : Call) : stack.verdict call = side.verdict call := by
   cases side with
   | stack filters => cases is; rfl
   | policy policy =>
-    cases compiled : Compile.compile policy with
-    | error => simp [Side.filters, compiled, Except.toOption] at is
-    | ok bytes =>
-      obtain ⟨program, rfl, -, returns⟩ := Compile.compile_sound compiled
-      obtain rfl : [program] = stack := by
-        simpa [Side.filters, compiled, Bpf.decode_encode, Except.toOption] using is
-      have runs := (returns _ _ (Compile.lower_verdict policy call)).run
-      have wins (action : Action) : (if rank action.code < rank Action.allow.code then action.code
-          else Action.allow.code) = action.code := by
-        by_cases allows : action = .allow
-        · rw [allows, ite_self]
-        · exact if_pos (rank_lt_allow allows)
-      rw [Stack.verdict, Stack.run, List.foldlM_cons, runs]
-      exact congrArg (fun result => Except.ok (Action.ofResult result)) (wins _)
+    obtain ⟨program, rfl, runs⟩ := run_filters is call
+    have wins (action : Action) : (if rank action.code < rank Action.allow.code then action.code
+        else Action.allow.code) = action.code := by
+      by_cases allows : action = .allow
+      · rw [allows, ite_self]
+      · exact if_pos (rank_lt_allow allows)
+    rw [Stack.verdict, Stack.run, List.foldlM_cons, runs]
+    exact congrArg (fun result => Except.ok (Action.ofResult result)) (wins _)
 
 private theorem ruledOut_sound {change : Sat.Change} {within skipped : List Region} {certificate}
     (ruled : ruledOut old new change within skipped certificate) (inside : inAny within call)

@@ -1,5 +1,6 @@
 module
 
+import Surety.Export.Claim
 import Surety.Export.Compile
 import Surety.Export.Diff
 import Surety.Export.Elaborate
@@ -26,6 +27,7 @@ def services : List (ByteArray × Reader ByteArray) :=
     ("jit", jit), ("outline", outline), ("link", link),
     ("diag-audit", auditBytecode), ("diag-decode", decodeBytecode), ("diag-run", runBytecode),
     ("diff", diffSides), ("diff-on-calls", diffOnCalls), ("settle", settleSides),
+    ("claim", testClaim), ("claim-stacks", claimStacks),
     ("sat-clauses", satClauses), ("sat-refutes", satRefutes), ("sat-confirm", satConfirm)]
 
 /-- Replies to a request that its service reads to the end. No other reply is empty. -/

@@ -29,8 +29,7 @@ impl Input {
                 "bundle": bundle.to_string_lossy(),
             },
         });
-        let outline = self.policy().and_then(|it| it.declared.outline.as_ref());
-        if let Some(metadata) = outline.and_then(|it| it.listener_metadata.as_deref()) {
+        if let Some(metadata) = self.policy().and_then(|it| it.listener_metadata.as_deref()) {
             state["metadata"] = metadata.into();
         }
         state.to_string().into()

@@ -7,6 +7,7 @@ use surety_core::elaborate::{Answer, Clause, Layer, Route, Rules, Test};
 use surety_core::{Abi, Action, Condition, Rule};
 
 use crate::elaborate::{Draft, Newer};
+use crate::slips::{self, Slip};
 use crate::text::{Span, Text};
 use crate::{Diagnostic, Options, Origin, Resolved, limits, multiplex, tables};
 
@@ -27,6 +28,7 @@ pub(crate) struct Builder {
     comparisons: usize,
     warnings: Vec<Diagnostic>,
     warned: HashSet<(Arc<str>, Span)>,
+    pub slips: Vec<Slip>,
 }
 
 pub(crate) fn comparisons(condition: &Condition) -> usize {
@@ -155,6 +157,22 @@ impl Builder {
         Ok(())
     }
 
+    /// Takes note of a call that the author names, in case it is denied on an ABI that lacks it.
+    pub fn mention(&mut self, abi: Abi, name: &str, action: Action, origin: &Origin) {
+        if slips::is_denial(abi, action)
+            && !multiplex::can_call(abi, name)
+            && let Some(call) = tables::known_call(name)
+        {
+            let (kind, origin) = (slips::Kind::Absent(None), origin.clone());
+            self.slips.push(Slip {
+                kind,
+                abi,
+                call,
+                origin,
+            });
+        }
+    }
+
     /// Warns once for each place. The cause is lazy because finding a suggestion is slow.
     pub fn warn(&mut self, text: &Text, span: Span, cause: impl FnOnce() -> String) {
         if self.warned.insert((text.name.clone(), span)) && self.warnings.len() < limits::WARNINGS {
@@ -193,11 +211,22 @@ impl Builder {
             newer: self.newer,
         };
         let (mut warnings, mut surprising) = (self.warnings, HashSet::new());
-        let resolved = draft.elaborate(options, |Origin { location, .. }, cause| {
+        let mut warn = |Origin { location, .. }: &Origin, cause: &dyn Fn() -> String| {
             if surprising.insert(location.clone()) && warnings.len() < limits::WARNINGS {
                 warnings.push(Diagnostic::new(format!("{location}: {}", cause())).into_warning());
             }
-        })?;
+        };
+        let resolved = draft.elaborate(options, &mut warn)?;
+        // The same call may be denied thousands of times, under different conditions.
+        let mut seen = HashSet::new();
+        let slips = self.slips.into_iter();
+        let slips = slips
+            .filter(|it| it.kind != slips::Kind::Absent(None) || seen.insert((it.abi, it.call)));
+        let slips = Vec::from_iter(slips.filter_map(|it| it.confirmed(&resolved.policy)));
+        for slip in &slips {
+            let (mistake, fix) = slip.words();
+            warn(&slip.origin, &|| format!("{mistake}; {fix}"));
+        }
         let left_out = self.warned.len() + surprising.len() - warnings.len();
         if left_out > 0 {
             warnings.push(
@@ -206,6 +235,7 @@ impl Builder {
         }
         Ok(Resolved {
             warnings,
+            slips,
             ..resolved
         })
     }

@@ -30,8 +30,6 @@ pub struct Outline {
     pub(crate) default_errno: Option<String>,
     /// Whether the Security Profiles Operator is told not to install it.
     pub is_disabled: bool,
-    /// What the notification listener is told, if anything.
-    pub listener_metadata: Option<String>,
 }
 
 /// One entry of a profile.

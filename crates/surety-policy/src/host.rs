@@ -156,10 +156,14 @@ pub(crate) fn abi_also_called(name: &str) -> Option<Abi> {
     })
 }
 
-/// Parses an ABI's name. Other tools' names, such as `amd64`, get an error that gives Surety's.
+/// Parses an ABI's name, or its number as audit records give it, such as `c000003e`. Other tools' names, such as `amd64`, get an error that gives Surety's.
 pub fn parse_abi(name: &str) -> Result<Abi, Diagnostic> {
     let lower = name.to_ascii_lowercase();
     if let Some(abi) = Abi::ALL.into_iter().find(|abi| abi.name() == lower) {
+        return Ok(abi);
+    }
+    let number = u32::from_str_radix(lower.trim_start_matches("0x"), 16);
+    if let Some(abi) = number.ok().and_then(Abi::of_audit_arch) {
         return Ok(abi);
     }
     let Some(meant) = abi_also_called(&lower) else {

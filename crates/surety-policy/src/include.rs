@@ -57,6 +57,11 @@ impl Includes {
         self.open(path, real)
     }
 
+    /// Whether an included file is being parsed.
+    pub fn is_inside(&self) -> bool {
+        self.chain.len() > 1
+    }
+
     pub fn leave(&mut self) {
         self.chain.pop();
     }

@@ -8,7 +8,10 @@
 //! | Compile | [`Resolved::compile`], or [`Input::seccomp_filter`] |
 //! | Learn what one call gets, and why | [`Input::verdict`] |
 //! | Compare | [`diff`] |
-//! | Write SCPL or an OCI profile, with a proof | [`Conversion`] |
+//! | Prove what some calls get | [`claims`] |
+//! | Write another format, with a proof | [`Conversion`] |
+//! | Turn filters into a policy, with a proof | [`Lifted`] |
+//! | Read the calls in a log | [`log`] |
 //! | Write a filter as C, Rust or assembly | [`embed`], [`listing`] |
 //!
 //! ```
@@ -28,6 +31,7 @@ mod agent;
 mod builder;
 mod call_text;
 mod capability;
+pub mod claims;
 pub mod compiled;
 mod cursor;
 mod declared;
@@ -45,9 +49,11 @@ mod include;
 mod input;
 mod kafel;
 pub mod libseccomp;
+mod lift;
 pub mod limits;
 pub mod lint;
 pub mod listing;
+pub mod log;
 mod minijail;
 mod multiplex;
 mod normal;
@@ -64,6 +70,7 @@ mod resolved;
 mod scpl;
 mod seccompiler;
 pub mod settings;
+mod slips;
 mod source;
 mod suggest;
 mod systemd;
@@ -82,6 +89,8 @@ pub use format::Format;
 pub use frequency::Frequencies;
 pub use host::{Host, KernelVersion, parse_abi, runs};
 pub use input::{Content, Input};
+pub use lift::Lifted;
+pub use multiplex::can_call;
 pub use oci::DOCKER_CAPABILITIES;
 pub use opened::files_opened_by;
 pub use options::{Lookup, Options};
@@ -92,5 +101,5 @@ pub use resolved::Resolved;
 pub use scpl::{format_action, parse_constant};
 pub use source::Source;
 pub use suggest::nearest;
-pub use verdict::{Cause, Verdict};
-pub use write::{Conversion, Converted, Failure, Inexpressible, Target, write_scpl};
+pub use verdict::{Cause, Verdict, call_to_json};
+pub use write::{Conversion, Converted, Failure, Inexpressible, Refusal, Target, write_scpl};

@@ -126,6 +126,11 @@ pub(crate) fn routes(abi: Abi) -> Vec<Route> {
     .concat()
 }
 
+/// Whether the ABI has the call, by a number of its own or through a multiplexer.
+pub fn can_call(abi: Abi, name: &str) -> bool {
+    Call::named(abi, name).is_some() || each_route_to(abi, |it| it == name).next().is_some()
+}
+
 pub(crate) fn is_multiplexer(abi: Abi, number: u32) -> bool {
     multiplexers(abi).any(|(_, call)| call.number == number)
 }

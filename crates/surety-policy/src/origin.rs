@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde_json::{Value, json};
+
 use crate::Location;
 
 /// The statement or entry behind a rule.
@@ -11,4 +13,12 @@ pub struct Origin {
     pub location: Location,
     /// The rule on one line, shortened if long, and safe to print.
     pub text: Arc<str>,
+}
+
+impl Origin {
+    /// As the reports of `--json` have it.
+    pub fn to_json(&self) -> Value {
+        let Location { file, line, column } = &self.location;
+        json!({ "file": **file, "line": line, "column": column, "text": *self.text })
+    }
 }

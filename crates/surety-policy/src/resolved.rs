@@ -5,6 +5,7 @@ use surety_core::{
     Abi, CompileError, Filter, InstallFlags, Policy, Reason, compile_with_frequencies,
 };
 
+use crate::slips::Slip;
 use crate::{Declared, Diagnostic, Frequencies, Origin, host};
 
 /// A policy with every name resolved, and what the core has no use for.
@@ -26,8 +27,14 @@ pub struct Resolved {
     pub flags: InstallFlags,
     /// The socket of the agent that expects the notification descriptor, as the policy spells it.
     pub listener_path: Option<String>,
+    /// What that agent is told, if anything.
+    pub listener_metadata: Option<String>,
+    /// Whether the file asks to be read as [`Options::literal`](crate::Options::literal) does.
+    pub says_literal: bool,
     /// What is legal but probably not meant.
     pub warnings: Vec<Diagnostic>,
+    /// The warnings that `lint` reports too.
+    pub(crate) slips: Vec<Slip>,
     /// How often the policy says that each call is made, as Minijail's `@frequency` does.
     pub frequencies: Frequencies,
     /// The machines, capabilities and kernels that the file tells apart.

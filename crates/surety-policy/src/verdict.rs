@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde_json::{Value, json};
-use surety_core::{Action, Decision, Outcome, Reason, elaborate};
+use surety_core::{Abi, Action, Call, Decision, Outcome, Reason, elaborate};
 
 use crate::{Origin, Resolved, tables, wording};
 
@@ -52,18 +52,33 @@ impl Verdict<'_> {
     }
 
     pub(crate) fn of_outcome(outcome: Outcome) -> Verdict<'static> {
-        // What Linux makes of results that no policy can ask for.
-        let action = match Action::from_code(outcome.result) {
-            None => Action::KillProcess,
-            Some(Action::Errno(number)) => Action::Errno(number.min(tables::MAX_ERRNO)),
-            Some(action) => action,
-        };
+        let action = action_of_result(outcome.result);
         let cause = Cause::Return {
             result: outcome.result,
             path: outcome.path,
         };
         Verdict { action, cause }
     }
+}
+
+/// What Linux makes of a filter's result, even one that no policy can ask for.
+pub(crate) fn action_of_result(result: u32) -> Action {
+    match Action::from_code(result) {
+        None => Action::KillProcess,
+        Some(Action::Errno(number)) => Action::Errno(number.min(tables::MAX_ERRNO)),
+        Some(action) => action,
+    }
+}
+
+/// A call as the reports of `--json` have it.
+pub fn call_to_json(abi: Abi, call: &Call) -> Value {
+    json!({
+        "abi": abi.name(),
+        "name": tables::call_by_number(abi, call.number).map(|known| known.name),
+        "number": call.number,
+        // Strings, because many readers of JSON round large numbers.
+        "arguments": call.arguments.map(|argument| format!("{argument:#x}")),
+    })
 }
 
 impl Cause<'_> {
@@ -77,16 +92,9 @@ impl Cause<'_> {
                 return json!({ "kind": "return", "result": result, "path": path });
             }
         };
-        match origin {
-            None => json!({ "kind": kind }),
-            Some(Origin { location, text }) => json!({
-                "kind": kind,
-                "file": *location.file,
-                "line": location.line,
-                "column": location.column,
-                "text": **text,
-            }),
-        }
+        let mut json = origin.map_or(json!({}), Origin::to_json);
+        json["kind"] = kind.into();
+        json
     }
 }
 

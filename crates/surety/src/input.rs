@@ -4,12 +4,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use miette::{Result, bail, miette};
+use miette::{Result, miette};
 use surety_core::{Abi, Kind};
 use surety_policy::settings::assumptions;
 use surety_policy::{
     Capability, Content, Diagnostic, Format, Frequencies, Host, Input, KernelVersion, Lookup,
-    Options, Program, Resolved, Source, compiled, parse_abi, printable,
+    Options, Program, Source, compiled, parse_abi, printable,
 };
 
 use crate::kind::FilterKind;
@@ -132,18 +132,6 @@ impl ReadOptions {
             self.warn_of_idle_flags(&input.name);
         }
         Ok(input)
-    }
-
-    /// Reads what must be a policy, and gives its source too.
-    pub fn read_policy(&self, path: &Path) -> Result<(Source, Box<Resolved>)> {
-        let source = load(path)?;
-        if !compiled::is_filter(&source, &self.options())
-            && let Content::Policy(resolved) = self.read(&source)?.content
-        {
-            return Ok((source, resolved));
-        }
-        let name = printable(&source.name);
-        bail!("{name}: this is a compiled filter, and the command needs a policy")
     }
 
     /// Reads an input that is a filter, even one that holds no instruction, unless it is a policy.

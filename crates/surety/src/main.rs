@@ -15,6 +15,7 @@ mod operands;
 mod output;
 mod overwrite;
 mod status;
+mod subject;
 mod trouble;
 
 use std::ffi::c_int;

@@ -3,19 +3,18 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::builder::RangedI64ValueParser;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_parser};
 use libc::pid_t;
 use miette::{Result, ensure};
 use surety_core::Abi;
-use surety_linux::process_filters;
 use surety_policy::diff::Subject;
 use surety_policy::wording::comma_separated;
 use surety_policy::{Source, compiled};
 
 use crate::input::{self, ReadOptions};
 use crate::messages;
+use crate::subject::{of_file, of_process, pid_parser};
 
 const SIDES: [&str; 2] = ["old", "new"];
 
@@ -36,11 +35,6 @@ struct Operand<'a> {
 enum Place {
     File(PathBuf),
     Process(pid_t),
-}
-
-/// The parser for `--pid`.
-pub fn pid_parser() -> RangedI64ValueParser<pid_t> {
-    value_parser!(pid_t).range(1..)
 }
 
 fn reading() -> Command {
@@ -171,16 +165,13 @@ impl Operand<'_> {
     fn load(&self) -> Result<Loaded> {
         let reading = self.reading(&[]);
         let compiled = match *self.place {
-            Place::Process(pid) => {
-                let name = format!("process {pid}");
-                Subject::of_stack(&name, process_filters(pid)?, reading.options())
-            }
+            Place::Process(pid) => of_process(&reading, pid)?,
             Place::File(ref path) => {
                 let source = input::load(path)?;
                 if !compiled::is_filter(&source, &reading.options()) {
                     return Ok(Loaded::Policy(source));
                 }
-                subject(&reading, source)?
+                of_file(&reading, source)?
             }
         };
         Ok(Loaded::Compiled(Box::new(compiled)))
@@ -203,14 +194,6 @@ impl Operand<'_> {
                 "reading the policy for {abis}, as the filter is; choose with --arch"
             ));
         }
-        subject(&self.reading(abis), source)
+        of_file(&self.reading(abis), source)
     }
-}
-
-fn subject(reading: &ReadOptions, source: Source) -> Result<Subject> {
-    Ok(Subject::new(
-        reading.read(&source)?,
-        source,
-        reading.options(),
-    )?)
 }

@@ -42,6 +42,15 @@ pub fn write(path: Option<&Path>, content: Content<'_>) -> Result<()> {
     }
 }
 
+/// Opens a file to add lines to. One that the command has read is refused.
+pub fn open_log(path: &Path) -> Result<File> {
+    let open = || {
+        let file = File::options().append(true).create(true).open(path)?;
+        overwrite::check(&file.metadata()?).map(|()| file)
+    };
+    open().map_err(|error| unwritable(path, &error))
+}
+
 /// Text with each unprintable character, other than tabs and line ends, as `\uXXXX`. In JSON those
 /// can stand only inside a string, which then means the same.
 pub fn escaped(text: &str) -> String {

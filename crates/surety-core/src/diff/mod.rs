@@ -22,6 +22,7 @@
 //! ```
 
 mod change;
+mod claim;
 mod diagrams;
 mod search;
 mod settle;
@@ -29,6 +30,7 @@ mod side;
 
 pub use crate::region::Region;
 pub use change::{Change, Direction, Verdicts, verdicts};
+pub use claim::{Claim, Demand, Tested};
 pub use diagrams::{DEFAULT_BUDGET, Diff, Proved, diff, diff_within};
 pub use search::Obstacle;
 pub use side::{DiffError, InvalidSide, Side};

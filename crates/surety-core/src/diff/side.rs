@@ -49,7 +49,7 @@ impl<'a> From<&'a Filter> for Side<'a> {
 }
 
 impl Side<'_> {
-    fn write(self, request: &mut Request) -> Result<(), InvalidSide> {
+    pub(super) fn write(self, request: &mut Request) -> Result<(), InvalidSide> {
         match self {
             Side::Policy(policy) => {
                 request.word(0).append(&encode::policy(policy)?);

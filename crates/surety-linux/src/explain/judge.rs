@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use surety_core::Call;
-use surety_policy::{Content, Input, Verdict};
+use surety_policy::{Content, Input, Verdict, tables};
 
-use crate::trace::{TestedBits, only_bits};
+use crate::trace::{TestedBits, Tracee, clone3, only_bits};
 
 /// How many allowed calls are remembered.
 const REMEMBERED: usize = 1 << 16;
@@ -29,6 +29,30 @@ impl<'a> Judge<'a> {
             always_allowed: HashMap::new(),
             allowed: HashSet::new(),
         }
+    }
+
+    /// Whether a denial only sends libc to an older call that the input allows.
+    pub fn is_probe(&mut self, caller: Tracee, call: &Call, verdict: &Verdict) -> bool {
+        let Some(abi) = call
+            .abi()
+            .filter(|&it| verdict.action == tables::not_implemented(it))
+        else {
+            return false;
+        };
+        let fallback = match (
+            clone3::flags(caller, call),
+            tables::call_by_number(abi, call.number),
+        ) {
+            (Some(flags), _) => clone3::as_clone(call, flags),
+            (None, Some(known)) if known.name != "clone3" => {
+                let older = tables::fallbacks(known.name)
+                    .flat_map(|it| it.on(abi))
+                    .next();
+                older.map(|(older, _)| Call::new(abi, older.number, call.arguments))
+            }
+            _ => None,
+        };
+        fallback.is_some_and(|it| self.denial(it).is_none())
     }
 
     pub fn denial(&mut self, call: Call) -> Option<Verdict<'a>> {

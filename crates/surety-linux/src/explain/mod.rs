@@ -7,8 +7,10 @@ mod tally;
 
 use std::collections::HashMap;
 use std::ffi::c_int;
+use std::fs::File;
 
 use miette::Result;
+use surety_core::Call;
 use surety_policy::Input;
 
 pub use crate::trace::Described;
@@ -26,29 +28,54 @@ const JOB_CONTROL: [c_int; 5] = [
     libc::SIGCONT,
 ];
 
+/// How a command is watched.
+#[derive(Default)]
+pub struct Watch {
+    /// What the tracer is to have as its standard error.
+    pub report: Option<File>,
+    /// If no filter is installed: the call that starts the command, which is then judged too.
+    pub unfiltered_exec: Option<Call>,
+}
+
 /// Starts to explain what `input` does to the command that the caller is about to become.
 ///
 /// It forks, so the process must have only one thread. `tell` runs in the tracer, which has only
 /// standard error open, and exits when the command has ended. The first process of a PID namespace
 /// is itself the tracer and passes its signals on, and this then returns in a child.
-pub fn start(input: &Input, tell: impl FnMut(Notice)) -> Result<()> {
-    trace::start_tracer(|follower| watch(follower, Judge::new(input), tell))
+pub fn start(input: &Input, how: Watch, tell: impl FnMut(Notice)) -> Result<()> {
+    let exec = how.unfiltered_exec;
+    trace::start_tracer(how.report, |follower| {
+        watch(follower, Judge::new(input), exec, tell)
+    })
 }
 
-fn watch(follower: &mut Follower, mut judge: Judge<'_>, mut tell: impl FnMut(Notice)) {
+fn watch(
+    follower: &mut Follower,
+    mut judge: Judge<'_>,
+    unfiltered_exec: Option<Call>,
+    mut tell: impl FnMut(Notice),
+) {
     let mut tally = Tally::default();
+    if let Some((call, verdict)) = unfiltered_exec.and_then(|it| Some((it, judge.denial(it)?))) {
+        tally.denial(Tracee(follower.command()), call, &verdict, &mut tell);
+    }
     let mut rewound: HashMap<Tracee, Rewound> = HashMap::new();
     while !follower.is_done() {
         let stepped = follower.step(|event| match event {
             Event::Call(caller, call) => {
                 let is_replaced =
                     (rewound.remove(&caller)).is_some_and(|it| it.put_back(call).unwrap_or(false));
-                if !is_replaced && let Some(verdict) = judge.denial(call) {
+                if !is_replaced
+                    && let Some(verdict) = judge.denial(call)
+                    && !judge.is_probe(caller, &call, &verdict)
+                {
                     tally.denial(caller, call, &verdict, &mut tell);
                 }
             }
             // Only under a tracer does a signal that is ignored interrupt a sleep.
-            Event::Signal(receiver, signal) if !JOB_CONTROL.contains(&signal) => {
+            Event::Signal(receiver, signal)
+                if unfiltered_exec.is_none() && !JOB_CONTROL.contains(&signal) =>
+            {
                 // It fails only if the thread has been killed.
                 let avoided =
                     trace::avoid_restart_call(receiver, |call| judge.denial(call).is_none());

@@ -3,25 +3,22 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use surety_core::{Abi, Call};
-use surety_policy::tables;
-
-/// `argument & mask == value`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Test {
-    pub index: usize,
-    pub mask: u64,
-    pub value: u64,
-}
+use surety_policy::tables::{self, Equality};
 
 /// Allows a call whose arguments pass every test.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Entry {
     pub abi: Abi,
     pub number: u32,
-    pub tests: Vec<Test>,
+    pub tests: Vec<Equality>,
 }
 
 impl Entry {
+    pub const fn new(abi: Abi, call: &tables::Call, tests: Vec<Equality>) -> Self {
+        let number = call.number;
+        Entry { abi, number, tests }
+    }
+
     pub fn known(&self) -> Option<&'static tables::Call> {
         tables::call_by_number(self.abi, self.number)
     }
@@ -34,11 +31,7 @@ impl Entry {
 
     /// One of the calls that it allows.
     pub fn example(&self) -> Call {
-        let mut arguments = [0; 6];
-        for test in &self.tests {
-            arguments[test.index] |= test.value;
-        }
-        Call::new(self.abi, self.number, arguments)
+        Call::new(self.abi, self.number, Equality::example(&self.tests))
     }
 
     fn shape(&self) -> Shape {
@@ -48,9 +41,9 @@ impl Entry {
     /// The one entry of this shape that covers it, if there is one.
     fn widened_to(&self, shape: &Shape) -> Option<Entry> {
         let implied = |&(index, mask): &(usize, u64)| {
-            let implies = |it: &&Test| it.index == index && mask & !it.mask == 0;
+            let implies = |it: &&Equality| it.index == index && mask & !it.mask == 0;
             let value = self.tests.iter().find(implies)?.value & mask;
-            Some(Test { index, mask, value })
+            Some(Equality { index, mask, value })
         };
         let tests = shape.iter().map(implied).collect::<Option<_>>()?;
         Some(Entry { tests, ..*self })
@@ -68,6 +61,11 @@ impl Allowlist {
     pub fn covers(&self, entry: &Entry) -> bool {
         let mut shapes = self.0.get(&(entry.abi, entry.number)).into_iter().flatten();
         shapes.any(|(shape, held)| entry.widened_to(shape).is_some_and(|it| held.contains(&it)))
+    }
+
+    /// Whether it allows some use of the entry's call.
+    pub fn names(&self, entry: &Entry) -> bool {
+        self.0.contains_key(&(entry.abi, entry.number))
     }
 
     pub fn add(&mut self, entry: Entry) {
@@ -100,10 +98,16 @@ impl Allowlist {
     }
 }
 
+impl Extend<Entry> for Allowlist {
+    fn extend<All: IntoIterator<Item = Entry>>(&mut self, all: All) {
+        all.into_iter().for_each(|entry| self.add(entry));
+    }
+}
+
 impl FromIterator<Entry> for Allowlist {
     fn from_iter<All: IntoIterator<Item = Entry>>(all: All) -> Self {
         let mut entries = Allowlist::default();
-        all.into_iter().for_each(|entry| entries.add(entry));
+        entries.extend(all);
         entries
     }
 }

@@ -10,7 +10,7 @@ use surety_core::{Abi, Action, Policy};
 use surety_policy::{Content, Input, Options, Resolved, format_action, write_scpl};
 
 use super::Console;
-use super::merge::Draft;
+use super::draft::Draft;
 
 /// An action that no base is expected to use.
 const PLACEHOLDER: Action = Action::Trace(0xbaee);
@@ -52,7 +52,7 @@ pub fn copy_of(base: Base, path: &Path, console: &dyn Console) -> Result<String>
 
     // The writer leaves out a denial that the default would give too, and then it could be learned.
     let distinct = with_default(resolved, PLACEHOLDER, options);
-    let rules = write_scpl(&distinct).map_err(|error| miette!("{name}: {error}"))?;
+    let rules = write_scpl(&distinct, resolved).map_err(|error| miette!("{name}: {error}"))?;
     let [placeholder, default] =
         [PLACEHOLDER, policy.default].map(|it| format_action(Abi::HOST, it));
     let rules = rules.replace(&placeholder, &default);
@@ -64,7 +64,7 @@ pub fn copy_of(base: Base, path: &Path, console: &dyn Console) -> Result<String>
         diff(policy, &copy.policy).is_ok_and(|it| it.equivalent),
         "{name}: cannot prove that its translation to SCPL means the same"
     );
-    for flag in resolved.flags.names() {
+    for flag in (resolved.flags.names()).filter(|it| !copy.flags.names().any(|kept| kept == *it)) {
         console.warn(&format!("{name}: SCPL has no place for {flag}"));
     }
     Ok(text)

@@ -2,213 +2,124 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use surety_core::elaborate::Cause;
-use surety_core::{Abi, Argument, Condition, Operand, Relation};
-use surety_policy::tables::{self, ValueNames};
-use surety_policy::{Format, Options, Source};
+use surety_core::diff::diff;
+use surety_core::{Abi, Action};
+use surety_policy::tables::not_implemented;
 
-use super::allowlist::{Allowlist, Entry, Test};
-use super::topics;
+use super::allowlist::Allowlist;
+use super::{rules, topics};
 
-const OPENING: &str =
+pub const OPENING: &str =
     "# ---- Learned: `surety learn` rewrites what follows. Your own rules go above. ----";
+const RUNTIME: &str = "# Called by the container's runtime, before it starts the program.";
 const IMPLIED: &str = "# Not seen, but needed with other timing, larger input or another machine.";
-const CLONE3: &str = "\
-# No filter can see clone3's flags, so it can make namespaces. To prevent that, put
-# `errno(ENOSYS) clone3` among your own rules: libc then falls back to clone.
-";
-
-/// More ways to pass one condition than `learn` would have written.
-const MAX_ALTERNATIVES: usize = 1 << 16;
+const ABSENT: &str = "# Programs try these, and do without them if the error is ENOSYS.";
+/// Each line of a remark on what the rules leave open starts so.
+const OPEN: &str = "# Open: ";
+/// Stored policies have these lines, which `OPEN` has replaced.
+const ON_CLONE3: [&str; 2] = [
+    "# No filter can see clone3's flags, so it can make namespaces. To prevent that, put",
+    "# `errno(ENOSYS) clone3` among your own rules: libc then falls back to clone.",
+];
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Block {
     pub abis: BTreeSet<Abi>,
     pub seen: Allowlist,
+    pub runtime: Allowlist,
     pub implied: Allowlist,
+    /// The calls that get `ENOSYS`, as far as they are not allowed.
+    pub absent: Allowlist,
+    /// The lines that say what lint finds in it.
+    pub open: Vec<String>,
 }
 
 impl Block {
     /// Splits a policy that covers `abis` into its author's part and the block. There is a block only
-    /// if writing it again gives the same words, so no comment or rule of the author's can be lost.
+    /// if it has no comment of the author's, and writing it again is proved to keep its meaning.
     pub fn split<'a>(text: &'a str, abis: &BTreeSet<Abi>) -> Option<(&'a str, Block)> {
         let (own, learned) = text.split_at(text.rfind(OPENING)?);
-        let (seen, implied) = learned.split_once(IMPLIED).unwrap_or((learned, ""));
+        let mut lines = learned.lines().map(str::trim_end);
+        if !lines.clone().all(is_learned) {
+            return None;
+        }
+        let (rest, implied) = learned.split_once(IMPLIED).unwrap_or((learned, ""));
+        let (seen, runtime) = rest.split_once(RUNTIME).unwrap_or((rest, ""));
+        let allowed = |text| rules::read(text, abis, Action::Allow);
         let block = Block {
             abis: abis.clone(),
-            seen: read_allowlist(seen, abis)?,
-            implied: read_allowlist(implied, abis)?,
+            seen: allowed(seen)?,
+            runtime: allowed(runtime)?,
+            implied: allowed(implied)?,
+            absent: rules::read(learned, abis, not_implemented(Abi::HOST))?,
+            open: (lines
+                .by_ref()
+                .filter_map(|it| it.strip_prefix(OPEN))
+                .map(String::from))
+            .collect(),
         };
-        let is_untouched = block
-            .text()
-            .split_whitespace()
-            .eq(learned.split_whitespace());
-        is_untouched.then_some((own, block))
+        let [old, new] = [learned, &block.text()].map(|it| Some(rules::resolve(it, abis)?.policy));
+        let (old, new) = old.zip(new)?;
+        let is_kept = old == new || diff(&old, &new).is_ok_and(|it| it.equivalent);
+        is_kept.then_some((own, block))
     }
 
-    pub fn drop_seen_from_implied(&mut self) {
-        let unseen = self.implied.iter().filter(|it| !self.seen.covers(it));
+    /// Keeps each entry in the first section that covers it.
+    pub fn drop_repeats(&mut self) {
+        let unseen = self.runtime.iter().filter(|it| !self.seen.covers(it));
+        self.runtime = unseen.cloned().collect();
+        let unseen =
+            (self.implied.iter()).filter(|it| !self.seen.covers(it) && !self.runtime.covers(it));
         self.implied = unseen.cloned().collect();
     }
 
+    /// The sections that allow.
+    pub fn allowlists(&self) -> [&Allowlist; 3] {
+        [&self.seen, &self.runtime, &self.implied]
+    }
+
+    pub fn set_open(&mut self, remarks: &[String]) {
+        let layout = textwrap::Options::new(100 - OPEN.len()).subsequent_indent("  ");
+        let lines = remarks.iter().flat_map(|it| textwrap::wrap(it, &layout));
+        self.open = lines.map(String::from).collect();
+    }
+
     pub fn text(&self) -> String {
-        let mut text = format!("{OPENING}\narch {}\n", list(&self.abis));
+        let open = String::from_iter(self.open.iter().map(|it| format!("{OPEN}{it}\n")));
+        let mut text = format!("{OPENING}\n{open}arch {}\n", rules::list(&self.abis));
         let mut by_topic = BTreeMap::<_, Vec<_>>::new();
         for entries in self.seen.by_call() {
             let topic = topics::of(&entries[0].name());
             by_topic.entry(topic).or_default().extend(entries);
         }
-        for ((_, heading), entries) in by_topic {
-            text += &format!("\n# {heading}\n");
-            if entries.iter().any(|entry| entry.name() == "clone3") {
-                text += CLONE3;
-            }
-            text += &self.rules(&entries);
-        }
-        let implied = Vec::from_iter(self.implied.iter());
-        if !implied.is_empty() {
-            text += &format!("\n{IMPLIED}\n{}", self.rules(&implied));
+        let seen = by_topic
+            .into_iter()
+            .map(|((_, heading), all)| (format!("# {heading}"), "allow", all));
+        let unseen = [
+            (RUNTIME, "allow", &self.runtime),
+            (IMPLIED, "allow", &self.implied),
+            (ABSENT, "errno(ENOSYS)", &self.absent),
+        ]
+        .map(|(heading, action, all)| (heading.to_owned(), action, Vec::from_iter(all.iter())));
+        for (heading, action, entries) in seen.chain(unseen).filter(|it| !it.2.is_empty()) {
+            text += &format!(
+                "\n{heading}\n{}",
+                rules::write(action, &entries, &self.abis)
+            );
         }
         text
     }
-
-    /// The rules without a condition come first. Calls and ABIs share a rule where they can.
-    fn rules(&self, sorted: &[&Entry]) -> String {
-        let mut abis_of = BTreeMap::<_, BTreeSet<Abi>>::new();
-        for alike in sorted.chunk_by(|one, other| differ_in_last_value(one, other)) {
-            let key = (alike[0].name(), condition(alike));
-            abis_of.entry(key).or_default().insert(alike[0].abi);
-        }
-        let mut calls_of = BTreeMap::<_, Vec<String>>::new();
-        for ((call, condition), abis) in abis_of {
-            let on = (abis != self.abis).then(|| format!(" on {}", list(&abis)));
-            calls_of
-                .entry((condition, on.unwrap_or_default()))
-                .or_default()
-                .push(call);
-        }
-        let mut rules = Vec::from_iter(calls_of);
-        rules.sort_by_key(|((condition, _), calls)| {
-            (!condition.is_empty()).then(|| calls[0].clone())
-        });
-        let write = |((condition, on), calls): ((String, String), Vec<String>)| {
-            wrap(&format!("allow {}{on}{condition}", calls.join(", ")))
-        };
-        rules.into_iter().map(write).collect()
-    }
 }
 
-fn wrap(statement: &str) -> String {
-    let layout = textwrap::Options::new(100)
-        .subsequent_indent("    ")
-        .word_separator(textwrap::WordSeparator::AsciiSpace);
-    // An operator stays on one line with its operands.
-    let glue =
-        |text: String, operator| text.replace(&format!(" {operator} "), &format!("~{operator}~"));
-    let glued = ["==", "in", "&"].into_iter().fold(statement.into(), glue);
-    textwrap::fill(&glued, layout).replace('~', " ") + "\n"
-}
-
-fn list(abis: &BTreeSet<Abi>) -> String {
-    Vec::from_iter(abis.iter().map(|abi| abi.name())).join(", ")
-}
-
-fn differ_in_last_value(one: &Entry, other: &Entry) -> bool {
-    let shape = |entry: &Entry| {
-        let mut entry = entry.clone();
-        entry
-            .tests
-            .last_mut()
-            .into_iter()
-            .for_each(|test| test.value = 0);
-        entry
-    };
-    shape(one) == shape(other)
-}
-
-/// ` if CONDITION` for entries that differ only in their last value, or nothing.
-fn condition(alike: &[&Entry]) -> String {
-    let entry = alike[0];
-    let Some(call) = entry.known().filter(|_| !entry.tests.is_empty()) else {
-        return String::new();
-    };
-    let mut known = [None; 6];
-    let mut comparisons = Vec::new();
-    for (place, test) in entry.tests.iter().enumerate() {
-        let names = ValueNames::of(entry.abi, call, test.index, &known);
-        known[test.index] = Some(test.value);
-        let spell = |name: Option<String>, number: u64| match (name, number) {
-            (Some(name), _) => name.replace('|', " | "),
-            (None, ..10) => number.to_string(),
-            (None, _) => format!("{number:#x}"),
-        };
-        let parameter = &call.parameters[test.index];
-        let left = match spell(names.as_ref().and_then(|it| it.mask(test.mask)), test.mask) {
-            _ if test.mask == parameter.mask() => parameter.name.to_owned(),
-            mask if mask.contains('|') => format!("{} & ({mask})", parameter.name),
-            mask => format!("{} & {mask}", parameter.name),
-        };
-        let values = BTreeSet::from_iter(alike.iter().map(|entry| entry.tests[place].value));
-        let name = |value| names.as_ref().and_then(|it| it.masked(test.mask, value));
-        let mut values = Vec::from_iter(values.into_iter().map(|it| spell(name(it), it)));
-        values.sort();
-        comparisons.push(match &values[..] {
-            [value] => format!("{left} == {value}"),
-            _ => format!("{left} in {{{}}}", values.join(", ")),
-        });
-    }
-    format!(" if {}", comparisons.join(" and "))
-}
-
-/// Reads rules as if `learn` had written them. Whether it did is for the caller to check.
-fn read_allowlist(rules: &str, abis: &BTreeSet<Abi>) -> Option<Allowlist> {
-    let options = Options {
-        abis: abis.iter().copied().collect(),
-        format: Some(Format::Scpl),
-        literal: true,
-        ..Options::default()
-    };
-    let source = Source::new("", format!("default kill_process\n{rules}"));
-    let resolved = surety_policy::read(&source, &options).ok()?;
-    let mut entries = Allowlist::default();
-    for (section, causes) in resolved.policy.sections.iter().zip(&resolved.causes) {
-        let rules = section.rules.iter().zip(causes);
-        for (rule, _) in rules.filter(|it| *it.1 == Cause::Written) {
-            for (abi, number) in rule.calls.iter().map(|it| (section.abi, *it.start())) {
-                let call = tables::call_by_number(abi, number);
-                for tests in alternatives(&rule.condition, call)? {
-                    entries.add(Entry { abi, number, tests });
-                }
-            }
-        }
-    }
-    Some(entries)
-}
-
-fn alternatives(condition: &Condition, call: Option<&tables::Call>) -> Option<Vec<Vec<Test>>> {
-    let each = |members: &[Condition]| -> Option<Vec<_>> {
-        members.iter().map(|it| alternatives(it, call)).collect()
-    };
-    match *condition {
-        Condition::Compare {
-            relation: Relation::Eq,
-            left: Operand::Argument(Argument { index, mask, .. }),
-            right: Operand::Constant(value),
-            ..
-        } => {
-            let index = usize::from(index);
-            let mask = mask & call?.parameters.get(index)?.mask();
-            Some(vec![vec![Test { index, mask, value }]])
-        }
-        Condition::Any(ref members) => Some(each(members)?.concat()),
-        Condition::All(ref members) => {
-            (each(members)?.iter()).try_fold(vec![vec![]], |all: Vec<Vec<Test>>, next| {
-                let pairs = all
-                    .iter()
-                    .flat_map(|it| next.iter().map(|more| [&it[..], more].concat()));
-                (all.len() * next.len() <= MAX_ALTERNATIVES).then(|| pairs.collect())
-            })
-        }
-        _ => None,
-    }
+/// Whether `learn` writes lines of this kind.
+fn is_learned(line: &str) -> bool {
+    let is_rule = ["arch ", "allow ", "errno(ENOSYS) ", "    "]
+        .iter()
+        .any(|it| line.starts_with(it));
+    line.is_empty()
+        || is_rule && !line.contains(['#', '@'])
+        || line.starts_with(OPEN)
+        || [OPENING, RUNTIME, IMPLIED, ABSENT].contains(&line)
+        || ON_CLONE3.contains(&line)
+        || line.strip_prefix("# ").is_some_and(topics::is_heading)
 }

@@ -5,13 +5,16 @@ use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use miette::{Report, Result, bail, miette};
+use miette::{IntoDiagnostic, Report, Result, bail, miette};
+use surety_core::Filter;
 use surety_policy::{Format, Frequencies, Options, Source, printable};
 
 use super::Console;
+use super::draft::Draft;
 use super::lock::{IfBusy, Lock};
-use super::merge::{Draft, Merged};
+use super::merge::Merged;
 use super::observations::Observations;
+use super::own::Own;
 use crate::files::{is_stream, replace};
 use crate::trace::TestedBits;
 
@@ -53,6 +56,16 @@ impl<'a> Destination<'a> {
 
     pub fn is_new(&self) -> bool {
         matches!(self.existing(), Ok(None))
+    }
+
+    /// A filter that hides from a command the calls to which the author's rules give `ENOSYS`.
+    pub fn hiding(&self) -> Result<Option<Filter>> {
+        let existing = self.existing()?;
+        let (own, _) = self.draft(existing.as_deref()).split()?;
+        let policy = Own(&own.read([])?.policy).hiding();
+        policy
+            .map(|it| surety_core::compile(&it).into_diagnostic())
+            .transpose()
     }
 
     /// Whether it can be saved only once.

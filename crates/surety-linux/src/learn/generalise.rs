@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::allowlist::{Allowlist, Entry};
+use super::kin::ported;
 
 /// The most combinations of values that a policy learns. It keeps the cost of saving bounded.
 pub const MAX_VALUES: usize = 4096;
@@ -17,9 +18,11 @@ const IOCTL_TYPE: u64 = 0xff00;
 /// The terminal's requests include `TIOCSTI`, which types into the user's shell.
 const TERMINAL_TYPE: u64 = (b'T' as u64) << 8;
 
-/// How many combinations of values they list.
+/// How many combinations of values they list, on the ABI that has most.
 pub fn values(entries: &Allowlist) -> usize {
-    entries.iter().filter(|it| !it.tests.is_empty()).count()
+    let narrowed = Vec::from_iter(entries.iter().filter(|it| !it.tests.is_empty()));
+    let by_abi = narrowed.chunk_by(|one, other| one.abi == other.abi);
+    by_abi.map(<[_]>::len).max().unwrap_or(0)
 }
 
 /// Widens about half the entries of the call that has most, and returns its name. The largest groups
@@ -46,6 +49,9 @@ pub fn widen_largest(entries: &mut Allowlist) -> Option<String> {
         left = left.saturating_sub(size);
         is_needed.then_some(group)
     });
+    // The other machine has the same values, and is widened alike.
+    let is_listed = |it: &Entry| entries.names(it);
+    let chosen = chosen.flat_map(|it| ported(&it).filter(is_listed).into_iter().chain([it]));
     *entries = chosen.chain(entries.iter().cloned()).collect();
     Some(name)
 }

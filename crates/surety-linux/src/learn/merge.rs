@@ -1,30 +1,25 @@
 //! Adds observations to a policy's text. What is learned goes last, so it can never override a rule.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
 use miette::{IntoDiagnostic, Result};
-use surety_core::{Abi, Action, Call, Policy, Section};
-use surety_policy::{
-    Cause, Content, Format, Input, Options, Resolved, Source, Verdict, format_action, printable,
-    tables,
-};
+use surety_core::{Abi, Action};
+use surety_policy::tables::{self, not_implemented};
+use surety_policy::wording::comma_separated;
+use surety_policy::{Cause, Resolved, Verdict, format_action, printable};
 
-use super::allowlist::Entry;
+use super::allowlist::{Allowlist, Entry};
 use super::block::Block;
+use super::draft::Draft;
 use super::generalise::{self, MAX_VALUES};
+use super::kin::{PORTABLE, ported, relatives};
+use super::narrow;
 use super::observations::Observations;
-use crate::trace::{Described, TestedBits};
+use super::own::{Own, tried_calls};
+use crate::trace::Described;
 
 /// The most calls that a policy learns by number. Nothing wider could stand for the rest.
 const MAX_UNKNOWN_CALLS: usize = 1024;
-
-/// An SCPL policy, and the place from which it includes others.
-#[derive(Clone, Copy)]
-pub struct Draft<'a> {
-    pub path: &'a Path,
-    pub text: &'a str,
-}
 
 pub struct Merged {
     pub text: String,
@@ -49,100 +44,65 @@ impl News {
 }
 
 impl Draft<'_> {
-    /// Reads it for these ABIs, or without any for those that `run` would.
-    pub fn read(self, abis: impl IntoIterator<Item = Abi>) -> Result<Resolved> {
-        self.read_as(abis, false)
-    }
-
-    /// Likewise, and perhaps as `--literal` does.
-    pub fn read_as(self, abis: impl IntoIterator<Item = Abi>, literal: bool) -> Result<Resolved> {
-        let source = Source {
-            path: Some(self.path.to_owned()),
-            ..Source::new(self.path.to_string_lossy(), self.text)
-        };
-        let options = Options {
-            abis: abis.into_iter().collect(),
-            format: Some(Format::Scpl),
-            literal,
-            ..Options::default()
-        };
-        Ok(surety_policy::read(&source, &options)?)
-    }
-
-    /// What its rules look at, on any ABI that a command might turn out to use.
-    pub fn tested_bits(self) -> TestedBits {
-        let abis = Abi::ALL.into_iter().filter(|abi| abi.widest() == Abi::HOST);
-        let sections = abis
-            .flat_map(|abi| self.read([abi]))
-            .map(|it| it.policy.sections);
-        TestedBits::new(sections.flatten().collect())
-    }
-
     pub fn merge(self, observations: &Observations) -> Result<Merged> {
-        let whole = self.read([])?;
-        let abis = BTreeSet::from_iter(whole.policy.sections.iter().map(|it| it.abi));
-        let (own, before) = Block::split(self.text, &abis).unwrap_or_else(|| {
-            let empty = Block {
-                abis,
-                ..Block::default()
-            };
-            (self.text, empty)
-        });
-        let own = Draft { text: own, ..self };
-        let mut block = before.clone();
-        let mut warnings = Vec::new();
-        if whole.foreign_origin.is_none() {
-            block.abis.extend(observations.abis());
-        }
-        let resolved = own.read(block.abis.clone())?;
-        if resolved.policy.default == Action::Allow || has_rules(&resolved.policy) {
-            warnings.extend(block.abis.difference(&before.abis).map(|abi| {
-                format!("the command made {abi} calls, so all of the policy now covers {abi}")
-            }));
-        }
+        let (own, before) = self.split()?;
+        let (mut block, mut warnings) = (before.clone(), Vec::new());
+        let resolved = cover(own, &mut block, observations, &mut warnings)?;
 
-        let judge = Input {
-            name: printable(&self.path.to_string_lossy()),
-            content: Content::Policy(Box::new(resolved.clone())),
-        };
-        let needed = needed(own, &resolved, observations, &mut warnings)?;
+        let mut needed = needed(own, &resolved, observations, &mut warnings)?;
+        needed.extend(unseen_arguments(
+            Own(&resolved.policy),
+            &block,
+            observations,
+            &mut warnings,
+        )?);
         let mut news = News {
             added: add_seen(&mut block, needed, &mut warnings),
             ..News::default()
         };
-        for entry in observations.implied() {
-            // A rule that names the call says how much of it the author wants.
-            let is_settled = entry.tests.is_empty() && names(&resolved.policy, &entry);
-            if !is_settled && is_open(&judge, entry.example())? {
-                block.implied.add(entry);
-            }
-        }
-        block.drop_seen_from_implied();
-
         let most_values = MAX_VALUES.max(generalise::values(&before.seen));
         while generalise::values(&block.seen) > most_values && widen(&mut block, &mut news) {}
-        let text = loop {
-            let text = if block == before {
-                self.text.to_owned()
-            } else {
-                own.followed_by(&block)
-            };
-            let merged = Draft {
-                text: &text,
-                ..self
-            }
-            .read([]);
+
+        loop {
+            complete(&mut block, Own(&resolved.policy), observations)?;
+            let text = &own.followed_by(&block);
+            let merged = Draft { text, ..self }.read([]);
             let compiled = (merged.as_ref()).map(|it| surety_core::compile(&it.policy));
             if matches!(compiled, Ok(Ok(_))) {
-                break text;
+                break;
             }
             // Widening cannot help if the author's own rules are too long.
-            if surety_core::compile(&resolved.policy).is_err() || !widen(&mut block, &mut news) {
+            if surety_core::compile(&own.read([])?.policy).is_err() || !widen(&mut block, &mut news)
+            {
                 if let Ok(Err(error)) = compiled {
-                    warnings.push(format!("{}: {error}", judge.name));
+                    warnings.push(format!(
+                        "{}: {error}",
+                        printable(&self.path.to_string_lossy())
+                    ));
                 }
-                break merged.map(|_| text)?;
+                merged?;
+                break;
             }
+        }
+        let text = &own.followed_by(&block);
+        let open = Draft { text, ..self }.open_in_block(&block.abis)?;
+        block.set_open(&open);
+        if block.open != before.open {
+            warnings.extend(
+                open.iter()
+                    .map(|it| format!("the policy leaves something open: {it}")),
+            );
+        }
+        news.added.extend(
+            block
+                .runtime
+                .iter()
+                .filter(|it| !allows(&before, it))
+                .map(Entry::name),
+        );
+        let text = match block == before {
+            true => self.text.to_owned(),
+            false => own.followed_by(&block),
         };
         Ok(Merged {
             text,
@@ -150,26 +110,143 @@ impl Draft<'_> {
             warnings,
         })
     }
+}
 
-    fn followed_by(self, block: &Block) -> String {
-        let newline = if self.text.contains("\r\n") {
-            "\r\n"
-        } else {
-            "\n"
-        };
-        let learned = format!("\n\n{}", block.text()).replace('\n', newline);
-        self.text.trim_end().to_owned() + &learned
+fn allows(block: &Block, entry: &Entry) -> bool {
+    block.allowlists().iter().any(|it| it.covers(entry))
+}
+
+/// Adds to the block's ABIs, and reads the author's rules for them all.
+fn cover(
+    own: Draft<'_>,
+    block: &mut Block,
+    observations: &Observations,
+    warnings: &mut Vec<String>,
+) -> Result<Resolved> {
+    let (stated, before) = (own.read([])?, block.abis.clone());
+    if stated.foreign_origin.is_some() {
+        return own.read(before);
     }
+    block.abis.extend(observations.abis());
+    if stated.policy.default == Action::Allow || Own(&stated.policy).has_rules() {
+        warnings.extend(block.abis.difference(&before).map(|abi| {
+            format!("the command made {abi} calls, so all of the policy now covers {abi}")
+        }));
+    }
+    // Rules that list their machines, deny by exception or number their calls do not carry over.
+    let mean_the_same = |both: Resolved| {
+        let [one, other] = PORTABLE.map(|abi| {
+            let mut names = Own(&both.policy).named_calls(abi);
+            names.retain(|name| {
+                PORTABLE
+                    .iter()
+                    .all(|&it| tables::call_by_name(it, name).is_some())
+            });
+            names
+        });
+        one == other
+    };
+    if stated.declared.machines.is_empty()
+        && !stated.policy.default.runs()
+        && own.read(PORTABLE).is_ok_and(mean_the_same)
+    {
+        block.abis.extend(PORTABLE);
+    }
+    own.read(block.abis.clone())
+}
+
+/// Adds all that follows from what was seen.
+fn complete(block: &mut Block, own: Own, observations: &Observations) -> Result<()> {
+    let abis = block.abis.clone();
+    let with_ported = |entries: Vec<Entry>| {
+        let others = entries.iter().filter_map(ported).collect();
+        let all = [entries, others].concat().into_iter();
+        Vec::from_iter(all.filter(|it| abis.contains(&it.abi)))
+    };
+    let relatives_of =
+        |entries: &[Entry]| with_ported(entries.iter().flat_map(relatives).collect());
+
+    let seen = with_ported(block.seen.iter().cloned().collect());
+    let unseen = seen
+        .iter()
+        .filter(|it| !block.seen.covers(it))
+        .cloned()
+        .collect();
+    block.seen.extend(own.leaves_to_default(unseen)?);
+
+    let natives = abis.iter().filter(|abi| abi.widest() == **abi);
+    let runtime = Vec::from_iter(natives.flat_map(|&abi| observations.of_runtimes(abi)));
+    block
+        .runtime
+        .extend(own.leaves_open(relatives_of(&runtime))?);
+    block.runtime.extend(own.leaves_to_default(runtime)?);
+
+    // Being able to report a failure takes no more than the calls that are listed for it.
+    let needs = with_ported(observations.implied());
+    let mut roots = [seen, needs.clone()].concat();
+    roots.retain(|it| !needs.contains(it) || it.tests.is_empty() || block.seen.covers(it));
+    block
+        .implied
+        .extend(own.leaves_open([relatives_of(&roots), needs].concat())?);
+    block.drop_repeats();
+
+    let tried = abis
+        .iter()
+        .flat_map(|&abi| tried_calls(abi).map(move |it| Entry::new(abi, it, vec![])));
+    let is_needed = |it: &Entry| {
+        !own.0.default.runs() && own.0.default != not_implemented(it.abi) && !allows(block, it)
+    };
+    block.absent = Allowlist::from_iter(own.leaves_to_default(tried.filter(is_needed).collect())?);
+    Ok(())
+}
+
+/// The entries for the calls whose arguments a log does not show. A call that has conditions keeps
+/// them, since the line cannot tell which to loosen.
+fn unseen_arguments(
+    own: Own,
+    block: &Block,
+    observations: &Observations,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Entry>> {
+    let blind = Vec::from_iter(
+        observations
+            .blind
+            .iter()
+            .filter(|it| !allows(block, it))
+            .cloned(),
+    );
+    let (kept, new): (Vec<_>, Vec<_>) = blind.into_iter().partition(|it| {
+        own.names(it.abi, it.number) || block.allowlists().iter().any(|list| list.names(it))
+    });
+    let new = own.leaves_to_default(new)?;
+    let advice = "to learn the arguments, use the report of `surety run --permissive`, or strace";
+    for (entries, outcome) in [
+        (&new, "so any are allowed, but for new namespaces"),
+        (&kept, "so the policy's conditions on them stay as they are"),
+    ] {
+        let names = BTreeSet::from_iter(entries.iter().map(Entry::name));
+        if !names.is_empty() {
+            let names = comma_separated(names);
+            warnings.push(format!(
+                "the log does not show the arguments of {names}, {outcome}\n  {advice}"
+            ));
+        }
+    }
+    let usual = |it: Entry| match it.name().as_str() {
+        "clone" | "unshare" => narrow::entries(it.abi, it.number, &[0; 6]),
+        _ => vec![it],
+    };
+    Ok(new.into_iter().flat_map(usual).collect())
 }
 
 /// The entries for the calls that the author's rules leave to the default. Those that they deny
 /// become warnings, one for each call and rule.
-fn needed<'a>(
+fn needed(
     draft: Draft<'_>,
     own: &Resolved,
-    observations: &'a Observations,
+    observations: &Observations,
     warnings: &mut Vec<String>,
-) -> Result<Vec<&'a Entry>> {
+) -> Result<Vec<Entry>> {
     let (mut needed, mut denied) = (Vec::new(), BTreeMap::new());
     let calls = Vec::from_iter(observations.samples().map(|(call, _)| call));
     let decisions = own.policy.decide_each(&calls).into_diagnostic()?;
@@ -177,13 +254,19 @@ fn needed<'a>(
     let text = &format!("{}\nallow 0..{}\n", draft.text, tables::X32_BIT - 1);
     let open = Draft { text, ..draft }.read(own.policy.sections.iter().map(|it| it.abi))?;
     let can_be_allowed = |call| open.policy.decide(call).is_ok_and(|it| it.action.runs());
+    let is_fallback = |entries: &[Entry], action| {
+        let Entry { abi, number, .. } = entries[0];
+        action == not_implemented(abi) && tried_calls(abi).any(|it| it.number == number)
+    };
     for ((call, entries), decision) in observations.samples().zip(decisions) {
         let verdict = Verdict::of_decision(own, decision);
         match verdict.cause {
-            Cause::Default(_) if verdict.action != Action::Allow => needed.extend(entries),
-            _ if verdict.action.runs() => {}
+            Cause::Default(_) if verdict.action != Action::Allow => {
+                needed.extend_from_slice(entries)
+            }
+            _ if verdict.action.runs() || is_fallback(entries, verdict.action) => {}
             Cause::Rule(origin, _) if *origin == own.default_origin && can_be_allowed(call) => {
-                needed.extend(entries);
+                needed.extend_from_slice(entries);
             }
             cause => {
                 let key = (cause.to_string(), call.arch, call.number);
@@ -205,21 +288,17 @@ fn needed<'a>(
 }
 
 /// Returns the names of the calls that have gained something.
-fn add_seen(
-    block: &mut Block,
-    needed: Vec<&Entry>,
-    warnings: &mut Vec<String>,
-) -> BTreeSet<String> {
+fn add_seen(block: &mut Block, needed: Vec<Entry>, warnings: &mut Vec<String>) -> BTreeSet<String> {
     let mut unknown = block.seen.iter().filter(|it| it.known().is_none()).count();
     let mut added = BTreeSet::new();
-    for entry in needed {
+    for entry in &needed {
         if entry.known().is_none() && !block.seen.covers(entry) {
             unknown += 1;
             if unknown > MAX_UNKNOWN_CALLS {
                 continue;
             }
         }
-        if !block.seen.covers(entry) && !block.implied.covers(entry) {
+        if !allows(block, entry) {
             added.insert(entry.name());
         }
         block.seen.add(entry.clone());
@@ -238,29 +317,7 @@ fn widen(block: &mut Block, news: &mut News) -> bool {
     let Some(call) = generalise::widen_largest(&mut block.seen) else {
         return false;
     };
-    block.drop_seen_from_implied();
+    block.drop_repeats();
     news.generalised.insert(call);
     true
-}
-
-/// Whether a learned rule would make a difference to this call.
-fn is_open(judge: &Input, call: Call) -> Result<bool> {
-    let verdict = judge.verdict(call)?;
-    Ok(matches!(verdict.cause, Cause::Default(_)) && verdict.action != Action::Allow)
-}
-
-fn has_rules(policy: &Policy) -> bool {
-    policy.sections.iter().any(|it| !it.rules.is_empty())
-}
-
-fn names(policy: &Policy, entry: &Entry) -> bool {
-    let is_its = |section: &&Section| section.abi == entry.abi;
-    let rules = policy
-        .sections
-        .iter()
-        .filter(is_its)
-        .flat_map(|it| &it.rules);
-    rules
-        .flat_map(|it| &it.calls)
-        .any(|it| it.contains(&entry.number))
 }

@@ -4,9 +4,9 @@
 use std::ffi::c_int;
 
 use surety_core::Abi;
-use surety_policy::tables;
+use surety_policy::tables::{self, Equality};
 
-use super::allowlist::{Entry, Test};
+use super::allowlist::Entry;
 
 const ALL: c_int = -1;
 const SOCK_TYPE_MASK: c_int = 0xf;
@@ -28,7 +28,7 @@ pub fn entries(abi: Abi, number: u32, registers: &[u64; 6]) -> Vec<Entry> {
     Vec::from_iter(tests.into_iter().map(|tests| Entry { abi, number, tests }))
 }
 
-fn alternatives(abi: Abi, call: &tables::Call, registers: &[u64; 6]) -> Vec<Vec<Test>> {
+fn alternatives(abi: Abi, call: &tables::Call, registers: &[u64; 6]) -> Vec<Vec<Equality>> {
     let position = |name| call.position(name).expect("the call has this parameter");
     let value = |name| registers[position(name)] as c_int;
     // These bits must be as they are now.
@@ -41,7 +41,7 @@ fn alternatives(abi: Abi, call: &tables::Call, registers: &[u64; 6]) -> Vec<Vec<
         };
         let mask = wide & call.parameters[index].mask();
         let value = registers[index] & mask;
-        Test { index, mask, value }
+        Equality { index, mask, value }
     };
     let selector = |name| vec![same(name, ALL)];
     // Those of these flags that are clear must stay so.
@@ -50,7 +50,7 @@ fn alternatives(abi: Abi, call: &tables::Call, registers: &[u64; 6]) -> Vec<Vec<
         Vec::from_iter((clear != 0).then(|| same(name, clear)))
     };
 
-    vec![match call.name {
+    let mut tests = match call.name {
         "ioctl" | "fcntl" | "fcntl64" | "bpf" | "membarrier" => selector("cmd"),
         "shmctl" | "semctl" | "msgctl" => selector("cmd"),
         "prctl" | "arch_prctl" | "keyctl" => selector("option"),
@@ -84,7 +84,7 @@ fn alternatives(abi: Abi, call: &tables::Call, registers: &[u64; 6]) -> Vec<Vec<
                 let value = protocol.cast_unsigned().into();
                 [
                     &kind[..],
-                    &[Test {
+                    &[Equality {
                         value,
                         ..same("protocol", ALL)
                     }],
@@ -101,8 +101,18 @@ fn alternatives(abi: Abi, call: &tables::Call, registers: &[u64; 6]) -> Vec<Vec<
             _ => no_more("prot", libc::PROT_WRITE),
         },
         "open" | "openat" if value("flags") & WRITING == 0 => no_more("flags", WRITING),
-        "clone" => no_more("clone_flags", NAMESPACES),
+        "unlinkat" => vec![same("flag", libc::AT_REMOVEDIR)],
+        // A program that has started only threads starts no process.
+        "clone" => {
+            let flags = value("clone_flags");
+            vec![same(
+                "clone_flags",
+                NAMESPACES & !flags | flags & libc::CLONE_THREAD,
+            )]
+        }
         "unshare" => no_more("unshare_flags", NAMESPACES | libc::CLONE_NEWTIME),
         _ => vec![],
-    }]
+    };
+    tests.retain(|it| it.mask != 0);
+    vec![tests]
 }

@@ -10,7 +10,7 @@ use miette::{Result, miette};
 use surety_policy::{Frequencies, printable};
 
 use super::base::new_policy;
-use super::merge::Draft;
+use super::draft::Draft;
 use super::observations::Observations;
 use super::{Console, signals};
 use crate::launch::NOT_LAUNCHED;

@@ -4,9 +4,9 @@ use std::ffi::c_int;
 use std::path::PathBuf;
 
 use miette::{Result, miette};
-use surety_policy::printable;
+use surety_core::{Abi, Call, InstallFlags};
+use surety_policy::{printable, tables};
 
-use super::Console;
 use super::base::{Base, copy_of, new_policy};
 use super::files::{Destination, FrequencyFile};
 use super::job::Job;
@@ -14,6 +14,7 @@ use super::lock::IfBusy;
 use super::merge::News;
 use super::observations::Observations;
 use super::rescue::{self, Saving};
+use super::{Console, Logs, Runtime};
 use crate::launch::Launch;
 use crate::trace::{self, Event, Tracee};
 
@@ -27,6 +28,8 @@ pub struct Plan<'a> {
     pub base: Option<Base<'a>>,
     /// A file to add the number of times that each call was made to.
     pub frequencies: Option<PathBuf>,
+    /// The container runtimes that are to start the command under the policy.
+    pub runtimes: &'a [Runtime],
 }
 
 /// A run whose files are known to be fit for saving into.
@@ -55,13 +58,30 @@ impl<'a> Session<'a> {
             ));
         }
         let frequencies = plan.frequencies.map(|it| FrequencyFile::open(it, console));
+        let mut observations = Observations::new(tested);
+        observations.runtimes = plan.runtimes.into();
         Ok(Session {
             console,
             program,
             destination,
             frequencies: frequencies.transpose()?,
-            observations: Observations::new(tested),
+            observations,
         })
+    }
+
+    /// Saves what some logs record, if there are any, without running anything.
+    pub fn read(mut self, logs: Logs) -> Result<()> {
+        if !logs.files.is_empty() {
+            logs.read(&mut self.observations, self.console)?;
+            // Another program makes the call that starts this one.
+            let abis = self.observations.abis().into_iter();
+            for abi in abis.filter(|_| self.destination.is_new()).map(Abi::widest) {
+                let execve = tables::call_by_name(abi, "execve").expect("every ABI has it");
+                self.observations
+                    .sample(Call::new(abi, execve.number, [0; 6]));
+            }
+        }
+        self.finish(News::default())
     }
 
     /// Runs the command unconfined, saves what it did, and returns the status to exit with.
@@ -71,7 +91,14 @@ impl<'a> Session<'a> {
     /// the command. It also exits if it is interrupted while it waits to save.
     pub fn run(mut self, launch: &Launch) -> Result<c_int> {
         let complaint = format!("cannot execute {}", self.program);
-        let (mut follower, release) = trace::spawn_followed(|| launch.exec_unconfined(&complaint))?;
+        let hiding = self.destination.hiding()?;
+        let (mut follower, release) = trace::spawn_followed(|| match &hiding {
+            Some(filter) => {
+                let Err(error) = launch.exec(filter, InstallFlags::default(), None, &complaint);
+                self.console.error(&miette!("{error}"));
+            }
+            None => launch.exec_unconfined(&complaint),
+        })?;
         let mut job = Job::new(&self.program, self.console);
         release();
         // `run` makes this call under the filter.

@@ -56,3 +56,7 @@ pub fn of(call: &str) -> (usize, &'static str) {
     let place = place.unwrap_or(TOPICS.len() - 1);
     (place, TOPICS[place].0)
 }
+
+pub fn is_heading(text: &str) -> bool {
+    TOPICS.iter().any(|it| it.0 == text)
+}

@@ -1,7 +1,9 @@
 //! The two ways to get a command followed. Both fork, so the process must have only one thread.
 
 use std::ffi::{c_int, c_uint, c_ulong};
+use std::fs::File;
 use std::io::{self, Read, Write};
+use std::os::fd::IntoRawFd;
 use std::os::unix::net::UnixStream;
 use std::{env, process, ptr};
 
@@ -46,10 +48,14 @@ fn fork_followed() -> Result<Option<(Follower, impl FnOnce())>> {
 }
 
 /// Returns in a process that is to become the command, once another is ready to `follow` it. That
-/// tracer is never the command's child, and holds only standard error open.
+/// tracer is never the command's child, and holds only standard error open, or `report` in its place.
 ///
 /// `follow` is to return when [`Follower::is_done`].
-pub fn start_tracer(follow: impl FnOnce(&mut Follower)) -> Result<()> {
+pub fn start_tracer(report: Option<File>, follow: impl FnOnce(&mut Follower)) -> Result<()> {
+    let follow = |follower: &mut Follower| {
+        let_go_of_files(report);
+        follow(follower);
+    };
     if is_first_process() {
         stay_as_tracer(follow)
     } else {
@@ -66,7 +72,6 @@ fn stay_as_tracer(follow: impl FnOnce(&mut Follower)) -> Result<()> {
     relay::signals_to(follower.command());
     follower.end_with_command();
     release();
-    let_go_of_files();
     follow(&mut follower);
     exit(follower.status().unwrap_or(NOT_LAUNCHED))
 }
@@ -95,13 +100,16 @@ fn start_orphan_tracer(follow: impl FnOnce(&mut Follower)) -> Result<()> {
     let answered = send(&mut theirs, errno);
     drop(theirs);
     if let (Ok(mut follower), Ok(())) = (follower, answered) {
-        let_go_of_files();
         follow(&mut follower);
     }
     exit(0)
 }
 
-fn let_go_of_files() {
+fn let_go_of_files(report: Option<File>) {
+    if let Some(file) = report {
+        // SAFETY: the call takes only numbers.
+        unsafe { libc::dup2(file.into_raw_fd(), libc::STDERR_FILENO) };
+    }
     let _ = env::set_current_dir("/");
     for (first, last) in [(0, 1), (3, c_uint::MAX)] {
         // SAFETY: nothing in this process will use those descriptors again.

@@ -1,6 +1,7 @@
 //! Watching other processes with ptrace.
 
 mod attach;
+pub mod clone3;
 mod describe;
 mod follower;
 mod relay;

@@ -22,6 +22,7 @@ mod subject;
 mod survey;
 mod text;
 
+pub(crate) use names::example;
 pub use report::{Answer, Report};
 pub use subject::Subject;
 pub use survey::Survey;

@@ -41,8 +41,7 @@ impl Outside {
     /// The listener decides what becomes of a notified call.
     fn listener(&mut self, policies: [&Resolved; 2], notifies: bool) {
         let paths = policies.map(|it| it.listener_path.as_deref());
-        let metadata =
-            policies.map(|it| it.declared.outline.as_ref()?.listener_metadata.as_deref());
+        let metadata = policies.map(|it| it.listener_metadata.as_deref());
         let has_listener = paths[1].is_some();
         for (what, [old, new]) in [("path", paths), ("metadata", metadata)] {
             if old == new {

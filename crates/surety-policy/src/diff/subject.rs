@@ -12,13 +12,13 @@ use crate::{Cause, Content, Diagnostic, Input, Options, Resolved, Source, Verdic
 /// A policy, a filter, or a process's stack of filters.
 pub struct Subject {
     /// Its name, safe to print.
-    pub(super) name: String,
-    pub(super) policy: Option<Box<Resolved>>,
+    pub(crate) name: String,
+    pub(crate) policy: Option<Box<Resolved>>,
     /// If it is no policy: filters that Linux accepts, the newest first.
-    filters: Vec<Filter>,
-    pub(super) options: Options,
+    pub(crate) filters: Vec<Filter>,
+    pub(crate) options: Options,
     /// If it is a policy as the caller asks for it: what to read again for other settings.
-    pub(super) source: Option<Source>,
+    pub(crate) source: Option<Source>,
 }
 
 impl Subject {

@@ -1,16 +1,15 @@
 //! Denials that another call or another ABI gets around.
 
-use surety_core::{Abi, Call, Reason, Width};
+use surety_core::{Abi, Call, Reason};
 
 use super::linter::Linter;
 use super::report::Note;
-use super::route::{Detour, Route, equals};
-use super::siblings::{Sibling, siblings};
+use super::route::{Detour, Route};
 use super::solver::Answer;
 use super::{Check, Witness};
 use crate::multiplex::{self, is_multiplexer, takes_arguments_in_memory};
 use crate::normal::Chain;
-use crate::tables;
+use crate::tables::{self, Equality, siblings};
 
 pub(super) fn check(linter: &Linter) {
     for chain in &linter.chains {
@@ -39,24 +38,12 @@ fn ways_around(linter: &Linter, chain: &Chain, denied: Route) -> Answer<()> {
         return Ok(());
     };
     // The default has no line about this call, so its denials go under the call's first rule.
-    let add = |check, [(denial, denier), (detour, passer)]: Detour, message: &str, fix| {
-        let is_default = denier == &linter.resolved.default_origin;
-        let rule = if is_default {
-            linter.origin(chain.abi, &chain.links[0])
-        } else {
-            denier
-        };
-        let [origin, related] = if check == Check::IoUring {
-            [passer, rule]
-        } else {
-            [rule, passer]
-        };
-        linter.notes.add(
-            Note::new(check, origin, chain, message, fix)
-                .related(related)
-                .shown_by(denial)
-                .detour(detour),
-        );
+    let rule_of = |denier| match denier == &linter.resolved.default_origin {
+        true => linter.origin(chain.abi, &chain.links[0]),
+        false => denier,
+    };
+    let add = |note: Note, related, [(denial, _), (detour, _)]: Detour| {
+        (linter.notes).add(note.related(related).shown_by(denial).detour(detour));
     };
     // `ENOSYS` asks for an older call to be used.
     let is_fallback =
@@ -71,45 +58,24 @@ fn ways_around(linter: &Linter, chain: &Chain, denied: Route) -> Answer<()> {
                     linter.detour(denied, example, linter.route(abi, call), false)?
             {
                 let message = "a denied call of {calls} gets through on another ABI";
-                add(
-                    Check::OtherAbi,
-                    detour,
-                    message,
-                    "deny it there too, or leave that ABI out",
-                );
+                let fix = "deny it there too, or leave that ABI out";
+                let note = Note::new(Check::OtherAbi, rule_of(detour[0].1), chain, message, fix);
+                add(note, detour[1].1, detour);
             }
             // That ABI's own rules for the call are held against its siblings.
             continue;
         }
-        for Sibling {
-            call,
-            only_if,
-            reason,
-        } in siblings(denied.call.name, abi)
-            .into_iter()
+        for sibling in siblings(denied.call.name, abi)
+            .iter()
             .filter(|_| !is_fallback)
         {
-            let other = linter.route(abi, call);
-            let detour = match only_if {
-                Some(setting) => linter.detour_for(denied, setting, other)?,
-                None => linter.detour(denied, example, other, true)?,
-            };
-            let message =
-                format!("the denial of {{calls}} can be evaded with {{detours}}: {reason}");
-            match (detour, call.name) {
-                (None, _) => {}
-                (Some(detour), "io_uring_setup") => add(
-                    Check::IoUring,
-                    detour,
-                    &message,
-                    "deny io_uring_setup; ENOSYS lets programs fall back",
-                ),
-                (Some(detour), _) => add(
-                    Check::Sibling,
-                    detour,
-                    &message,
-                    "restrict {detours} too; where the arguments lie in memory, deny with ENOSYS",
-                ),
+            let other = linter.route(abi, sibling.call);
+            if let Some(detour) = linter.detour_through((denied, example), sibling, other)? {
+                let [origin, related] = match sibling.is_ring() {
+                    true => [detour[1].1, rule_of(detour[0].1)],
+                    false => [rule_of(detour[0].1), detour[1].1],
+                };
+                add(Note::of_evasion(sibling, origin, chain), related, detour);
             }
         }
     }
@@ -127,21 +93,16 @@ fn multiplexers(linter: &Linter, abi: Abi) {
             let abis = [abi]
                 .into_iter()
                 .chain(linter.abis().filter(|&it| it == abi.widest()));
-            let Some(denied) = abis
-                .filter_map(|abi| Some(linter.route(abi, tables::call_by_name(abi, name)?)))
-                .next()
-            else {
+            let Some(denied) = abis.filter_map(|abi| linter.named(abi, name)).next() else {
                 continue;
             };
-            let selecting = linter.running(through).given(&equals(
-                0,
-                Width::Bits32,
-                multiplexer.selector_mask,
-                selector,
-            ));
-            let examples = linter
-                .denied_example(denied)
-                .and_then(|it| Ok(it.zip(linter.solver.example(abi, selecting)?)));
+            let selecting = Equality {
+                index: 0,
+                mask: multiplexer.selector_mask & u64::from(u32::MAX),
+                value: selector,
+            };
+            let examples = (linter.denied_example(denied))
+                .and_then(|it| Ok(it.zip(linter.running_example(through, &[selecting])?)));
             let Ok(examples) = examples else {
                 [denied, through]
                     .into_iter()
@@ -195,7 +156,7 @@ fn foreign_abis(linter: &Linter) {
                     call: Call::new(foreign, same.number, arguments),
                     action,
                 };
-                let (denial, denier) = linter.decide(abi, call.number, example, denied.links);
+                let (denial, denier) = linter.verdict(denied, example);
                 let message = "calls from ABIs outside the policy run, which evades every denial, such as that of {calls}";
                 let origin = linter.resolved.origin(Reason::Foreign);
                 let note = Note::new(

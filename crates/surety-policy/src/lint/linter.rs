@@ -18,7 +18,7 @@ pub(super) struct Linter<'a> {
     /// Whether it is read as its own tool reads it, with the upper halves open.
     pub is_literal: bool,
     pub solver: Solver,
-    pub notes: Notes<'a>,
+    pub notes: Notes,
 }
 
 impl<'a> Linter<'a> {

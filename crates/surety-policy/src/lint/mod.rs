@@ -1,19 +1,22 @@
-//! Finds rules that do nothing, and denials that can be got around.
+//! Finds rules that do nothing, denials that can be got around, and denials that break programs.
 //! `docs/guide/lint.md` lists the checks.
 //!
 //! The checks choose questions, and the core's diff answers them. Every example call is then put to
 //! the specification.
 
 mod arguments;
+mod breakage;
 mod check;
 mod conditions;
 mod dead;
 mod detours;
+mod escapes;
 mod linter;
 mod neighbours;
 mod report;
 mod route;
-mod siblings;
+mod sarif;
+mod silence;
 mod solver;
 
 use std::mem::take;
@@ -24,10 +27,12 @@ use surety_core::elaborate::Cause;
 use crate::multiplex::is_multiplexer;
 use crate::normal::chains;
 use crate::{Diagnostic, Format, Options, Resolved, Source, oci};
-pub use check::{Check, Silence};
+pub use check::Check;
 use linter::Linter;
-use report::Notes;
 pub use report::{Finding, Report, Witness};
+use report::{Note, Notes};
+pub use silence::Silence;
+use silence::Silences;
 use solver::Solver;
 
 /// Lints a policy that was read from `source` with `options`.
@@ -39,6 +44,13 @@ pub fn lint(
 ) -> Result<Report, Diagnostic> {
     let format = Format::of(source, options);
     let profile = (format == Format::Oci).then(|| oci::remarks(&source.decode()?, options));
+    let profile = profile.transpose()?;
+    let skipped = profile.iter().flat_map(|it| &it.skipped).map(|it| &it.0);
+    let statements = (resolved.origins.iter().flatten().chain(skipped))
+        .chain(resolved.slips.iter().map(|it| &it.origin))
+        .chain([&resolved.default_origin])
+        .chain(&resolved.foreign_origin);
+    let silences = Silences::read(silenced, source, statements.map(|it| &it.location))?;
     let resolved = &without_safeguards(resolved);
     let mut all = Vec::new();
     for section in &resolved.policy.sections {
@@ -51,14 +63,17 @@ pub fn lint(
     let linter = Linter {
         resolved,
         chains: all,
-        profile: profile.transpose()?,
-        is_literal: options.literal,
+        profile,
+        is_literal: options.literal || resolved.says_literal,
         solver: Solver::default(),
-        notes: Notes::new(silenced),
+        notes: Notes::new(silences),
     };
+    (resolved.slips.iter()).for_each(|slip| linter.notes.add(Note::of_slip(slip)));
     dead::check(&linter);
     arguments::check(&linter);
     detours::check(&linter);
+    escapes::check(&linter);
+    breakage::check(&linter);
     linter.notes.report(resolved)
 }
 

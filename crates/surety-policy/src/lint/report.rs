@@ -1,12 +1,15 @@
 //! Gathers what the checks notice, call by call and ABI by ABI, into findings.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use surety_core::{Abi, Action, Call};
 
-use super::{Check, Silence};
+use super::Check;
+use super::silence::Silences;
 use crate::normal::Chain;
+use crate::slips::{Kind, Slip};
+use crate::tables::Sibling;
 use crate::{Diagnostic, Location, Origin, Resolved, limits, parse_constant, tables};
 
 /// What [`lint`](super::lint) found.
@@ -79,8 +82,13 @@ impl Witness {
     }
 }
 
-/// A finding for one call on one ABI. `{calls}` and `{detours}` in its texts are yet to be filled.
-pub(super) struct Note(Finding);
+/// A finding for one call on one ABI. `{calls}`, `{detours}` and `{reasons}` in its texts are yet to
+/// be filled.
+pub(super) struct Note {
+    finding: Finding,
+    /// What can be said of some of its calls, with those calls.
+    reasons: BTreeMap<&'static str, Vec<String>>,
+}
 
 impl Note {
     pub fn new(
@@ -90,74 +98,134 @@ impl Note {
         message: impl Into<String>,
         fix: impl Into<String>,
     ) -> Note {
-        Note(Finding {
+        let words = (message.into(), fix.into());
+        Note::about(check, origin, (chain.abi, call_name(chain)), words)
+    }
+
+    fn about(
+        check: Check,
+        origin: &Origin,
+        (abi, call): (Abi, String),
+        (message, fix): (String, String),
+    ) -> Note {
+        let finding = Finding {
             check,
             origin: origin.clone(),
             related: None,
-            calls: vec![call_name(chain)],
+            calls: vec![call],
             detours: Vec::new(),
-            abis: vec![chain.abi],
-            message: message.into(),
-            fix: fix.into(),
+            abis: vec![abi],
+            message,
+            fix,
             witnesses: Vec::new(),
-        })
+        };
+        let reasons = BTreeMap::new();
+        Note { finding, reasons }
+    }
+
+    pub fn of_slip(slip: &Slip) -> Note {
+        let check = match slip.kind {
+            Kind::Absent(_) | Kind::Empty => Check::AbsentCall,
+            Kind::Miscounted(_) => Check::AmbiguousArgument,
+        };
+        let subject = (slip.abi, slip.call.into());
+        Note::about(check, &slip.origin, subject, slip.words())
+    }
+
+    /// Says that a sibling gets around the denial of a chain's call.
+    pub fn of_evasion(sibling: &Sibling, origin: &Origin, denied: &Chain) -> Note {
+        let (check, fix) = match sibling.is_ring() {
+            true => (
+                Check::IoUring,
+                "deny io_uring_setup; ENOSYS lets programs fall back",
+            ),
+            false => (
+                Check::Sibling,
+                "restrict {detours} too; where the arguments lie in memory, deny with ENOSYS",
+            ),
+        };
+        let reason = sibling.reason;
+        let message = format!("the denial of {{calls}} can be evaded with {{detours}}: {reason}");
+        Note::new(check, origin, denied, message, fix)
     }
 
     pub fn related(mut self, other: &Origin) -> Note {
-        self.0.related = (other.location != self.0.origin.location).then(|| other.clone());
+        let is_other = other.location != self.finding.origin.location;
+        self.finding.related = is_other.then(|| other.clone());
         self
     }
 
     pub fn shown_by(mut self, witness: Witness) -> Note {
-        self.0.witnesses.push(witness);
+        self.finding.witnesses.push(witness);
         self
     }
 
     /// Adds the call that gets around the denial, whose ABI becomes the note's.
     pub fn detour(mut self, witness: Witness) -> Note {
-        self.0.detours = witness.words().into_iter().take(1).collect();
-        self.0.abis = vec![witness.abi];
+        self.finding.detours = witness.words().into_iter().take(1).collect();
+        self.finding.abis = vec![witness.abi];
         self.shown_by(witness)
+    }
+
+    /// Adds a phrase of which its call is the subject.
+    pub fn because(mut self, reason: &'static str) -> Note {
+        self.reasons.insert(reason, self.finding.calls.clone());
+        self
+    }
+
+    fn finish(self) -> Finding {
+        let mut finding = self.finding;
+        finding.abis.sort();
+        finding.abis.dedup();
+        let reasons = self.reasons.into_iter();
+        let reasons = reasons.map(|(reason, mut calls)| format!("{} {reason}", list(&mut calls)));
+        for (blank, words) in [
+            ("{calls}", list(&mut finding.calls)),
+            ("{detours}", list(&mut finding.detours)),
+            ("{reasons}", Vec::from_iter(reasons).join("; ")),
+        ] {
+            for text in [&mut finding.message, &mut finding.fix] {
+                *text = text.replace(blank, &words);
+            }
+        }
+        finding
     }
 }
 
-pub(super) struct Notes<'a> {
-    silenced: &'a [Silence],
-    findings: RefCell<HashMap<(Check, Location, String), Finding>>,
+pub(super) struct Notes {
+    silences: Silences,
+    notes: RefCell<HashMap<(Check, Location, String), Note>>,
 }
 
-impl<'a> Notes<'a> {
-    pub fn new(silenced: &'a [Silence]) -> Self {
-        Notes {
-            silenced,
-            findings: RefCell::default(),
-        }
+impl Notes {
+    pub fn new(silences: Silences) -> Self {
+        let notes = RefCell::default();
+        Notes { silences, notes }
     }
 
     /// Notes with one check, statement and message become one finding, with the first's witnesses.
-    pub fn add(&self, Note(note): Note) {
-        let is_silenced =
-            |call: &String| self.silenced.iter().any(|it| it.covers(note.check, call));
-        if note.calls.iter().chain(&note.detours).any(is_silenced) {
+    pub fn add(&self, note: Note) {
+        let new = &note.finding;
+        let (check, place) = (new.check, &new.origin.location);
+        if (new.calls.iter().chain(&new.detours)).any(|it| self.silences.cover(check, place, it)) {
             return;
         }
-        let key = (
-            note.check,
-            note.origin.location.clone(),
-            note.message.clone(),
-        );
-        let mut findings = self.findings.borrow_mut();
-        if let Some(finding) = findings.get_mut(&key) {
-            finding.calls.extend(note.calls);
-            finding.detours.extend(note.detours);
-            finding.abis.extend(note.abis);
+        let key = (check, place.clone(), new.message.clone());
+        let mut notes = self.notes.borrow_mut();
+        if let Some(Note { finding, reasons }) = notes.get_mut(&key) {
+            finding.calls.extend(note.finding.calls);
+            finding.detours.extend(note.finding.detours);
+            finding.abis.extend(note.finding.abis);
+            for (reason, calls) in note.reasons {
+                reasons.entry(reason).or_default().extend(calls);
+            }
         } else {
-            findings.insert(key, note);
+            notes.insert(key, note);
         }
     }
 
     pub fn report(self, resolved: &Resolved) -> Result<Report, Diagnostic> {
-        let mut findings = Vec::from_iter(self.findings.into_inner().into_values());
+        let mut findings = Vec::from_iter(self.notes.into_inner().into_values().map(Note::finish));
         findings.sort_by_cached_key(|it| {
             let Location { file, line, column } = it.origin.location.clone();
             (file, line, column, it.check, it.message.clone())
@@ -170,7 +238,6 @@ impl<'a> Notes<'a> {
                 .or_insert(1)
                 <= limits::FINDINGS
         });
-        findings.iter_mut().for_each(finish);
 
         // The checks asked about parts of the policy.
         let witnesses = Vec::from_iter(findings.iter().flat_map(|it| &it.witnesses));
@@ -196,25 +263,12 @@ impl<'a> Notes<'a> {
     }
 }
 
-fn finish(finding: &mut Finding) {
-    finding.abis.sort();
-    finding.abis.dedup();
-    for (names, blank) in [
-        (&mut finding.calls, "{calls}"),
-        (&mut finding.detours, "{detours}"),
-    ] {
-        names.sort();
-        names.dedup();
-        let listed = list(names);
-        for text in [&mut finding.message, &mut finding.fix] {
-            *text = text.replace(blank, &listed);
-        }
-    }
-}
-
-fn list(names: &[String]) -> String {
+/// Sorts the names, drops repeats, and words them.
+fn list(names: &mut Vec<String>) -> String {
     const SHOWN: usize = 8;
-    match names {
+    names.sort();
+    names.dedup();
+    match &names[..] {
         _ if names.len() > SHOWN + 1 => format!(
             "{} and {} more",
             names[..SHOWN].join(", "),

@@ -1,13 +1,14 @@
 //! Holds the rules on one call against those on another that does its work.
 
-use surety_core::{Abi, Action, Argument, Condition, Operand, Relation, Width};
+use surety_core::{Abi, Action, Argument, Condition, Operand};
 
 use super::Witness;
 use super::conditions::narrowed;
 use super::linter::Linter;
 use super::solver::{Answer, Predicate};
+use crate::Origin;
 use crate::normal::{Chain, Link};
-use crate::{Origin, parse_constant, tables};
+use crate::tables::{self, Equality, Pattern, Sibling};
 
 /// A known call on one ABI, with the rules that name it.
 #[derive(Clone, Copy)]
@@ -19,21 +20,6 @@ pub(super) struct Route<'l> {
 
 /// A denied call and one that does its work, each with the statement that decides it.
 pub(super) type Detour<'a> = [(Witness, &'a Origin); 2];
-
-pub(super) fn equals(index: usize, width: Width, mask: u64, value: u64) -> Condition {
-    let left = Operand::Argument(Argument {
-        index: index as u8,
-        width,
-        signed: false,
-        mask,
-    });
-    Condition::Compare {
-        relation: Relation::Eq,
-        signed: false,
-        left,
-        right: Operand::Constant(value),
-    }
-}
 
 /// The condition on other registers. `places` must have those that it tests.
 fn moved(condition: &Condition, places: &[Option<usize>]) -> Condition {
@@ -113,6 +99,21 @@ impl<'a> Linter<'a> {
         }
     }
 
+    pub fn named(&self, abi: Abi, name: &str) -> Option<Route<'_>> {
+        Some(self.route(abi, tables::call_by_name(abi, name)?))
+    }
+
+    /// The calls of some patterns, whatever their arguments.
+    pub fn routes(&self, abi: Abi, patterns: &[Pattern]) -> impl Iterator<Item = Route<'_>> {
+        let calls = patterns.iter().flat_map(move |it| it.on(abi));
+        calls.map(move |(call, _)| self.route(abi, call))
+    }
+
+    /// What the specification says of a call, and the statement behind it.
+    pub fn verdict(&self, route: Route, arguments: [u64; 6]) -> (Witness, &'a Origin) {
+        self.decide(route.abi, route.call.number, arguments, route.links)
+    }
+
     /// The arguments with which the call runs, as the kernel reads them. Upper halves have a check
     /// of their own.
     pub fn running(&self, route: Route) -> Predicate {
@@ -125,11 +126,15 @@ impl<'a> Linter<'a> {
             .find(route.abi, Predicate::EVERYTHING, self.running(route))
     }
 
+    /// Arguments that pass the tests, and with which the call runs.
+    pub fn running_example(&self, route: Route, tests: &[Equality]) -> Answer<Option<[u64; 6]>> {
+        let wanted = Condition::All(tests.iter().map(Equality::condition).collect());
+        (self.solver).example(route.abi, self.running(route).given(&wanted))
+    }
+
     /// The two calls, if the specification denies the first and runs the second.
     pub fn confirm(&self, calls: [(Route, [u64; 6]); 2]) -> Option<Detour<'a>> {
-        let pair = calls.map(|(route, arguments)| {
-            self.decide(route.abi, route.call.number, arguments, route.links)
-        });
+        let pair = calls.map(|(route, arguments)| self.verdict(route, arguments));
         (!pair[0].0.action.runs() && pair[1].0.action.runs()).then_some(pair)
     }
 
@@ -167,34 +172,34 @@ impl<'a> Linter<'a> {
         }))
     }
 
-    /// Looks for a way to do what `denied` may never do with this value of a parameter.
-    pub fn detour_for(
+    /// Looks for a way to do through a sibling what `denied` does not do with `example`.
+    pub fn detour_through(
         &self,
-        denied: Route,
-        (parameter, value): (&str, &str),
+        (denied, example): (Route, [u64; 6]),
+        sibling: &Sibling,
         other: Route,
     ) -> Answer<Option<Detour<'a>>> {
-        let Some(index) = denied.call.position(parameter) else {
+        let Some(uses) = sibling.of.tests_of(denied.abi, denied.call) else {
             return Ok(None);
         };
-        let value = parse_constant(denied.abi, value).expect("every ABI has the table's values");
-        let with_value = |route: Route, index| {
-            self.running(route)
-                .given(&equals(index, Width::Bits64, u64::MAX, value))
-        };
-        if self
-            .solver
-            .example(denied.abi, with_value(denied, index))?
-            .is_some()
-        {
-            return Ok(None);
+        if uses.is_empty() && sibling.tests.is_empty() {
+            return self.detour(denied, example, other, true);
         }
-        let mut example = [0; 6];
-        example[index] = value;
-        let arguments = match denied.places(other)[index] {
-            Some(place) => self.solver.example(other.abi, with_value(other, place))?,
-            None => self.denied_example(other)?.is_none().then_some([0; 6]),
+        let is_free = self.denied_example(other)?.is_none();
+        let example = match self.running_example(denied, &uses)? {
+            None => Equality::example(&uses),
+            Some(_) if uses.is_empty() && is_free => example,
+            Some(_) => return Ok(None),
         };
+        let places = denied.places(other);
+        let carried = |it: &Equality| places[it.index].map(|index| Equality { index, ..*it });
+        let wanted = match Option::<Vec<_>>::from_iter(uses.iter().map(carried)) {
+            _ if !sibling.tests.is_empty() => sibling.tests.clone(),
+            Some(carried) => carried,
+            None if is_free => Vec::new(),
+            None => return Ok(None),
+        };
+        let arguments = self.running_example(other, &wanted)?;
         Ok(arguments.and_then(|arguments| self.confirm([(denied, example), (other, arguments)])))
     }
 }

@@ -119,7 +119,6 @@ pub(super) fn declared<'a>(
             clauses,
             default_errno: text("defaultErrno").filter(varies).map(String::from),
             is_disabled: text("disabled") == Some("true") || text("state") == Some("Disabled"),
-            listener_metadata: text("listenerMetadata").map(String::from),
         }),
     })
 }

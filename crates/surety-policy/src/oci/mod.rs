@@ -69,9 +69,11 @@ pub(crate) fn read(text: &Text, options: &Options) -> Result<Resolved, Diagnosti
         .map(Field::string)
         .transpose()?
         .map(String::from);
+    let metadata = profile.filled("listenerMetadata");
     Ok(Resolved {
         flags,
         listener_path,
+        listener_metadata: metadata.and_then(|it| it.node.text()).map(String::from),
         declared: machine::declared(profile, options.host.abi, entries.iter().map(|it| &it.1))?,
         ..builder.finish(options, default, default_origin, Action::KillThread)?
     })

@@ -17,6 +17,9 @@ pub(super) fn add_section(
 ) -> Result<(), Diagnostic> {
     let mut entries = Vec::new();
     for (origin, entry) in applicable {
+        for name in &entry.names {
+            builder.mention(abi, name, entry.action.on(abi), origin);
+        }
         for tests in alternatives(abi, entry) {
             let added = builder.entry(abi, &entry.names, tests, (entry.action.on(abi), origin));
             entries.push(added.map_err(|cause| text.error(entry.span, cause))?);

@@ -94,12 +94,17 @@ pub(super) fn token(text: &Text, offset: usize) -> Result<Token<'_>, Diagnostic>
             1 + prefix(&rest[1..], |c| is_word(c) || c == '-'),
         ),
         Some('"') => {
-            let length = 1 + prefix(&rest[1..], |c| !matches!(c, '"' | '\\' | '\n'));
+            let mut length = 1;
+            loop {
+                length += prefix(&rest[length..], |c| !matches!(c, '"' | '\\' | '\n'));
+                match rest.as_bytes()[length..] {
+                    [b'\\', b'"' | b'\\', ..] => length += 2,
+                    [b'\\', ..] => length += 1,
+                    _ => break,
+                }
+            }
             if !rest[length..].starts_with('"') {
-                return Err(text.error(
-                    span(length),
-                    "a string ends with `\"` on its own line, and holds no backslash",
-                ));
+                return Err(text.error(span(length), "a string ends with `\"` on its own line"));
             }
             (Kind::String, length + 1)
         }

@@ -1,6 +1,7 @@
 //! Surety's own policy language. `docs/formats/scpl.md` is its reference.
 
 mod calls;
+mod claims;
 mod condition;
 mod expression;
 mod lexer;
@@ -14,10 +15,11 @@ use std::rc::Rc;
 use surety_core::{Abi, Action};
 
 use crate::builder::Builder;
-use crate::include::Includes;
 use crate::suggest::quoted;
 use crate::text::{Span, Text};
 use crate::{Declared, Diagnostic, Options, Resolved, tables};
+pub(crate) use claims::Statement;
+pub(crate) use statement::FLAGS;
 
 pub(crate) fn read(
     text: Text,
@@ -26,14 +28,11 @@ pub(crate) fn read(
 ) -> Result<Resolved, Diagnostic> {
     options.refuse_name(&text, "an SCPL file")?;
     let text = Rc::new(text);
-    let mut program = syntax::Program::default();
-    let directory = path.and_then(Path::parent).unwrap_or(Path::new(""));
-    statement::parse(
-        &text,
-        directory,
-        &mut program,
-        &mut Includes::new(&text, path),
-    )?;
+    let program = statement::parse_file(&text, path, syntax::Program::default())?;
+    let options = &Options {
+        literal: options.literal || program.is_literal,
+        ..options.clone()
+    };
     let Some((default, default_origin)) = program.default else {
         return Err(text.error(
             Span::at(0),
@@ -43,18 +42,27 @@ pub(crate) fn read(
 
     let mut builder = Builder::default();
     let abis = options.select_declared(&program.abis);
+    let action = |rule: &syntax::Rule, abi| rule.action.as_ref().expect("it is no claim").on(abi);
     for &abi in &abis {
         builder.start_section(abi);
         for rule in &program.rules {
-            resolve::add_rule(rule, abi, &mut builder)?;
+            resolve::add_rule(rule, (abi, action(rule, abi)), &mut builder)?;
         }
     }
+    let spoken_of = [&abis[..], &program.abis].concat();
+    let slip = |rule| resolve::slip(rule, action(rule, abis[0]), &spoken_of);
+    builder.slips.extend(program.rules.iter().filter_map(slip));
     let declared = declared(options.host.abi, &program.abis, &program.rules);
     let default = default.shared_by(&abis, &default_origin)?;
     let foreign =
         (program.foreign.as_ref()).map(|(action, origin)| action.shared_by(&abis, origin));
     let (foreign, foreign_origin) = (foreign.transpose()?, program.foreign.map(|it| it.1));
+    let (listener_path, listener_metadata) = program.listener.unzip();
     Ok(Resolved {
+        flags: program.flags,
+        listener_path,
+        listener_metadata: listener_metadata.flatten(),
+        says_literal: program.is_literal,
         foreign_origin,
         declared,
         ..builder.finish(

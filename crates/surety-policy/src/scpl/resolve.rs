@@ -3,11 +3,12 @@
 use std::ops::RangeInclusive;
 
 use surety_core::elaborate::Route;
-use surety_core::{Abi, Argument, Condition, Rule, Width};
+use surety_core::{Abi, Action, Argument, Condition, Rule, Width};
 
 use super::condition::Lowering;
 use super::syntax::{self, Calls};
 use crate::builder::Builder;
+use crate::slips::{self, Slip};
 use crate::suggest::{self, quoted};
 use crate::tables::{self, Call};
 use crate::text::Span;
@@ -143,9 +144,40 @@ fn part(rule: &syntax::Rule, abi: Abi, calls: Calls) -> Result<Option<Part>, Dia
     }))
 }
 
+/// The calls whose manuals call the second argument `arg2`.
+const COUNTED_FROM_ONE: [&str; 2] = ["prctl", "keyctl"];
+
+/// What is amiss with a rule of a policy that declares `abis`, whichever ABI it is read for.
+pub(super) fn slip(rule: &syntax::Rule, action: Action, abis: &[Abi]) -> Option<Slip> {
+    let names = rule.calls.iter().map(|calls| match *calls {
+        Calls::Named(name) => Some(name),
+        Calls::Numbered(..) => None,
+    });
+    let found = |kind, call| Slip {
+        kind,
+        abi: abis[0],
+        call,
+        origin: rule.origin.clone(),
+    };
+    let registers = (rule.parameters.iter()).filter_map(|&span| register(rule.text.slice(span)));
+    // Nobody who counts from 1 writes `arg0` or `arg1`.
+    if let Some(index @ 2..) = registers.map(|it| it.index).min()
+        && let Some(call) = (names.clone().flatten()).find(|it| COUNTED_FROM_ONE.contains(it))
+    {
+        return Some(found(slips::Kind::Miscounted(index), call));
+    }
+    let exists = |name: Option<&str>| {
+        name.is_none_or(|name| abis.iter().any(|&abi| multiplex::can_call(abi, name)))
+    };
+    let is_empty =
+        rule.abis.is_empty() && slips::is_denial(abis[0], action) && !names.clone().any(exists);
+    let first = names.flatten().next().filter(|_| is_empty)?;
+    Some(found(slips::Kind::Empty, first))
+}
+
 pub(super) fn add_rule(
     rule: &syntax::Rule,
-    abi: Abi,
+    (abi, action): (Abi, Action),
     builder: &mut Builder,
 ) -> Result<(), Diagnostic> {
     if !rule.abis.is_empty() && !rule.abis.contains(&abi) {
@@ -153,6 +185,9 @@ pub(super) fn add_rule(
     }
     let mut groups: Vec<Part> = Vec::new();
     for &calls in &rule.calls {
+        if let Calls::Named(name) = calls {
+            builder.mention(abi, name, action, &rule.origin);
+        }
         let Some(part) = part(rule, abi, calls)? else {
             continue;
         };
@@ -183,7 +218,7 @@ pub(super) fn add_rule(
             calls: numbers,
             condition: (rule.test.as_ref())
                 .map_or(Ok(Condition::ALWAYS), |it| lowering.condition(it))?,
-            action: rule.action.on(abi),
+            action,
         };
         (builder.push_routed(resolved, routes, &rule.origin))
             .map_err(|cause| rule.text.error(rule.span, cause))?;

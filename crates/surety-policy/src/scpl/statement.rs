@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use surety_core::{Abi, Action};
+use surety_core::{Abi, Action, InstallFlags};
 
 use super::expression::{Expressions, is_constant_name};
 use super::lexer::{self, Kind, Token, Tokens};
@@ -25,7 +25,20 @@ pub(super) const ACTIONS: [&str; 8] = [
     "kill_thread",
     "kill_process",
 ];
-pub(super) const DIRECTIVES: [&str; 6] = ["default", "foreign", "arch", "include", "const", "set"];
+pub(super) const DIRECTIVES: [&str; 9] = [
+    "default", "foreign", "arch", "include", "const", "set", "flags", "listener", "literal",
+];
+
+/// What a claim may have in place of an action.
+const DENY: &str = "deny";
+
+/// The flags that a policy can ask for. Installing chooses the others.
+pub(crate) const FLAGS: [(&str, InstallFlags); 4] = [
+    ("TSYNC", InstallFlags::TSYNC),
+    ("LOG", InstallFlags::LOG),
+    ("SPEC_ALLOW", InstallFlags::SPEC_ALLOW),
+    ("WAIT_KILLABLE_RECV", InstallFlags::WAIT_KILLABLE_RECV),
+];
 
 pub(super) struct Parser<'a> {
     pub text: &'a Rc<Text>,
@@ -35,8 +48,24 @@ pub(super) struct Parser<'a> {
     includes: &'a mut Includes,
 }
 
+/// Adds the statements of a file at `path`, and of all that it includes, to an empty program.
+pub(super) fn parse_file(
+    text: &Rc<Text>,
+    path: Option<&Path>,
+    mut program: Program,
+) -> Result<Program, Diagnostic> {
+    let directory = path.and_then(Path::parent).unwrap_or(Path::new(""));
+    parse(
+        text,
+        directory,
+        &mut program,
+        &mut Includes::new(text, path),
+    )?;
+    Ok(program)
+}
+
 /// Adds a file's statements to `program`. Its includes are relative to `directory`.
-pub(super) fn parse(
+fn parse(
     text: &Rc<Text>,
     directory: &Path,
     program: &mut Program,
@@ -65,13 +94,25 @@ impl Parser<'_> {
             span,
             ..
         } = self.tokens.next;
-        if ACTIONS.contains(&keyword) {
+        if ACTIONS.contains(&keyword) || keyword == DENY && self.program.has_claims {
             return self.rule();
         }
         self.tokens
             .take(Kind::Word, "a rule or another statement")?;
         match keyword {
+            "default" | "foreign" | "flags" | "listener" | "literal" if self.program.has_claims => {
+                let cause =
+                    format!("`{keyword}` belongs in a policy, and this file is read as claims");
+                Err(self.text.error(span, cause))
+            }
+            DENY => {
+                let cause = "`deny` is for claims; a policy says how, as in `errno(EPERM)`";
+                Err(self.text.error(span, cause))
+            }
             "default" | "foreign" => self.fallback(keyword, span),
+            "flags" => self.flags(),
+            "listener" => self.listener(span),
+            "literal" => self.literal(span),
             "arch" => self.abis().map(|abis| self.program.abis.extend(abis)),
             "include" => self.include(),
             "const" => self.constant_definition(),
@@ -82,7 +123,10 @@ impl Parser<'_> {
             )),
             _ => Err(self.text.error(
                 span,
-                suggest::not_one_of("statement", keyword, ACTIONS.into_iter().chain(DIRECTIVES)),
+                suggest::not_one_of("statement", keyword, {
+                    let own = self.program.has_claims.then_some(DENY);
+                    own.into_iter().chain(ACTIONS).chain(DIRECTIVES)
+                }),
             )),
         }
     }
@@ -117,13 +161,53 @@ impl Parser<'_> {
         }
     }
 
+    fn flags(&mut self) -> Result<(), Diagnostic> {
+        loop {
+            let name = self.tokens.take(Kind::Word, "a flag, such as `LOG`")?;
+            let short = name.text.trim_start_matches("SECCOMP_FILTER_FLAG_");
+            let Some(&(_, flag)) = FLAGS.iter().find(|it| it.0 == short) else {
+                let cause = suggest::not_one_of("flag", short, FLAGS.map(|it| it.0));
+                return Err(self.text.error(name.span, cause));
+            };
+            self.program.flags = self.program.flags | flag;
+            if !self.tokens.eat(",")? {
+                return Ok(());
+            }
+        }
+    }
+
+    fn listener(&mut self, start: Span) -> Result<(), Diagnostic> {
+        let path = self.string("a socket's path in double quotes")?;
+        let has_metadata = self.tokens.next.kind == Kind::String;
+        let metadata = has_metadata.then(|| self.string("metadata")).transpose()?;
+        match self.program.listener.replace((path, metadata)) {
+            Some(_) => Err(self.text.error(start, "`listener` was already given")),
+            None => Ok(()),
+        }
+    }
+
+    fn literal(&mut self, start: Span) -> Result<(), Diagnostic> {
+        if self.includes.is_inside() {
+            let cause = "`literal` would weaken the policy that includes this file; put it there";
+            return Err(self.text.error(start, cause));
+        }
+        self.program.is_literal = true;
+        Ok(())
+    }
+
+    /// A string, with JSON's escapes.
+    fn string(&mut self, wanted: &str) -> Result<String, Diagnostic> {
+        let Token { text, span, .. } = self.tokens.take(Kind::String, wanted)?;
+        if !text.contains('\\') {
+            return Ok(text.trim_matches('"').into());
+        }
+        let cause = "a backslash starts one of JSON's escapes, such as `\\\"` or `\\\\`";
+        serde_json::from_str(text).map_err(|_| self.text.error(span, cause))
+    }
+
     fn include(&mut self) -> Result<(), Diagnostic> {
-        let Token {
-            text: name, span, ..
-        } = self
-            .tokens
-            .take(Kind::String, "a file name in double quotes")?;
-        let path = self.directory.join(name.trim_matches('"'));
+        let span = self.tokens.next.span;
+        let path = (self.directory).join(self.string("a file name in double quotes")?);
         if let Some(text) = self
             .includes
             .enter_once(&path)
@@ -184,7 +268,9 @@ impl Parser<'_> {
 
     fn rule(&mut self) -> Result<(), Diagnostic> {
         let start = self.tokens.next.span;
-        let action = self.action()?;
+        let action = (!self.tokens.eat(DENY)?)
+            .then(|| self.action())
+            .transpose()?;
         let calls = self.calls()?;
         let abis = if self.tokens.eat("on")? {
             self.abis()?

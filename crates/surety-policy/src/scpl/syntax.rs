@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use surety_core::{Abi, Action, Relation};
+use surety_core::{Abi, Action, InstallFlags, Relation};
 
 use crate::per_abi::PerAbi;
 use crate::text::{Span, Text};
@@ -66,7 +66,8 @@ impl Calls {
 
 #[derive(Debug)]
 pub(super) struct Rule {
-    pub action: PerAbi<Action>,
+    /// `None` for a claim that says `deny`.
+    pub action: Option<PerAbi<Action>>,
     pub calls: Vec<Calls>,
     /// The ABIs after `on`; empty for all.
     pub abis: Vec<Abi>,
@@ -88,16 +89,29 @@ pub(super) enum Definition {
 /// Everything that a file and its includes have said so far.
 #[derive(Default)]
 pub(super) struct Program {
+    /// Whether its rules are claims, which may say `deny` and have no fallbacks.
+    pub has_claims: bool,
     pub rules: Vec<Rule>,
     pub abis: Vec<Abi>,
     pub default: Option<(PerAbi<Action>, Origin)>,
     pub foreign: Option<(PerAbi<Action>, Origin)>,
+    pub flags: InstallFlags,
+    /// The agent's socket, and what it is told.
+    pub listener: Option<(String, Option<String>)>,
+    pub is_literal: bool,
     /// Constants start with a capital and sets with `@`, so one map holds both.
     pub definitions: HashMap<String, (Definition, crate::Location)>,
     items: usize,
 }
 
 impl Program {
+    pub fn of_claims() -> Self {
+        Program {
+            has_claims: true,
+            ..Program::default()
+        }
+    }
+
     /// Counts items before they are stored, since a short name can stand for many.
     pub fn spend(&mut self, items: usize, text: &Text, span: Span) -> Result<(), Diagnostic> {
         self.items += items;

@@ -120,7 +120,7 @@ impl Dependence {
         self.cover_calls([Some((abi, number))].into_iter())
     }
 
-    fn cover_calls(&self, calls: impl Iterator<Item = Option<(Abi, u32)>>) -> Cover {
+    pub(crate) fn cover_calls(&self, calls: impl Iterator<Item = Option<(Abi, u32)>>) -> Cover {
         let usual = self.usual.kernel;
         let mut search = Search {
             usual,

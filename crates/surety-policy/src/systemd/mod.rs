@@ -25,6 +25,7 @@ use crate::text::{Span, Text};
 use crate::{Declared, Diagnostic, Options, Origin, Resolved, Source, host};
 use reader::Reader;
 use settings::Settings;
+pub(crate) use settings::{ARCHITECTURES, NAMESPACES};
 use unit::SECTIONS;
 
 /// The section that counts in a unit with this name, which may be a template's.

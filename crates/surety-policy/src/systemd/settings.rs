@@ -42,7 +42,7 @@ pub(super) fn keys() -> impl Iterator<Item = &'static str> {
     SWITCHES.into_iter().chain(OTHER_KEYS)
 }
 
-const ARCHITECTURES: [(&str, Abi); 20] = [
+pub(crate) const ARCHITECTURES: [(&str, Abi); 20] = [
     ("x86-64", Abi::X86_64),
     ("x86", Abi::X86),
     ("x32", Abi::X32),
@@ -68,7 +68,7 @@ const ARCHITECTURES: [(&str, Abi); 20] = [
 /// The ABIs that `Personality=` can choose on a wider machine.
 pub(super) const SECONDARY: [Abi; 4] = [Abi::X86, Abi::Arm, Abi::Ppc, Abi::S390];
 
-const NAMESPACES: [(&str, &str); 8] = [
+pub(crate) const NAMESPACES: [(&str, &str); 8] = [
     ("cgroup", "CLONE_NEWCGROUP"),
     ("ipc", "CLONE_NEWIPC"),
     ("mnt", "CLONE_NEWNS"),

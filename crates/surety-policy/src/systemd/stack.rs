@@ -118,6 +118,12 @@ pub(super) fn add_section(
             default: (Action::Allow, unfiltered.clone()),
         },
     };
+    let mentions = settings.filter.iter().flat_map(|list| &list.mentions);
+    for (call, mention) in mentions.filter(|it| it.1.inverted) {
+        let named = filter.named.get(call);
+        let action = named.map_or(Action::KillProcess, |it| it.0);
+        builder.mention(abi, call, action, &mention.origin);
+    }
     let rules = filter.rules(abi, builder)?;
     builder.start(abi, rules);
     builder.newer = Newer::Never;

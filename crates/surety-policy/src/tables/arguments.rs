@@ -120,6 +120,11 @@ impl ValueNames {
         })
     }
 
+    /// The flags that may be added to a value.
+    pub(crate) fn flags(&self) -> impl Iterator<Item = u64> {
+        self.flags.iter().map(|it| it.1)
+    }
+
     /// A whole value, such as `O_WRONLY|O_CREAT`. `None` if a plain number says as much.
     pub fn value(&self, value: u64) -> Option<String> {
         self.masked(u64::MAX, value)

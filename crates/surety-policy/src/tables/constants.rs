@@ -23,10 +23,13 @@ fn literal(word: &str) -> Option<i128> {
     }
 }
 
-/// The bits of a table's numbers and constants, with `|` between them.
-pub(super) fn evaluate(abi: Abi, words: &str) -> u64 {
+/// The bits of a table's numbers and constants, with `|` between them, unless the ABI lacks one.
+pub(crate) fn try_evaluate(abi: Abi, words: &str) -> Option<u64> {
     let value = |word| literal(word).or_else(|| constant(abi, word));
-    (words.split('|')).fold(0, |bits, word| {
-        bits | value(word).expect("every ABI has the tables' names") as u64
-    })
+    (words.split('|')).try_fold(0, |bits, word| Some(bits | value(word)? as u64))
+}
+
+/// Likewise, for names that every ABI has.
+pub(super) fn evaluate(abi: Abi, words: &str) -> u64 {
+    try_evaluate(abi, words).expect("every ABI has the tables' names")
 }

@@ -3,12 +3,11 @@
 use surety_core::Abi;
 use surety_core::elaborate::{Parameter, Prototype};
 
-use super::Call;
 use super::constants::evaluate;
+use super::{Call, rows};
 
 fn lines() -> impl Iterator<Item = &'static str> {
-    let lines = include_str!("commands.txt").lines();
-    lines.filter(|line| !line.is_empty() && !line.starts_with('#'))
+    rows(include_str!("commands.txt"))
 }
 
 /// How the kernel reads a call of `abi`.

@@ -8,7 +8,8 @@ use surety_core::{Abi, Action, Policy};
 use super::disjoint::TooMany;
 use super::entries::{Calls, rules, too_many};
 use super::halves::{Solver, Task, collide_in_low_halves};
-use super::{Inexpressible, multiplexers};
+use super::inexpressible::{Culprit, Inexpressible};
+use super::multiplexers;
 use crate::libseccomp::compared_bits;
 use crate::multiplex::{self, has_multiplexers, is_multiplexer, reaching};
 use crate::normal::{Chain, chains, take_open_end};
@@ -55,7 +56,8 @@ impl Calls {
                     let at = written
                         .binary_search_by_key(&chain.numbers.start(), |it| it.numbers.start());
                     let written = at.map_or(chain, |at| &written[at]);
-                    calls.add(chain, written, (&abis, default), solver)?;
+                    (calls.add(chain, written, (&abis, default), solver))
+                        .map_err(|it| it.about(Some(Culprit::new(chain.abi, &chain.numbers))))?;
                 }
             }
             if multiplexed.is_none() && has_multiplexers(section.abi) {
@@ -67,7 +69,8 @@ impl Calls {
                 multiplex::multiplexers(abi).filter(|it| it.1.number <= boundary)
             {
                 let chain = (chains.iter()).find(|it| *it.numbers.start() == call.number);
-                multiplexers::add((abi, multiplexer), chain, (&abis, default), &mut calls)?;
+                multiplexers::add((abi, multiplexer), chain, (&abis, default), &mut calls)
+                    .map_err(|it| it.about(Some(Culprit::Named(multiplexer.name))))?;
             }
         }
         Ok(calls)

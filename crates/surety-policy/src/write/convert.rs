@@ -1,41 +1,117 @@
 //! Converts a policy: writes it, proves the result, and says what the result does not keep.
 
+use surety_core::{Action, Reason};
+
 use super::calls::has_boundary;
-use super::original::{Conversion, Failure, Machine, Target};
-use super::{json, scpl};
+use super::original::{Conversion, Failure, Refusal};
+use super::scpl::{self, Preamble};
+use super::target::Edits;
+use super::{Inexpressible, Target, kubernetes};
 use crate::normal::Test;
-use crate::{Frequencies, format_action, host, printable};
+use crate::scpl::FLAGS;
+use crate::settings::Machine;
+use crate::{Frequencies, Options, format_action, host, printable};
 
 /// A result that the core has compared with the original.
 #[derive(Clone, Debug)]
 pub struct Converted {
     /// The file.
     pub text: String,
-    /// What was settled, lost or changed. SCPL has them as comments too.
+    /// What was settled, lost or changed. Formats that have comments have them there too.
     pub notes: Vec<String>,
+}
+
+/// Notes as comments.
+pub(crate) fn commented(notes: &[String]) -> String {
+    notes.iter().map(|it| format!("# Note: {it}.\n")).collect()
 }
 
 impl Conversion<'_> {
     /// Writes the policy, and proves the result.
     pub fn run(&self) -> Result<Converted, Failure> {
-        let machines = self.machines()?;
+        let foreign = self.new_foreign()?;
+        let conversion = Conversion { foreign, ..*self };
         let mut notes = self.settled();
-        let mut text = match self.target {
-            Target::Scpl => self.scpl(&machines, &mut notes)?,
-            Target::Oci => self.profile(&machines, &mut notes)?,
+        let mut text = match self.stricter && self.target != Target::Systemd {
+            true => conversion.tightened(&mut notes)?,
+            false => conversion.write(&mut notes)?,
         };
         notes.extend(self.lost());
-        notes.iter_mut().for_each(|it| *it = printable(it));
-        if self.target == Target::Scpl {
-            let comments = notes.iter().map(|it| format!("# Note: {it}.\n"));
-            text.insert_str(0, &String::from_iter(comments));
-        }
-        if self.foreign() != self.resolved.policy.foreign {
-            let [old, new] = [self.resolved.policy.foreign, self.foreign()]
+        if conversion.foreign() != self.resolved.policy.foreign {
+            let [old, new] = [self.resolved.policy.foreign, conversion.foreign()]
                 .map(|it| format_action(self.abi(), it));
-            notes.push(format!("calls from ABIs outside the policy now get {new}, not {old}; the rest is proved equivalent"));
+            notes.push(format!(
+                "calls from ABIs outside the policy now get {new}, not {old}"
+            ));
+        }
+        notes.iter_mut().for_each(|it| *it = printable(it));
+        if self.target != Target::Oci {
+            text.insert_str(0, &commented(&notes));
         }
         Ok(Converted { text, notes })
+    }
+
+    /// Only SCPL has a choice for calls from outside the policy. An author who made none gets the
+    /// format's.
+    fn new_foreign(&self) -> Result<Option<Action>, Failure> {
+        let is_stated = self.foreign.is_some() || self.resolved.foreign_origin.is_some();
+        match self.foreign() {
+            _ if self.target == Target::Scpl => Ok(self.foreign),
+            Action::KillThread => Ok(self.foreign),
+            action if !is_stated || self.stricter && action != Action::KillProcess => {
+                Ok(Some(Action::KillThread))
+            }
+            action => {
+                let cause = format!(
+                    "a call from an ABI outside the policy gets {}, and there always kill_thread",
+                    format_action(self.abi(), action)
+                );
+                let help = "pass `--foreign kill_thread` to accept that one change";
+                let obstacle = Inexpressible::new(Reason::Foreign, cause).with_help(help);
+                Err(self.refusal(self.resolved, obstacle))
+            }
+        }
+    }
+
+    fn write(&self, notes: &mut Vec<String>) -> Result<String, Failure> {
+        let machines = self.machines()?;
+        match self.target {
+            Target::Scpl => self.scpl(&machines, notes),
+            Target::Oci | Target::Kubernetes => self.profile(&machines, notes),
+            Target::Systemd => self.drop_in(&machines, notes),
+        }
+    }
+
+    /// Gives up on one call after another, until the format can hold the rest.
+    fn tightened(&self, notes: &mut Vec<String>) -> Result<String, Failure> {
+        let mut edits = Edits::new();
+        loop {
+            let editing = Conversion {
+                edits: Some(&edits),
+                ..*self
+            };
+            let resolved = &editing.read(self.options)?;
+            let (tightened, mut own_notes) = (
+                Conversion {
+                    resolved,
+                    ..editing
+                },
+                Vec::new(),
+            );
+            match tightened.write(&mut own_notes) {
+                Err(Failure::Refused(Refusal {
+                    call: Some(call), ..
+                })) if !edits.contains_key(&call) => {
+                    let action = tightened.edit_for(&call, &tightened.machines()?);
+                    edits.insert(call, action);
+                }
+                written => {
+                    let text = written?;
+                    notes.extend(self.losses(&tightened)?.into_iter().chain(own_notes));
+                    return Ok(text);
+                }
+            }
+        }
     }
 
     fn scpl(&self, machines: &[Machine], notes: &mut Vec<String>) -> Result<String, Failure> {
@@ -56,7 +132,7 @@ impl Conversion<'_> {
             &machine.unwrap_or(&kept[0]).resolved.policy
         };
         let write = |test| {
-            let text = scpl::write_by(&all.policy, &machine_of, test)
+            let text = scpl::write_by(&all.policy, &machine_of, test, &Preamble::of(self.resolved))
                 .map_err(|it| self.refusal(&all, it))?;
             kept.iter().try_for_each(|it| self.prove_scpl(&text, it))?;
             Ok(text)
@@ -76,6 +152,22 @@ impl Conversion<'_> {
 
     fn profile(&self, machines: &[Machine], notes: &mut Vec<String>) -> Result<String, Failure> {
         let draft = self.draft(machines)?;
+        let is_too_wide = draft.tells_machines_apart || !machines.iter().all(kubernetes::knows);
+        if self.target == Target::Kubernetes && is_too_wide && machines.len() > 1 {
+            let native = machines[0].native;
+            notes.push(format!("a SeccompProfile has one set of rules, so the result is only for {native} (--machine)"));
+            let options = &Options {
+                machine: Some(native),
+                ..machines[0].options.clone()
+            };
+            let resolved = &self.read(options)?;
+            return Conversion {
+                options,
+                resolved,
+                ..*self
+            }
+            .write(notes);
+        }
         let mut tests_in_vain = false;
         for machine in &draft.machines {
             tests_in_vain |= self.prove_profile(&draft, machine)?;
@@ -129,18 +221,15 @@ impl Conversion<'_> {
 
     /// What the policy holds besides its verdicts, and the result does not.
     fn lost(&self) -> Option<String> {
-        let (resolved, is_profile) = (self.resolved, self.target == Target::Oci);
-        let kept = Vec::from_iter(json::FLAGS.iter().flat_map(|it| it.names()));
+        let (resolved, keeps_none) = (self.resolved, self.target == Target::Systemd);
+        let kept = Vec::from_iter(FLAGS.iter().flat_map(|it| it.1.names()));
         let flags = resolved.flags.names();
-        let mut lost = Vec::from_iter(flags.filter(|it| !is_profile || !kept.contains(it)));
-        let outline = resolved.declared.outline.as_ref();
-        let has_metadata = outline.is_some_and(|it| it.listener_metadata.is_some());
+        let mut lost = Vec::from_iter(flags.filter(|it| keeps_none || !kept.contains(it)));
         for (is_lost, what) in [
             (
-                !is_profile && resolved.listener_path.is_some(),
-                "listenerPath",
+                keeps_none && resolved.listener_path.is_some(),
+                "the listener",
             ),
-            (!is_profile && has_metadata, "listenerMetadata"),
             (
                 resolved.frequencies != Frequencies::default(),
                 "the calls' frequencies",

@@ -11,15 +11,8 @@ use super::wrap::wrap;
 use crate::guard::Guard;
 use crate::multiplex::MULTIPLEXERS;
 use crate::oci::{Architectures, OPERATORS};
+use crate::scpl::FLAGS;
 use crate::{Capability, Resolved};
-
-/// The flags that runtimes know, which are those that a written profile keeps.
-pub(super) const FLAGS: [InstallFlags; 4] = [
-    InstallFlags::TSYNC,
-    InstallFlags::LOG,
-    InstallFlags::SPEC_ALLOW,
-    InstallFlags::WAIT_KILLABLE_RECV,
-];
 
 /// Writes the entries, with the default, the flags and the listener of `resolved`.
 pub(super) fn text(resolved: &Resolved, listed: &Architectures, profile: &Profile) -> String {
@@ -40,9 +33,12 @@ pub(super) fn text(resolved: &Resolved, listed: &Architectures, profile: &Profil
         let machines = Vec::from_iter(listed.by_machine.iter().map(machine));
         members.push(format!("\"archMap\": [\n{}\n  ]", machines.join(",\n")));
     }
-    let flags = FLAGS.into_iter().filter(|&it| resolved.flags.contains(it));
+    let flags = FLAGS
+        .iter()
+        .map(|it| it.1)
+        .filter(|&it| resolved.flags.contains(it));
     members.extend(list("flags", flags.flat_map(InstallFlags::names)));
-    let metadata = outline.and_then(|it| it.listener_metadata.as_ref());
+    let metadata = resolved.listener_metadata.as_ref();
     members.extend(
         resolved
             .listener_path

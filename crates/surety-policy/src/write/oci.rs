@@ -7,16 +7,17 @@ use surety_core::{Abi, Action, MAX_INSTRUCTIONS, Reason};
 use super::disjoint::Entry;
 use super::entries::{Calls, check_action, too_many};
 use super::halves::{Aim, Solver};
+use super::inexpressible::{Culprit, Inexpressible};
 use super::libseccomp::{Forecast, pad};
 use super::multiplexers::selector;
-use super::original::{Conversion, Failure, Machine};
+use super::original::{Conversion, Failure};
 use super::selectors::{Clauses, Others, Profile, Sample, Survey};
-use super::{Inexpressible, json};
+use super::{Target, json, kubernetes};
 use crate::declared::Clause;
 use crate::multiplex::{MULTIPLEXERS, has_multiplexers};
 use crate::oci::{self, Architectures, long_name};
-use crate::settings::Reading;
-use crate::{format_action, host, tables};
+use crate::settings::{Machine, Reading};
+use crate::{host, tables};
 
 /// A profile that has yet to be proved.
 pub(super) struct Draft<'a> {
@@ -29,6 +30,8 @@ pub(super) struct Draft<'a> {
     pub answers_newer: bool,
     /// Whether some entry is for certain machines only, though none of the original is.
     pub starts_naming_machines: bool,
+    /// Whether it needs a tool that tells machines apart.
+    pub tells_machines_apart: bool,
 }
 
 /// A call, and the place of one of its entries.
@@ -49,14 +52,6 @@ impl Conversion<'_> {
     }
 
     fn check_fallbacks(&self, machines: &[Machine]) -> Result<(), Inexpressible> {
-        if self.foreign() != Action::KillThread {
-            let cause = format!(
-                "a call from an ABI outside the policy gets {}, and under an OCI profile always kill_thread",
-                format_action(self.abi(), self.foreign())
-            );
-            return Err(Inexpressible::new(Reason::Foreign, cause)
-                .with_help("pass `--foreign kill_thread` to accept that one change"));
-        }
         let default = self.resolved.policy.default;
         if default == Action::Notify {
             let cause = "runtimes refuse `notify` as the default";
@@ -84,7 +79,7 @@ impl Conversion<'_> {
 
     /// Whether the result keeps the original's entries for machines that are not surveyed.
     fn is_for_all(&self) -> bool {
-        self.is_profile() && self.options.open().machine
+        self.target == Target::Oci && self.is_profile() && self.options.open().machine
     }
 
     fn draft_by<'a>(
@@ -120,8 +115,15 @@ impl Conversion<'_> {
                 .flat_map(|it| &it.samples)
                 .map(|it| &it.calls)
         };
+        let mut text = json::text(self.resolved, &listed, &profile);
+        if self.target == Target::Kubernetes {
+            kubernetes::check(self.resolved, &profile)
+                .map_err(|it| self.refusal(self.resolved, it))?;
+            text = kubernetes::text(self.name, &text);
+        }
         Ok(Draft {
-            text: json::text(self.resolved, &listed, &profile),
+            text,
+            tells_machines_apart: names_machines || !listed.by_machine.is_empty(),
             machines: surveys.iter().map(|it| it.machine).collect(),
             stricter: calls().flat_map(|it| &it.stricter).copied().collect(),
             answers_newer: calls().any(|it| it.answers_newer),
@@ -219,6 +221,7 @@ impl Conversion<'_> {
     }
 
     fn blame(&self, survey: &Survey, call: &str, why: impl Fn(Reason) -> Inexpressible) -> Failure {
+        let why = |culprit| why(culprit).about(tables::known_call(call).map(Culprit::Named));
         let mut samples = survey.samples.iter();
         match samples.find_map(|it| Some((it, it.calls.entries.get(call)?.0))) {
             Some((sample, culprit)) => self.refusal(&sample.resolved, why(culprit)),

@@ -2,41 +2,50 @@
 
 use surety_core::{Abi, Action, Reason};
 
-use super::Inexpressible;
+use super::inexpressible::{Culprit, Inexpressible};
+use super::target::{Edits, Target};
 use crate::options::Open;
-use crate::settings::{Dependence, MOST_SETTINGS, Reading};
-use crate::{Declared, Diagnostic, Format, Host, Options, Resolved, Source, host};
-
-/// A format that can be written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Target {
-    /// Surety's own language.
-    Scpl,
-    /// A JSON profile for container runtimes.
-    Oci,
-}
+use crate::settings::{Dependence, MOST_SETTINGS, Machine, Reading};
+use crate::{Diagnostic, Host, Options, Resolved, Source};
 
 /// A policy to convert. `docs/guide/convert.md` says what is kept.
+#[derive(Clone, Copy)]
 pub struct Conversion<'a> {
-    /// The policy's file.
-    pub source: &'a Source,
-    /// The options to read it with. What they leave open, the result does too.
-    pub options: &'a Options,
-    /// What they give.
-    pub resolved: &'a Resolved,
-    /// The format to write.
-    pub target: Target,
     /// A new action for calls from ABIs outside the policy.
     pub foreign: Option<Action>,
+    /// Whether to deny what the format cannot say, rather than refuse.
+    pub stricter: bool,
+    /// What to call the result, where the format asks.
+    pub name: &'a str,
+    pub(super) source: &'a Source,
+    pub(super) options: &'a Options,
+    pub(super) resolved: &'a Resolved,
+    pub(super) target: Target,
+    /// How the original is made stricter whenever it is read.
+    pub(super) edits: Option<&'a Edits>,
 }
 
 /// Why a conversion gives nothing.
 #[derive(Debug)]
 pub enum Failure {
     /// The format cannot say the same.
-    Refused(Diagnostic),
+    Refused(Refusal),
     /// No answer was reached.
     Trouble(Diagnostic),
+}
+
+/// What a format cannot say.
+#[derive(Debug)]
+pub struct Refusal {
+    /// The words for it.
+    pub error: Diagnostic,
+    pub(super) call: Option<Culprit>,
+}
+
+impl Failure {
+    pub(crate) fn refused(error: Diagnostic) -> Self {
+        Failure::Refused(Refusal { error, call: None })
+    }
 }
 
 impl From<Diagnostic> for Failure {
@@ -45,21 +54,32 @@ impl From<Diagnostic> for Failure {
     }
 }
 
-/// A machine that the result is for.
-pub(super) struct Machine {
-    pub native: Abi,
-    pub abis: Vec<Abi>,
-    /// The options that read the original for it, and what they give.
-    pub options: Options,
-    pub resolved: Resolved,
-}
+impl<'a> Conversion<'a> {
+    /// Takes a policy that was read from `source` with `options`. What those leave open, the result
+    /// does too.
+    pub fn new(
+        source: &'a Source,
+        options: &'a Options,
+        resolved: &'a Resolved,
+        target: Target,
+    ) -> Self {
+        Conversion {
+            foreign: None,
+            stricter: false,
+            name: "",
+            source,
+            options,
+            resolved,
+            target,
+            edits: None,
+        }
+    }
 
-impl Conversion<'_> {
     pub(super) fn is_profile(&self) -> bool {
         self.resolved.declared.outline.is_some()
     }
 
-    /// What the result keeps open. SCPL cannot ask about capabilities or the kernel.
+    /// What the result keeps open. Only OCI can ask about capabilities or the kernel.
     pub(super) fn kept_open(&self) -> Open {
         let can_ask = self.target == Target::Oci;
         Open {
@@ -74,6 +94,9 @@ impl Conversion<'_> {
         let mut resolved = crate::read(self.source, options)
             .map_err(|error| Diagnostic::new(error.to_string()))?;
         resolved.policy.foreign = self.foreign.unwrap_or(resolved.policy.foreign);
+        if let Some(edits) = self.edits {
+            self.target.tighten(&mut resolved, edits);
+        }
         Ok(resolved)
     }
 
@@ -97,39 +120,8 @@ impl Conversion<'_> {
 
     /// The machines that the options choose, or else all that the original declares.
     pub(super) fn machines(&self) -> Result<Vec<Machine>, Failure> {
-        let (declared, host) = (&self.resolved.declared, self.options.host.abi);
-        let mut choices = Vec::new();
-        if self.options.open().machine
-            && !(declared.machines.is_empty() && declared.natives.is_empty())
-        {
-            for native in declared.native_abis(host) {
-                let mut options = self.options.clone();
-                options.machine = Some(native);
-                choices.push((native, options));
-            }
-        } else {
-            let covered = self.resolved.abis();
-            for abis in Declared::by_machine(host, &covered) {
-                let native = self.options.native_for(abis[0], &covered);
-                let options = self.options.clone();
-                choices.push((native, Options { abis, ..options }));
-            }
-        }
-        let mut machines = Vec::new();
-        for (native, options) in choices {
-            let resolved = self.read(&options)?;
-            let abis = resolved.abis();
-            // A rule may single out a machine that the policy then does not cover.
-            if host::runs(native, abis[0]) {
-                machines.push(Machine {
-                    native,
-                    abis,
-                    options,
-                    resolved,
-                });
-            }
-        }
-        Ok(machines)
+        let (resolved, options) = (self.resolved, self.options);
+        Reading { resolved, options }.machines(|it| self.read(it))
     }
 
     /// Options under which every call of a machine meets all that the original can do to it, and
@@ -140,10 +132,7 @@ impl Conversion<'_> {
         result: Option<Reading>,
     ) -> Result<Vec<Options>, Failure> {
         let open = self.kept_open();
-        let mut readings = vec![Reading {
-            resolved: &machine.resolved,
-            options: &machine.options,
-        }];
+        let mut readings = vec![machine.reading()];
         readings.extend(result);
         let usual = Host::new(machine.native, self.options.host.kernel);
         let cover = Dependence::of_readings(&usual, &readings, open).cover();
@@ -169,10 +158,7 @@ impl Conversion<'_> {
         Options {
             machine: Some(machine.native),
             literal: options.literal,
-            format: Some(match self.target {
-                Target::Scpl => Format::Scpl,
-                Target::Oci => Format::Oci,
-            }),
+            format: Some(self.target.format()),
             ..Options::for_host(options.host.clone())
         }
     }
@@ -191,11 +177,17 @@ impl Conversion<'_> {
             ),
             None => format!("{}: cannot convert", self.source.name),
         };
-        let format = match self.target {
-            Target::Scpl => "SCPL",
-            Target::Oci => "OCI",
-        };
+        let format = self.target.name();
         let error = Diagnostic::new(format!("{subject} to {format}: {}", obstacle.cause));
-        Failure::Refused(obstacle.help.iter().fold(error, Diagnostic::with_help))
+        let can_tighten = obstacle.call.is_some() && !self.stricter;
+        let stricter = can_tighten.then(|| "--stricter denies what the format cannot say".into());
+        let advice = Vec::from_iter(obstacle.help.into_iter().chain(stricter));
+        Failure::Refused(Refusal {
+            error: match advice[..] {
+                [] => error,
+                _ => error.with_help_lines(advice),
+            },
+            call: obstacle.call,
+        })
     }
 }

@@ -3,18 +3,19 @@
 use surety_core::diff::{Change, Direction};
 use surety_core::{Reason, Rule};
 
-use super::Inexpressible;
+use super::Target;
 use super::compare::compare;
+use super::inexpressible::{Culprit, Inexpressible};
 use super::oci::Draft;
-use super::original::{Conversion, Failure, Machine, Target};
+use super::original::{Conversion, Failure};
 use crate::lint::Witness;
 use crate::multiplex::takes_arguments_in_memory;
-use crate::settings::Reading;
+use crate::settings::{Machine, Reading};
 use crate::tables::{self, Call};
 use crate::{Options, Resolved, Source, format_action};
 
 impl Conversion<'_> {
-    fn read_back(&self, text: &str, options: &Options) -> Result<Resolved, Failure> {
+    pub(super) fn read_back(&self, text: &str, options: &Options) -> Result<Resolved, Failure> {
         crate::read(&Source::new("the result", text), options).map_err(|error| {
             let cause = format!("the result cannot be read back: {}", error.cause());
             Failure::Trouble(self.error(cause))
@@ -67,7 +68,7 @@ impl Conversion<'_> {
     }
 
     /// Every difference, if the core finds them all and all are `excused`.
-    fn prove(
+    pub(super) fn prove(
         &self,
         original: &Resolved,
         result: &Resolved,
@@ -102,11 +103,18 @@ impl Conversion<'_> {
         let action = change.old;
         let words = Witness { abi, call, action }.words().join(" ");
         let cause = format!("`{words}` on {abi} gets {old}, and would get {new}");
-        let help = "a profile has one set of entries for all of a machine's ABIs, and compares low halves on those with 32-bit pointers; choose fewer ABIs with --arch";
-        match self.target {
-            Target::Oci => Inexpressible::new(culprit, cause).with_help(help),
-            Target::Scpl => Inexpressible::new(culprit, cause),
-        }
+        let obstacle = Inexpressible::new(culprit, cause);
+        let help = match self.target {
+            Target::Scpl => return obstacle,
+            Target::Oci | Target::Kubernetes => {
+                "a profile has one set of entries for all of a machine's ABIs, and compares low halves on those with 32-bit pointers; choose fewer ABIs with --arch"
+            }
+            Target::Systemd => {
+                "systemd has one action for a call on all ABIs, and few tests of arguments; to enforce the policy as it is, start the service with `ExecStart=surety run POLICY -- COMMAND`"
+            }
+        };
+        let numbers = call.number..=call.number;
+        (obstacle.with_help(help)).about(Some(Culprit::new(abi, &numbers)))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use serde_json::Value;
 use surety_core::diff::diff;
 use surety_core::{Abi, Action, Condition, Policy, Reason, Rule, Section};
 
@@ -9,8 +10,9 @@ use super::Inexpressible;
 use super::condition::{Speller, Style};
 use super::wrap::wrap;
 use crate::normal::{Chain, Link, Test, chains_by, take_open_end};
+use crate::scpl::FLAGS;
 use crate::tables::{self, X32_BIT};
-use crate::{Host, KernelVersion, Options, Source, format_action, multiplex};
+use crate::{Host, KernelVersion, Options, Resolved, Source, format_action, multiplex};
 
 /// The rules for some calls: each an action, and a condition unless it is the last.
 type Lines = Vec<(String, Option<String>)>;
@@ -34,11 +36,54 @@ struct Block {
     lines: Lines,
 }
 
-/// Writes a policy in SCPL, to be read for the ABIs of its sections.
+/// What a policy says besides its rules.
+#[derive(Default)]
+pub(super) struct Preamble {
+    statements: String,
+    /// The action for number −1, if it is not that of the other calls that no rule names.
+    minus_one: Option<Action>,
+}
+
+impl Preamble {
+    pub fn of(resolved: &Resolved) -> Preamble {
+        let mut statements = String::new();
+        let flags = FLAGS.iter().filter(|it| resolved.flags.contains(it.1));
+        if let flags @ [_, ..] = &Vec::from_iter(flags.map(|it| it.0))[..] {
+            statements += &format!("flags {}\n", flags.join(", "));
+        }
+        if let Some(path) = &resolved.listener_path {
+            let strings = [path].into_iter().chain(&resolved.listener_metadata);
+            let strings = Vec::from_iter(strings.map(|it| Value::from(it.as_str()).to_string()));
+            statements += &format!("listener {}\n", strings.join(" "));
+        }
+        statements.extend(resolved.says_literal.then_some("literal\n"));
+        Preamble {
+            statements,
+            minus_one: None,
+        }
+    }
+}
+
+/// Writes a policy in SCPL, to be read for the ABIs of its sections. The flags and the listener are
+/// those of `like`.
 ///
 /// The writer is not proved. To be sure of the text, read it back and compare the two policies.
-pub fn write_scpl(policy: &Policy) -> Result<String, Inexpressible> {
-    write_by(policy, &|_| policy, Test::new)
+pub fn write_scpl(policy: &Policy, like: &Resolved) -> Result<String, Inexpressible> {
+    write_by(policy, &|_| policy, Test::new, &Preamble::of(like))
+}
+
+/// Likewise for the rules of a filter, which gives number −1 its own action.
+pub(crate) fn write_lifted(
+    policy: &Policy,
+    minus_one: Action,
+    is_literal: bool,
+) -> Result<String, Inexpressible> {
+    let literal = "# The filter lacks some of Surety's safeguards. Without the next line, it gains them.\nliteral\n";
+    let preamble = Preamble {
+        statements: String::from_iter(is_literal.then_some(literal)),
+        minus_one: Some(minus_one).filter(|it| *it != policy.default),
+    };
+    write_by(policy, &|_| policy, Test::new, &preamble)
 }
 
 /// Likewise, with another way to turn conditions into tests.
@@ -46,15 +91,26 @@ pub(super) fn write_by(
     policy: &Policy,
     machines: Machines,
     test: fn(Abi, &Condition) -> Test,
+    preamble: &Preamble,
 ) -> Result<String, Inexpressible> {
     let abis: Vec<_> = policy.sections.iter().map(|section| section.abi).collect();
     let mut text = format!("arch {}\n", list(&abis));
-    let default = |abi| machines(abi).default;
-    text += &format!("default {}\n", shared(&abis, default, Reason::Default)?);
+    let (mut default, mut ending) = (
+        shared(&abis, |it| machines(it).default, Reason::Default)?,
+        String::new(),
+    );
+    if let Some(minus_one) = preamble.minus_one {
+        ending = format!(
+            "\n# Every other call. Only number -1 is left to the default.\n{default} 0..\n"
+        );
+        default = shared(&abis, |_| minus_one, Reason::Default)?;
+    }
+    text += &format!("default {default}\n");
     if policy.foreign != Action::KillProcess {
         let foreign = |abi| machines(abi).foreign;
         text += &format!("foreign {}\n", shared(&abis, foreign, Reason::Foreign)?);
     }
+    text += &preamble.statements;
 
     let (mut all, mut multiplexers) = (Vec::new(), Vec::new());
     let is_multiplexer = |it: &Chain| multiplex::is_multiplexer(it.abi, *it.numbers.start());
@@ -75,6 +131,7 @@ pub(super) fn write_by(
         }
         body += &block.text();
     }
+    body += &ending;
     let rules = multiplexer_rules(policy, machines, &multiplexers, &format!("{text}{body}"))?;
     if !rules.is_empty() {
         text += "\n# First, since the rules on the calls that these reach would extend to them.\n";
@@ -271,8 +328,12 @@ fn multiplexer_rules(
                 foreign,
                 ..only_call(policy, abi, call.number)
             };
-            let is_right = |draft| {
-                diff(&wanted, &only_call(draft, abi, call.number)).is_ok_and(|it| it.equivalent)
+            let is_right = |draft: &Policy| {
+                let own = Policy {
+                    default,
+                    ..only_call(draft, abi, call.number)
+                };
+                diff(&wanted, &own).is_ok_and(|it| it.equivalent)
             };
             if draft.as_ref().is_some_and(|it| is_right(&it.policy)) {
                 continue;

@@ -9,12 +9,12 @@ use surety_core::{Abi, Action, Condition, Operand};
 use super::calls::has_boundary;
 use super::disjoint::{Comparison, Entry};
 use super::entries::Calls;
-use super::original::Machine;
 use crate::declared::Clause;
 use crate::guard::Guard;
 use crate::multiplex::{MULTIPLEXERS, has_multiplexers, reaching};
 use crate::oci::{machine_name, native_named};
 use crate::per_abi::PerAbi;
+use crate::settings::Machine;
 use crate::{Capability, KernelVersion, Options, Resolved, tables};
 
 /// The most parts that the settings are cut into for one call.

@@ -1,9 +1,10 @@
 //! Breaks long lines.
 
+const COLUMNS: usize = 100;
+
 /// Breaks a line after commas and before connectives, or failing that before `|`, and indents the
 /// rest.
 pub(super) fn wrap(line: &str, indent: &str) -> String {
-    const COLUMNS: usize = 100;
     let words: Vec<_> = line.split(' ').collect();
     let stay_together = |left: &&str, right: &&str| {
         !left.ends_with(',') && !["on", "if", "and", "or"].contains(right)
@@ -24,4 +25,15 @@ pub(super) fn wrap(line: &str, indent: &str) -> String {
         }
     }
     text
+}
+
+/// As many lines as the words need, each of which starts with `prefix`.
+pub(super) fn wrap_list(prefix: &str, words: &[String]) -> String {
+    let layout = textwrap::Options::new(COLUMNS)
+        .initial_indent(prefix)
+        .subsequent_indent(prefix);
+    match words {
+        [] => String::new(),
+        _ => textwrap::fill(&words.join(" "), layout) + "\n",
+    }
 }

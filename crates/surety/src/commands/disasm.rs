@@ -13,8 +13,8 @@ use surety_policy::{Program, printable, wording};
 
 use crate::input::{self, ReadOptions};
 use crate::kind::FilterKind;
-use crate::operands::pid_parser;
 use crate::status::Status;
+use crate::subject::pid_parser;
 use crate::{messages, output};
 
 #[derive(Args)]

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use miette::Result;
+use miette::{Result, miette};
 use serde_json::json;
 use surety_core::Abi;
 use surety_policy::settings::Elsewhere;
-use surety_policy::{CallText, format_action, parse_abi, tables};
+use surety_policy::{CallText, call_to_json, format_action, log, parse_abi, printable};
 
 use crate::input::{self, ReadOptions};
 use crate::status::Status;
@@ -21,12 +21,12 @@ use crate::{messages, output, overwrite};
 pub struct Eval {
     /// The policy or filter, or - for standard input
     input: PathBuf,
-    /// The system call's name or number
+    /// The system call's name or number, or an audit record's fields: arch=c000003e syscall=41
     syscall: String,
     /// Up to six arguments, such as 2, 0x10, -1 or 'O_RDWR|O_CLOEXEC'. The rest are 0
     #[arg(value_name = "ARG")]
     arguments: Vec<String>,
-    /// The ABI that the call comes from. A policy that declares it is read for its machine
+    /// The ABI that the call comes from, by name or as in c000003e. A policy that declares it is read for its machine
     /// [default: this machine's, unless the policy leaves it out]
     #[arg(long, value_parser = parse_abi)]
     abi: Option<Abi>,
@@ -39,6 +39,7 @@ pub struct Eval {
 
 impl Eval {
     pub fn execute(mut self) -> Result<Status> {
+        self.take_audit_fields()?;
         let source = input::load(&self.input)?;
         if let Some(abi) = self.abi {
             self.reading.turn_to(&source, abi)?;
@@ -61,13 +62,7 @@ impl Eval {
             let mut report = json!({
                 "action": action,
                 "reason": verdict.cause.to_json(),
-                "call": {
-                    "abi": abi.name(),
-                    "name": tables::call_by_number(abi, call.number).map(|known| known.name),
-                    "number": call.number,
-                    // Strings, because many readers of JSON round large numbers.
-                    "arguments": call.arguments.map(|argument| format!("{argument:#x}")),
-                },
+                "call": call_to_json(abi, &call),
             });
             if let Some(answers) = elsewhere.to_json() {
                 report["elsewhere"] = answers;
@@ -80,5 +75,25 @@ impl Eval {
             messages::say(format!("note: {note}"));
         }
         Ok(Status::Yes)
+    }
+
+    /// Turns words such as `arch=c000003e syscall=41` into an ABI and a number.
+    fn take_audit_fields(&mut self) -> Result<()> {
+        if !self.syscall.contains('=') {
+            return Ok(());
+        }
+        let count = self.arguments.iter().rposition(|it| it.contains('='));
+        let more = self.arguments.drain(..count.map_or(0, |last| last + 1));
+        let fields = Vec::from_iter([self.syscall.clone()].into_iter().chain(more)).join(" ");
+        let (abi, number) = log::call_in_fields(&fields).ok_or_else(|| {
+            let help = "an audit record has fields such as `arch=c000003e syscall=41`";
+            miette!(
+                help = help,
+                "no known architecture and call in `{}`",
+                printable(&fields)
+            )
+        })?;
+        (self.abi, self.syscall) = (Some(abi), number.to_string());
+        Ok(())
     }
 }

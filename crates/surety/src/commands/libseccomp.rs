@@ -11,8 +11,8 @@ use surety_linux::launch::Launch;
 use surety_linux::{filtered_processes, process_filters, process_name, stand_in};
 use surety_policy::printable;
 
-use crate::operands::pid_parser;
 use crate::status::Status;
+use crate::subject::pid_parser;
 use crate::{messages, output};
 
 #[derive(Subcommand)]

@@ -1,7 +1,6 @@
 //! `surety lint`.
 
 use std::env;
-use std::path::PathBuf;
 
 use clap::Args;
 use miette::Result;
@@ -12,30 +11,45 @@ use surety_policy::{Origin, format_action, printable};
 
 use crate::input::ReadOptions;
 use crate::status::Status;
-use crate::{messages, output};
+use crate::subject::{AsPolicy, Chosen};
+use crate::{messages, output, overwrite};
 
 #[derive(Args)]
 #[command(
     after_help = "Exit status: 0 without findings, 1 with some, 2 if the only ones are `unchecked`."
 )]
 pub struct Lint {
-    /// The policy, or - for standard input
-    policy: PathBuf,
+    #[command(flatten)]
+    chosen: Chosen,
     /// Leave out a check's findings, as in sibling, or those about one call, as in sibling:openat2
     #[arg(long, value_name = "CHECK[:CALL]", value_delimiter = ',')]
     ignore: Vec<Silence>,
     /// Report in JSON
     #[arg(long)]
     json: bool,
+    /// Report in SARIF, for a code host or an editor
+    #[arg(long, conflicts_with = "json")]
+    sarif: bool,
     #[command(flatten)]
     reading: ReadOptions,
 }
 
 impl Lint {
     pub fn execute(self) -> Result<Status> {
-        let (source, resolved) = self.reading.read_policy(&self.policy)?;
-        let report = lint(&resolved, &source, &self.reading.options(), &self.ignore)?;
-        if self.json {
+        let policy = self.chosen.as_policy(&self.reading)??;
+        let AsPolicy {
+            resolved,
+            source,
+            options,
+            ..
+        } = &policy;
+        let report = overwrite::protecting(|| lint(resolved, source, options, &self.ignore))?;
+        if policy.lifting_notes.is_some() && !report.findings.is_empty() {
+            messages::say("note: the lines are those that `surety convert --to scpl` writes");
+        }
+        if self.sarif {
+            output::print_json(&report.to_sarif())?;
+        } else if self.json {
             let findings = Vec::from_iter(report.findings.iter().map(|it| self.to_json(it)));
             output::print_json(&json!({ "findings": findings, "left_out": report.left_out }))?;
         } else {
@@ -87,7 +101,6 @@ impl Lint {
     }
 
     fn to_json(&self, finding: &Finding) -> Value {
-        let place = |Origin { location, text }: &Origin| json!({ "file": *location.file, "line": location.line, "column": location.column, "text": **text });
         let witness = |witness: &Witness| {
             json!({
                 "abi": witness.abi.name(),
@@ -101,8 +114,8 @@ impl Lint {
         };
         json!({
             "check": finding.check.name(),
-            "rule": place(&finding.origin),
-            "related": finding.related.as_ref().map(place),
+            "rule": finding.origin.to_json(),
+            "related": finding.related.as_ref().map(Origin::to_json),
             "message": finding.message,
             "fix": finding.fix,
             "calls": finding.calls,
@@ -118,18 +131,26 @@ impl Lint {
         if witness.abi != self.reading.options().main_abi() {
             words.extend(["--abi".to_owned(), witness.abi.to_string()]);
         }
+        let mut pipe = String::new();
+        if let Some(pid) = self.chosen.pid {
+            pipe = format!("surety convert --pid {pid} --to scpl | ");
+            words.push("-".into());
+        }
         let mut given = env::args_os()
             .skip(2)
             .map(|word| printable(&word.to_string_lossy()));
         while let Some(word) = given.next() {
             match word.as_str() {
                 "--" => words.extend([word].into_iter().chain(given.by_ref())),
-                "--ignore" => drop(given.next()),
-                own if own == "--json" || own.starts_with("--ignore=") => {}
+                "--ignore" | "--pid" => drop(given.next()),
+                own if own == "--json"
+                    || own.starts_with("--ignore=")
+                    || own.starts_with("--pid=") => {}
                 _ => words.push(word),
             }
         }
         words.extend(witness.words());
-        shlex::try_join(words.iter().map(String::as_str)).expect("printable text has no zero byte")
+        let command = shlex::try_join(words.iter().map(String::as_str));
+        pipe + &command.expect("printable text has no zero byte")
     }
 }

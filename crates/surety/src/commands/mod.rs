@@ -15,6 +15,7 @@ mod libseccomp;
 mod lint;
 mod manuals;
 mod run;
+mod test;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use miette::Result;
@@ -35,15 +36,17 @@ pub enum Command {
     Compile(compile::Compile),
     /// Run a command under a policy or filter
     Run(run::Run),
-    /// Run a command, and write a policy that allows what it did
+    /// Write a policy that allows what a command does, or what a log records
     Learn(learn::Learn),
     /// Show what a policy or filter does with one system call, and why
     Eval(eval::Eval),
     /// Prove that two policies or filters mean the same, or list what changed
     Diff(diff::Diff),
-    /// Find rules that do nothing, and denials that can be got around
+    /// Prove claims about a policy or filter, or show calls that break them
+    Test(test::Test),
+    /// Find rules that do nothing, that can be got around, or that break programs
     Lint(lint::Lint),
-    /// Write a policy as SCPL or as an OCI profile that is proved to mean the same
+    /// Write a policy or filter in another format that is proved to mean the same
     Convert(convert::Convert),
     /// Say whether Linux accepts a filter, and if not, why
     Check(check::Check),
@@ -76,6 +79,7 @@ impl Command {
             Command::Learn(command) => command.execute(),
             Command::Eval(command) => command.execute(),
             Command::Diff(command) => command.execute(),
+            Command::Test(command) => command.execute(),
             Command::Lint(command) => command.execute(),
             Command::Convert(command) => command.execute(),
             Command::Check(command) => command.execute(),

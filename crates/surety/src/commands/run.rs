@@ -5,20 +5,23 @@ use std::io::ErrorKind;
 use std::path::{self, Path, PathBuf};
 use std::process;
 
-use clap::Args;
+use clap::{ArgGroup, Args};
 use miette::{IntoDiagnostic, Result, bail, ensure, miette};
-use surety_core::{Abi, Action, Filter};
+use surety_core::{Abi, Action, Call, Filter};
+use surety_linux::InstallError;
+use surety_linux::explain::{self, Watch};
 use surety_linux::launch::{Agent, Launch, LaunchError};
-use surety_linux::{InstallError, explain};
 use surety_policy::wording::comma_separated;
 use surety_policy::{Input, Resolved, format_action, printable};
 
+use crate::denials::Style;
 use crate::input::{self, ReadOptions};
 use crate::status::Status;
-use crate::{denials, messages};
+use crate::{messages, output};
 
 #[derive(Args)]
 #[command(
+    group = ArgGroup::new("reports").multiple(true),
     after_help = "Exit status: the command's; 125 if the filter cannot be installed, \
     126 if the command cannot be executed, 127 if it is not found."
 )]
@@ -31,11 +34,14 @@ pub struct Run {
     /// The Unix socket of the agent that answers `notify`, in place of a profile's listenerPath
     #[arg(long, value_name = "SOCKET")]
     listener: Option<PathBuf>,
-    /// Print each denied call, and the rule that denied it, to standard error
-    #[arg(long)]
-    explain: bool,
+    /// Print each denied call and the rule that denied it, to standard error or to the end of FILE
+    #[arg(long, value_name = "FILE", require_equals = true, group = "reports")]
+    explain: Option<Option<PathBuf>>,
+    /// Install no filter, and report what it would deny
+    #[arg(long, group = "reports", conflicts_with = "listener")]
+    permissive: bool,
     /// Explain in JSON, with one object on each line
-    #[arg(long, requires = "explain")]
+    #[arg(long, requires = "reports")]
     json: bool,
     #[command(flatten)]
     reading: ReadOptions,
@@ -45,11 +51,14 @@ impl Run {
     pub fn execute(self) -> Result<Status> {
         let input = self.reading.read(&input::load(&self.input)?)?;
         let filter = enforceable_filter(&input)?;
-        let socket = self.socket(&input, &filter)?;
-
         let launch = Launch::new(&self.command).into_diagnostic()?;
-        let verdict = input.verdict(launch.exec_call())?;
         let program = printable(&launch.program());
+        if self.permissive {
+            self.watch(&input, Some(launch.exec_call()))?;
+            launch.exec_unconfined(&format!("cannot execute {program}"));
+        }
+        let socket = self.socket(&input, &filter)?;
+        let verdict = input.verdict(launch.exec_call())?;
         let complaint = match verdict.action {
             action if action.runs() || action == Action::Notify => {
                 format!("cannot execute {program}")
@@ -67,8 +76,8 @@ impl Run {
                 return Ok(Status::CannotExecute);
             }
         };
-        if self.explain {
-            explain::start(&input, |notice| denials::print(notice, self.json))?;
+        if self.explain.is_some() {
+            self.watch(&input, None)?;
         }
         let agent = socket.map(|it| self.connect(it, &input)).transpose()?;
         let Err(error) = launch.exec(&filter, input.flags(), agent, &complaint);
@@ -83,6 +92,19 @@ impl Run {
             }
             _ => bail!("{error}"),
         }
+    }
+
+    fn watch(&self, input: &Input, unfiltered_exec: Option<Call>) -> Result<()> {
+        let path = self.explain.as_ref().and_then(Option::as_deref);
+        let how = Watch {
+            report: path.map(output::open_log).transpose()?,
+            unfiltered_exec,
+        };
+        let style = Style {
+            as_json: self.json,
+            is_permissive: self.permissive,
+        };
+        explain::start(input, how, |notice| style.print(notice))
     }
 
     /// Where the listener goes. As under a runtime, a filter that never notifies has none.

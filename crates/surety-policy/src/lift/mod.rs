@@ -1,0 +1,10 @@
+//! Turns filters into SCPL. The search for the rules is not trusted: the text is read back, and the
+//! core compares it with the filters.
+
+mod execute;
+mod graph;
+mod proof;
+mod rules;
+mod value;
+
+pub use proof::Lifted;
