@@ -108,7 +108,7 @@ kernels: lab
 test-kernel: kernels deb test-cfi
 	scripts/checkpatch
 	$(SURETY) kernel test $(ARM_KERNEL)
-	SURETY_TEST_KERNEL='$(X86_KERNEL)' \
+	SURETY_TEST_KERNEL='$(X86_KERNEL)' SURETY_TEST_ARM_KERNEL='$(ARM_KERNEL)' \
 		cargo test --locked --workspace --test kernel -- --ignored --test-threads 1
 
 # The x86-64 half. The default processor needs retpolines, and Zen 2 a return thunk as well.

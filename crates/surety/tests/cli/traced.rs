@@ -1,6 +1,8 @@
 //! What the tests of `learn` and `run --explain` share.
 
+use std::env;
 use std::io::{self, Write};
+use std::path::Path;
 
 use crate::Folder;
 
@@ -51,4 +53,16 @@ pub fn as_first_process(folder: &Folder) -> Option<&'static str> {
         io::stderr().write_all(reason).unwrap();
     }
     works.then_some(unshare)
+}
+
+/// A folder that `scripts/setup --dev` fills from conda-forge, or else says that the test is skipped.
+pub fn sample(name: &str) -> Option<String> {
+    let cache = env::var("XDG_CACHE_HOME").unwrap_or(env::var("HOME").unwrap() + "/.cache");
+    let folder = format!("{cache}/surety/{name}");
+    let exists = Path::new(&folder).exists();
+    if !exists {
+        let reason = format!("SKIPPED: {folder} is missing; run scripts/setup --dev\n");
+        io::stderr().write_all(reason.as_bytes()).unwrap();
+    }
+    exists.then_some(folder)
 }

@@ -1,8 +1,8 @@
 //! `surety kernel`, from outside.
 //!
 //! The tests that boot a guest are ignored unless asked for, as `make test-kernel` does. They use
-//! the kernel that the options in `SURETY_TEST_KERNEL` choose, so that they need no build of their
-//! own.
+//! the kernels that the options in `SURETY_TEST_KERNEL` and `SURETY_TEST_ARM_KERNEL` choose, so that
+//! they need no build of their own.
 
 mod audit;
 mod audit_binary;
@@ -10,6 +10,7 @@ mod cfi;
 mod cost;
 mod faults;
 mod guest;
+mod learned;
 mod libseccomp;
 mod mistakes;
 mod patch;
