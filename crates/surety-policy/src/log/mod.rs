@@ -1,5 +1,5 @@
 //! Reads the calls in a log: Linux's audit records, the output of `strace`, and Surety's own reports.
-//! `docs/guide/learn.md` lists the forms.
+//! `docs/guide/denials.md` lists the forms.
 //!
 //! ```
 //! use surety_core::Abi;
