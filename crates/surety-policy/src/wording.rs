@@ -7,9 +7,14 @@ pub fn comma_separated(members: impl IntoIterator<Item = impl Display>) -> Strin
     Vec::from_iter(members.into_iter().map(|it| it.to_string())).join(", ")
 }
 
+/// "1 line", "2 lines".
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// "1 instruction", "2 instructions".
 pub fn instructions(count: usize) -> String {
-    format!("{count} instruction{}", if count == 1 { "" } else { "s" })
+    counted(count as u64, "instruction")
 }
 
 /// A list that is cut short, with `and` or `or` before the count of the rest.

@@ -7,7 +7,7 @@ use miette::{Result, bail, ensure, miette};
 use surety_core::Abi;
 use surety_policy::log::Log;
 use surety_policy::printable;
-use surety_policy::wording::comma_separated;
+use surety_policy::wording::{comma_separated, counted};
 
 use super::Console;
 use super::observations::Observations;
@@ -68,12 +68,14 @@ impl Logs<'_> {
             ensure!(
                 taken + foreign > 0,
                 help = "a log holds audit records of type 1326, the output of strace, or the reports of `surety run`; unpack it first if it is compressed",
-                "{name}: none of its {other} lines records a system call"
+                "{name}: none of its lines records a system call"
             );
             total += taken;
             let foreign = (foreign > 0).then(|| format!(" and {foreign} of other programs"));
             summaries.push(format!(
-                "{name}: read {taken} calls, and passed over {other} lines of other kinds{}",
+                "{name}: read {}, and passed over {} of other kinds{}",
+                counted(taken, "call"),
+                counted(other, "line"),
                 foreign.unwrap_or_default()
             ));
         }

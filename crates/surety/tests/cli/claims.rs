@@ -20,7 +20,11 @@ fn report(folder: &Folder, policy: &str, claims: &str) -> Vec<Value> {
         let file = policy.split(' ').next().unwrap();
         let example = breach["example"].as_str().unwrap();
         let verdict = folder.sh(&format!("surety eval {file} {example}")).stdout;
-        assert_eq!(verdict.lines().next(), breach["action"].as_str(), "{breach}");
+        assert_eq!(
+            verdict.lines().next(),
+            breach["action"].as_str(),
+            "{breach}"
+        );
     }
     claims.clone()
 }
@@ -53,7 +57,8 @@ deny read
 
 #[test]
 fn a_breach_has_a_call_and_the_deciding_rule() {
-    let script = "printf 'deny ptrace\\ndeny socket if family == AF_VSOCK\\n' | surety test p.scpl -";
+    let script =
+        "printf 'deny ptrace\\ndeny socket if family == AF_VSOCK\\n' | surety test p.scpl -";
     let finished = Folder::new().sh(script);
     let expected = "\
 holds   <stdin>:1: deny ptrace
@@ -90,7 +95,10 @@ fn a_denial_must_hold_however_the_call_is_made() {
     for (rules, expected) in [
         (format!("arch x86_64, x86, aarch64\n{denial}"), true),
         (format!("foreign allow\n{denial}"), false),
-        (format!("arch x86_64, x86\nallow socketcall\n{denial}"), false),
+        (
+            format!("arch x86_64, x86\nallow socketcall\n{denial}"),
+            false,
+        ),
         (
             format!("arch x86_64, riscv64\nallow socket on riscv64\n{denial}"),
             false,
@@ -107,7 +115,8 @@ fn a_denial_must_hold_however_the_call_is_made() {
 
 #[test]
 fn every_capability_and_kernel_counts_unless_one_is_chosen() {
-    let allow = |name, includes| json!({"names": [name], "action": "SCMP_ACT_ALLOW", "includes": includes});
+    let allow =
+        |name, includes| json!({"names": [name], "action": "SCMP_ACT_ALLOW", "includes": includes});
     let profile = json!({"defaultAction": "SCMP_ACT_ERRNO", "syscalls": [
         allow("bpf", json!({"caps": ["CAP_BPF"]})),
         allow("ptrace", json!({"minKernel": "99.0"})),
@@ -118,7 +127,11 @@ fn every_capability_and_kernel_counts_unless_one_is_chosen() {
         ("--cap none", [true, false]),
         ("--kernel 6.1", [false, true]),
     ] {
-        let found = holds(&folder, &format!("p.json {options}"), "deny bpf\ndeny ptrace");
+        let found = holds(
+            &folder,
+            &format!("p.json {options}"),
+            "deny bpf\ndeny ptrace",
+        );
         assert_eq!(found, expected, "{options}");
     }
 }
@@ -159,7 +172,10 @@ fn dockers_profile_keeps_a_container_in_only_without_capabilities() {
     let Some(folder) = with_corpus() else { return };
     let profile = "policies/oci/moby-default.json";
     let confined = holds(&folder, &format!("{profile} --cap none"), CONTAINER);
-    assert!(confined.len() > 9 && !confined.contains(&false), "{confined:?}");
+    assert!(
+        confined.len() > 9 && !confined.contains(&false),
+        "{confined:?}"
+    );
     assert!(!holds(&folder, profile, CONTAINER)[0]);
     let open = folder.with("open.scpl", "default allow\n");
     assert!(!holds(&open, "open.scpl", CONTAINER).contains(&true));

@@ -27,7 +27,7 @@ struct Snippet {
 
 impl Snippet {
     fn of_file(place: String, name: &str, text: String) -> Self {
-        let is_other = [".c", ".sh", ".frequency"]
+        let is_other = [".c", ".sh", ".frequency", ".claims", ".txt"]
             .iter()
             .any(|it| name.ends_with(it));
         Snippet {

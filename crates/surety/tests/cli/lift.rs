@@ -42,7 +42,10 @@ fn the_filters_of_real_policies_are_lifted() {
     );
     let printed = folder.sh(&script).success();
     let count = printed.lines().count();
-    assert!(count > 10 && printed == "equivalent\n".repeat(count), "{printed}");
+    assert!(
+        count > 10 && printed == "equivalent\n".repeat(count),
+        "{printed}"
+    );
 }
 
 /// Builds Docker's profile with libseccomp, as a runtime does.

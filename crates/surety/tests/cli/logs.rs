@@ -29,7 +29,9 @@ fn a_permissive_run_denies_nothing_and_its_report_mends_the_policy() {
         let folder = traced::folder();
         folder.learn("./traced thread");
         let permissive = format!("surety run --permissive --explain=log {style} l.scpl --");
-        folder.sh(&format!("{permissive} ./traced sockets")).success();
+        folder
+            .sh(&format!("{permissive} ./traced sockets"))
+            .success();
         folder.sh(&format!("{permissive} rmdir new")).success();
         assert!(!folder.path("new").exists());
         folder.check_learned(&[], &["rmdir 0 0 0x200", "socket AF_INET SOCK_STREAM"]);
@@ -73,7 +75,10 @@ fn audit_records_are_read_as_each_tool_prints_them() {
     ] {
         let folder = Folder::new();
         let finished = learn_from(&folder, &line, "--program web");
-        assert!(finished.stderr.contains("read 1 call"), "{line}{finished:#?}");
+        assert!(
+            finished.stderr.contains("read 1 call"),
+            "{line}{finished:#?}"
+        );
         folder.check_learned(&["--abi aarch64 mkdirat"], &["--abi aarch64 unlinkat"]);
     }
 }
@@ -85,7 +90,7 @@ fn a_machines_log_is_learned_from_one_program_at_a_time() {
     let folder = Folder::new();
     learn_from(&folder, &log, "").fails(125, &["--program", "/usr/bin/web (1)"]);
     learn_from(&folder, &log, "--program absent").fails(125, &["no line is from absent"]);
-    let counts = "read 1 call, and passed over 1 line of another kind and 1 of other programs";
+    let counts = "read 1 call, and passed over 1 line of other kinds and 1 of other programs";
     learn_from(&folder, &log, "--program /usr/bin/web").fails(0, &[counts]);
     folder.check_learned(&["chroot"], &["ptrace", "mount"]);
 }
@@ -96,21 +101,30 @@ fn a_line_without_arguments_says_so_and_loosens_no_condition() {
     folder.learn("./traced sockets");
     let log = in_dmesg("web", 41) + &in_dmesg("web", 250) + &in_dmesg("web", 272);
     learn_from(&folder, &log, "").fails(0, &["arguments of socket, so the policy's", "keyctl"]);
-    folder.check_learned(&["keyctl 3"], &["socket AF_PACKET", "unshare CLONE_NEWUSER"]);
+    folder.check_learned(
+        &["keyctl 3"],
+        &["socket AF_PACKET", "unshare CLONE_NEWUSER"],
+    );
 }
 
 #[test]
 fn strace_teaches_what_a_run_does() {
     let folder = traced::folder();
     for options in ["", "-ttT -y", "-r -i -yy -s 4096", "-X raw"] {
-        for (case, allowed) in [("sockets", "socket AF_INET SOCK_STREAM"), ("thread", "mkdir")] {
+        for (case, allowed) in [
+            ("sockets", "socket AF_INET SOCK_STREAM"),
+            ("thread", "mkdir"),
+        ] {
             let finished = folder.sh(&format!(
                 "rm -rf l.scpl new; strace -f {options} -o log ./traced {case} && rm -rf new &&
                 surety learn -o l.scpl --from-log - <log 2>said &&
                 surety run --explain l.scpl -- ./traced {case}"
             ));
             assert_eq!(finished.success(), "", "{options}");
-            folder.check_learned(&[allowed], &["socket AF_INET SOCK_DGRAM", "clone CLONE_NEWUSER"]);
+            folder.check_learned(
+                &[allowed],
+                &["socket AF_INET SOCK_DGRAM", "clone CLONE_NEWUSER"],
+            );
         }
     }
 }
@@ -118,7 +132,10 @@ fn strace_teaches_what_a_run_does() {
 #[test]
 fn text_that_a_program_chose_teaches_nothing() {
     let forged = in_dmesg("web", 101).replace('"', "\\\"");
-    let log = format!("7 write(2, \"{}\", 99) = 99\nmount(it) failed\n", forged.trim());
+    let log = format!(
+        "7 write(2, \"{}\", 99) = 99\nmount(it) failed\n",
+        forged.trim()
+    );
     let folder = Folder::new();
     assert_eq!(learn_from(&folder, &log, "").status, 0);
     folder.check_learned(&["write 1"], &["ptrace", "mount"]);

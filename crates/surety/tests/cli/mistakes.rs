@@ -12,17 +12,27 @@ fn checks(folder: &Folder, policy: &str) -> Vec<String> {
     let finished = folder.sh(&format!("surety lint --json {policy}"));
     let report: Value = serde_json::from_str(&finished.stdout).expect(&finished.stderr);
     let findings = report["findings"].as_array().unwrap().iter();
-    findings.map(|it| it["check"].as_str().unwrap().into()).collect()
+    findings
+        .map(|it| it["check"].as_str().unwrap().into())
+        .collect()
 }
 
 fn checks_of(text: &str) -> Vec<String> {
-    checks(&Folder::new().with("a.scpl", text), "a.scpl --machine x86_64")
+    checks(
+        &Folder::new().with("a.scpl", text),
+        "a.scpl --machine x86_64",
+    )
 }
 
 #[test]
 fn each_mistake_is_found_and_its_mended_form_is_clean() {
     for (check, start, faulty, mended) in [
-        ("absent-call", DENYING, "errno(EPERM) umount", "errno(EPERM) umount, umount2"),
+        (
+            "absent-call",
+            DENYING,
+            "errno(EPERM) umount",
+            "errno(EPERM) umount, umount2",
+        ),
         (
             "ambiguous-argument",
             DENYING,
@@ -41,8 +51,18 @@ fn each_mistake_is_found_and_its_mended_form_is_clean() {
             "errno(EPERM) ioctl if cmd == TIOCSTI",
             "errno(EPERM) ioctl if cmd in {TIOCSTI, TIOCLINUX}",
         ),
-        ("no-exit", "default errno(EPERM)\n", "allow read", "allow read, exit_group"),
-        ("no-fallback", ALLOWING, "allow faccessat", "allow faccessat\nerrno(ENOSYS) faccessat2"),
+        (
+            "no-exit",
+            "default errno(EPERM)\n",
+            "allow read",
+            "allow read, exit_group",
+        ),
+        (
+            "no-fallback",
+            ALLOWING,
+            "allow faccessat",
+            "allow faccessat\nerrno(ENOSYS) faccessat2",
+        ),
         (
             "missing-form",
             ALLOWING,
@@ -51,11 +71,29 @@ fn each_mistake_is_found_and_its_mended_form_is_clean() {
         ),
         ("notify", ALLOWING, "notify write", "notify read"),
         ("escape", ALLOWING, "allow ptrace", "allow getpid"),
-        ("escape", ALLOWING, "allow ioctl", "allow ioctl if cmd == TCGETS"),
-        ("io-uring", ALLOWING, "allow io_uring_setup", "errno(ENOSYS) io_uring_setup"),
+        (
+            "escape",
+            ALLOWING,
+            "allow ioctl",
+            "allow ioctl if cmd == TCGETS",
+        ),
+        (
+            "io-uring",
+            ALLOWING,
+            "allow io_uring_setup",
+            "errno(ENOSYS) io_uring_setup",
+        ),
     ] {
-        assert_eq!(checks_of(&format!("{start}{faulty}\n")), [check], "{faulty}");
-        assert_eq!(checks_of(&format!("{start}{mended}\n")), [""; 0], "{mended}");
+        assert_eq!(
+            checks_of(&format!("{start}{faulty}\n")),
+            [check],
+            "{faulty}"
+        );
+        assert_eq!(
+            checks_of(&format!("{start}{mended}\n")),
+            [""; 0],
+            "{mended}"
+        );
     }
 }
 
@@ -64,7 +102,10 @@ fn an_empty_denial_and_an_ambiguous_argument_warn_when_compiling() {
     for (rule, warning) in [
         ("umount", "umount2 does its work"),
         ("vm86", "this denial is empty"),
-        ("prctl if option == PR_SET_PDEATHSIG and arg2 == 9", "ambiguous"),
+        (
+            "prctl if option == PR_SET_PDEATHSIG and arg2 == 9",
+            "ambiguous",
+        ),
     ] {
         let folder = Folder::new().with("a.scpl", format!("{DENYING}errno(EPERM) {rule}\n"));
         (folder.sh("surety compile a.scpl -o a.bpf")).fails(0, &["a.scpl:2", warning]);
@@ -74,9 +115,14 @@ fn an_empty_denial_and_an_ambiguous_argument_warn_when_compiling() {
 #[test]
 fn a_profile_that_would_stop_threads_is_found() {
     let profile = |names: &str| {
-        let entry = format!(r#"{{"names": ["exit", "exit_group", "fork"{names}], "action": "SCMP_ACT_ALLOW"}}"#);
+        let entry = format!(
+            r#"{{"names": ["exit", "exit_group", "fork"{names}], "action": "SCMP_ACT_ALLOW"}}"#
+        );
         let text = format!(r#"{{"defaultAction": "SCMP_ACT_ERRNO", "syscalls": [{entry}]}}"#);
-        checks(&Folder::new().with("p.json", text), "p.json --ignore escape,sibling")
+        checks(
+            &Folder::new().with("p.json", text),
+            "p.json --ignore escape,sibling",
+        )
     };
     assert_eq!(profile(r#", "clone""#), [""; 0]);
     assert_eq!(profile(r#", "clone", "epoll_pwait2""#), ["no-fallback"]);
@@ -85,14 +131,23 @@ fn a_profile_that_would_stop_threads_is_found() {
 #[test]
 fn a_comment_silences_one_finding() {
     let with = |before: &str, after: &str| {
-        checks_of(&format!("{ALLOWING}{before}\nallow ptrace {after}\nallow bpf\n")).len()
+        checks_of(&format!(
+            "{ALLOWING}{before}\nallow ptrace {after}\nallow bpf\n"
+        ))
+        .len()
     };
     assert_eq!(with("", ""), 2);
-    assert_eq!(with("# lint: ignore escape because it is a debugger", ""), 1);
+    assert_eq!(
+        with("# lint: ignore escape because it is a debugger", ""),
+        1
+    );
     assert_eq!(with("", "# lint: ignore escape:ptrace"), 1);
     assert_eq!(with("", "# lint: ignore sibling, escape:bpf"), 2);
     assert_eq!(with("# lint: ignore-file escape", ""), 0);
-    let folder = Folder::new().with("a.scpl", format!("{ALLOWING}allow bpf # lint: ignore escap\n"));
+    let folder = Folder::new().with(
+        "a.scpl",
+        format!("{ALLOWING}allow bpf # lint: ignore escap\n"),
+    );
     (folder.sh("surety lint a.scpl")).fails(2, &["a.scpl:3", "escape"]);
 }
 

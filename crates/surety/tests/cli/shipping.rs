@@ -43,9 +43,17 @@ fn what_a_format_cannot_say_is_refused_or_lost_by_name() {
     for (format, rules, lost, allowed) in [
         ("oci", "allow dup3 if oldfd == newfd", "dup3", "dup3 1 1"),
         ("k8s", "errno(0) fsync", "fsync", "fsync"),
-        ("systemd", "allow ioctl if cmd == TCGETS", "ioctl", "ioctl 0 TCGETS"),
+        (
+            "systemd",
+            "allow ioctl if cmd == TCGETS",
+            "ioctl",
+            "ioctl 0 TCGETS",
+        ),
     ] {
-        let folder = Folder::new().with("s.scpl", format!("default errno(EPERM)\nallow write\n{rules}\n"));
+        let folder = Folder::new().with(
+            "s.scpl",
+            format!("default errno(EPERM)\nallow write\n{rules}\n"),
+        );
         let convert = format!("surety convert s.scpl --to {format} -o out");
         folder.sh(&convert).fails(1, &[lost, "--stricter"]);
         assert!(!folder.path("out").exists());
@@ -61,11 +69,16 @@ fn what_a_format_cannot_say_is_refused_or_lost_by_name() {
 #[test]
 fn a_drop_in_replaces_the_units_own_settings_and_systemd_accepts_it() {
     let unit = "[Service]\nExecStart=/bin/true\nSystemCallFilter=@mount\nRestrictAddressFamilies=AF_PACKET\n";
-    let folder = Folder::new().with("s.scpl", SERVICE).with("w.service", unit);
+    let folder = Folder::new()
+        .with("s.scpl", SERVICE)
+        .with("w.service", unit);
     let script = "mkdir w.service.d && surety convert s.scpl --to systemd -o w.service.d/s.conf";
     assert_eq!(folder.sh(script).status, 0);
     let found = verdicts(&folder, "w.service", &["mount", "socket AF_PACKET"]);
-    assert!(found.iter().all(|it| it.starts_with("errno(E")), "{found:?}");
+    assert!(
+        found.iter().all(|it| it.starts_with("errno(E")),
+        "{found:?}"
+    );
     let verified = folder.sh("systemd-analyze verify ./w.service");
     let complaints = verified.stderr.lines().filter(|it| it.contains("s.conf"));
     assert_eq!((verified.status, Vec::from_iter(complaints)), (0, vec![]));
@@ -78,7 +91,11 @@ fn flags_and_a_listener_go_from_scpl_to_a_profile_and_back() {
     let folder = Folder::new().with("n.scpl", policy);
     let profile = folder.sh("surety convert n.scpl --to oci").json(0);
     assert_eq!(
-        [&profile["flags"], &profile["listenerPath"], &profile["listenerMetadata"]],
+        [
+            &profile["flags"],
+            &profile["listenerPath"],
+            &profile["listenerMetadata"]
+        ],
         [
             &json!(["SECCOMP_FILTER_FLAG_LOG", "SECCOMP_FILTER_FLAG_SPEC_ALLOW"]),
             &json!("/run/\"agent\""),
