@@ -21,15 +21,11 @@ fn on(abis: &[Abi]) -> Options {
 
 /// What `surety convert --foreign kill_thread` gives, or its refusal.
 fn convert(source: &Source, options: &Options, target: Target) -> Result<Converted, String> {
-    let conversion = Conversion {
-        source,
-        options,
-        resolved: &read(source, options).unwrap(),
-        target,
-        foreign: Some(Action::KillThread),
-    };
+    let resolved = read(source, options).unwrap();
+    let mut conversion = Conversion::new(source, options, &resolved, target);
+    conversion.foreign = Some(Action::KillThread);
     conversion.run().map_err(|failure| match failure {
-        Failure::Refused(refusal) => refusal.to_string(),
+        Failure::Refused(refusal) => refusal.error.to_string(),
         Failure::Trouble(error) => panic!("{error}"),
     })
 }

@@ -100,13 +100,11 @@ fn comparing_presumes_the_host() {
 #[test]
 fn converting_settles_for_the_hosts_kernel() {
     let options = &host(Aarch64, "5.4");
-    let conversion = Conversion {
-        source: &Source::new("p.json", PROFILE),
-        options,
-        resolved: &good("p.json", PROFILE, options),
-        target: Target::Scpl,
-        foreign: None,
-    };
+    let (source, resolved) = (
+        Source::new("p.json", PROFILE),
+        good("p.json", PROFILE, options),
+    );
+    let conversion = Conversion::new(&source, options, &resolved, Target::Scpl);
     let text = conversion.run().unwrap().text;
     assert!(
         text.contains("for Linux 5.4") && !text.contains("write"),

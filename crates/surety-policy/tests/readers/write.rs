@@ -6,15 +6,19 @@ use std::path::PathBuf;
 use surety_core::Abi::{self, Aarch64, X32, X86, X86_64};
 use surety_core::diff::diff;
 use surety_core::{Action, Call, Reason};
-use surety_policy::{Options, Source, read, write_scpl};
+use surety_policy::{Inexpressible, Options, Resolved, Source, read, write_scpl};
 
 use crate::support::*;
+
+fn in_scpl(resolved: &Resolved) -> Result<String, Inexpressible> {
+    write_scpl(&resolved.policy, resolved)
+}
 
 /// The rules that are written for a policy, which must be written the same once read back.
 #[track_caller]
 fn rewritten(name: &str, text: &str, abis: &[Abi]) -> String {
-    let written = write_scpl(&good(name, text, &on(abis)).policy).unwrap();
-    let again = write_scpl(&good("again.scpl", &written, &on(abis)).policy).unwrap();
+    let written = in_scpl(&good(name, text, &on(abis))).unwrap();
+    let again = in_scpl(&good("again.scpl", &written, &on(abis))).unwrap();
     assert_eq!(written, again);
     written.split_once("\n\n").unwrap().1.to_owned()
 }
@@ -123,8 +127,8 @@ fn newer_calls_become_an_open_range() {
         enosys_newer: true,
         ..on(&ALIKE)
     };
-    let policy = good("p.scpl", "default trap\nallow clone3\n", &options).policy;
-    let written = write_scpl(&policy).unwrap();
+    let policy = good("p.scpl", "default trap\nallow clone3\n", &options);
+    let (written, policy) = (in_scpl(&policy).unwrap(), policy.policy);
     assert!(written.ends_with("\nerrno(ENOSYS) 436..\n"), "{written}");
     let copy = good("copy.scpl", &written, &on(&ALIKE)).policy;
     assert!(diff(&policy, &copy).unwrap().equivalent);
@@ -140,7 +144,7 @@ fn newer_calls_become_an_open_range() {
 #[test]
 fn what_scpl_lacks_is_refused() {
     let profile = r#"{"defaultAction": "SCMP_ACT_ERRNO", "defaultErrnoRet": 5000}"#;
-    let error = write_scpl(&good("p.json", profile, &on(&[X86_64])).policy).unwrap_err();
+    let error = in_scpl(&good("p.json", profile, &on(&[X86_64]))).unwrap_err();
     assert_eq!(error.culprit, Some(Reason::Default));
 }
 
@@ -194,7 +198,7 @@ fn every_policy_of_the_corpus_can_be_written() {
                 ..on(&abis)
             };
             let resolved = read(&Source::from_path(&path).unwrap(), &options).expect(text);
-            let written = write_scpl(&resolved.policy).expect(text);
+            let written = in_scpl(&resolved).expect(text);
             let copy = good("copy.scpl", &written, &on(&abis));
             assert!(
                 diff(&resolved.policy, &copy.policy).unwrap().equivalent,
