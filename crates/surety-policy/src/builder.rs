@@ -222,7 +222,12 @@ impl Builder {
         let slips = self.slips.into_iter();
         let slips = slips
             .filter(|it| it.kind != slips::Kind::Absent(None) || seen.insert((it.abi, it.call)));
-        let slips = Vec::from_iter(slips.filter_map(|it| it.confirmed(&resolved.policy)));
+        let mut slips = Vec::from_iter(slips.filter_map(|it| it.confirmed(&resolved.policy)));
+        // Naming the call that does the work says more than that a denial is empty.
+        let mut mentioned = HashSet::new();
+        slips.retain(|it| {
+            mentioned.insert((it.call, it.origin.location.line)) || it.kind != slips::Kind::Empty
+        });
         for slip in &slips {
             let (mistake, fix) = slip.words();
             warn(&slip.origin, &|| format!("{mistake}; {fix}"));

@@ -64,13 +64,17 @@ impl Block {
         is_kept.then_some((own, block))
     }
 
-    /// Keeps each entry in the first section that covers it.
+    /// Keeps each entry in the first section that has it, unless another section has a wider one.
     pub fn drop_repeats(&mut self) {
-        let unseen = self.runtime.iter().filter(|it| !self.seen.covers(it));
-        self.runtime = unseen.cloned().collect();
-        let unseen =
-            (self.implied.iter()).filter(|it| !self.seen.covers(it) && !self.runtime.covers(it));
-        self.implied = unseen.cloned().collect();
+        let keep = |list: &mut Allowlist, others: [&Allowlist; 2]| {
+            let own = list
+                .iter()
+                .filter(|it| !others.iter().any(|all| all.covers(it)));
+            *list = own.cloned().collect();
+        };
+        keep(&mut self.implied, [&self.seen, &self.runtime]);
+        keep(&mut self.runtime, [&self.seen, &self.implied]);
+        keep(&mut self.seen, [&self.runtime, &self.implied]);
     }
 
     /// The sections that allow.

@@ -185,6 +185,13 @@ fn complete(block: &mut Block, own: Own, observations: &Observations) -> Result<
     let needs = with_ported(observations.implied());
     let mut roots = [seen, needs.clone()].concat();
     roots.retain(|it| !needs.contains(it) || it.tests.is_empty() || block.seen.covers(it));
+    // What the author allows outright brings its family too, once the program uses it.
+    let used = observations.entries().chain(&needs);
+    let allowed = used.filter(|it| own.allows_whole(it.abi, it.number));
+    roots.extend(allowed.map(|it| Entry {
+        tests: Vec::new(),
+        ..*it
+    }));
     block
         .implied
         .extend(own.leaves_open([relatives_of(&roots), needs].concat())?);

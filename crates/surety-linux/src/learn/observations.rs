@@ -113,7 +113,7 @@ impl Observations {
         (self.samples.iter()).map(|((entries, _), &call)| (call, &entries[..]))
     }
 
-    fn entries(&self) -> impl Iterator<Item = &Entry> {
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
         self.samples()
             .map(|(_, entries)| &entries[0])
             .chain(&self.blind)

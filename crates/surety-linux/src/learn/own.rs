@@ -29,6 +29,17 @@ impl<'a> Own<'a> {
         self.rules_on(abi, number).next().is_some()
     }
 
+    /// Whether a rule lets the call run whatever its arguments.
+    pub fn allows_whole(self, abi: Abi, number: u32) -> bool {
+        (self.unconditional(abi, number)).is_some_and(Action::runs)
+    }
+
+    /// The action of the call's first rule, if that has no condition.
+    fn unconditional(self, abi: Abi, number: u32) -> Option<Action> {
+        let first = self.rules_on(abi, number).next()?;
+        (first.condition == Condition::ALWAYS).then_some(first.action)
+    }
+
     /// The known calls that its rules name on an ABI.
     pub fn named_calls(self, abi: Abi) -> BTreeSet<&'static str> {
         let named = tables::calls(abi)
@@ -76,12 +87,8 @@ impl<'a> Own<'a> {
     pub fn hiding(self) -> Option<Policy> {
         let section = |abi| {
             let tried = tried_calls(abi).map(|it| it.number);
-            let hidden = tried.filter(|&number| {
-                let first = self.rules_on(abi, number).next();
-                first.is_some_and(|it| {
-                    it.condition == Condition::ALWAYS && it.action == not_implemented(abi)
-                })
-            });
+            let hidden =
+                tried.filter(|&it| self.unconditional(abi, it) == Some(not_implemented(abi)));
             let rule = |number| Rule {
                 calls: vec![number..=number],
                 condition: Condition::ALWAYS,

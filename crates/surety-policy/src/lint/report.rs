@@ -134,18 +134,25 @@ impl Note {
 
     /// Says that a sibling gets around the denial of a chain's call.
     pub fn of_evasion(sibling: &Sibling, origin: &Origin, denied: &Chain) -> Note {
+        let is_same_call = denied.call == Some(sibling.call);
         let (check, fix) = match sibling.is_ring() {
             true => (
                 Check::IoUring,
                 "deny io_uring_setup; ENOSYS lets programs fall back",
             ),
+            false if is_same_call => (Check::Sibling, "deny those arguments too"),
             false => (
                 Check::Sibling,
                 "restrict {detours} too; where the arguments lie in memory, deny with ENOSYS",
             ),
         };
         let reason = sibling.reason;
-        let message = format!("the denial of {{calls}} can be evaded with {{detours}}: {reason}");
+        let detour = if is_same_call {
+            "other arguments"
+        } else {
+            "{detours}"
+        };
+        let message = format!("the denial of {{calls}} can be evaded with {detour}: {reason}");
         Note::new(check, origin, denied, message, fix)
     }
 

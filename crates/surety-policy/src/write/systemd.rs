@@ -90,12 +90,13 @@ impl Draft<'_> {
             let is_inverted = runs(socket, FAMILIES);
             let listed = (1..FAMILIES).filter(|&it| runs(socket, it) != is_inverted);
             let list = Vec::from_iter(listed.filter_map(|it| names.value(it))).join(" ");
-            let value = match is_inverted {
-                true => format!("~{list}"),
-                false if list.is_empty() => "none".into(),
-                false => list,
+            let value = match (is_inverted, list.is_empty()) {
+                (true, true) => None,
+                (true, false) => Some(format!("~{list}")),
+                (false, true) => Some("none".into()),
+                (false, false) => Some(list),
             };
-            candidates.push(replacing("RestrictAddressFamilies", &value));
+            candidates.extend(value.map(|it| replacing("RestrictAddressFamilies", &it)));
         }
         let is_allowed = |flag: &str| {
             let flag = tables::constant(abi, flag).expect("every ABI has it") as u64;
@@ -112,7 +113,9 @@ impl Draft<'_> {
         } else {
             allowed.join(" ")
         };
-        candidates.push(replacing("RestrictNamespaces", &value));
+        if allowed.len() < NAMESPACES.len() {
+            candidates.push(replacing("RestrictNamespaces", &value));
+        }
         candidates
     }
 
@@ -132,7 +135,7 @@ impl Draft<'_> {
         Ok(Restriction { text, calls })
     }
 
-    /// Whether the setting gives its calls what the policy does, or if that is accepted, no more.
+    /// Whether the setting gives its calls no more than the policy does.
     fn suits(&self, restriction: &Restriction) -> Result<bool, Failure> {
         let text = self.text(std::slice::from_ref(restriction))?;
         for machine in self.machines {
@@ -148,7 +151,7 @@ impl Draft<'_> {
                 .changes
                 .iter()
                 .filter(is_its)
-                .all(|it| self.accepts(it))
+                .all(|it| self.is_safe(it))
             {
                 return Ok(false);
             }
@@ -190,9 +193,12 @@ impl Draft<'_> {
             && change.new == not_implemented(abi.unwrap_or(self.abi()))
     }
 
+    fn is_safe(&self, change: &Change) -> bool {
+        self.is_for_unknown(change) || change.direction != Direction::Looser
+    }
+
     fn accepts(&self, change: &Change) -> bool {
-        self.is_for_unknown(change)
-            || self.conversion.stricter && change.direction != Direction::Looser
+        self.is_for_unknown(change) || self.conversion.stricter && self.is_safe(change)
     }
 
     fn prove(&self, text: &str, notes: &mut Vec<String>) -> Result<(), Failure> {
@@ -201,9 +207,7 @@ impl Draft<'_> {
             let [old, new] = self.sides(text, machine, true)?;
             let at_widths = conversion.prove(&old, &new, |it| self.accepts(it))?;
             let [old, new] = self.sides(text, machine, false)?;
-            let is_safe =
-                |it: &Change| self.is_for_unknown(it) || it.direction != Direction::Looser;
-            if conversion.prove(&old, &new, is_safe)?.len() > at_widths.len() {
+            if conversion.prove(&old, &new, |it| self.is_safe(it))?.len() > at_widths.len() {
                 notes.push("the result is stricter about arguments that have bits set which the kernel ignores".into());
             }
             changes.extend(at_widths);

@@ -5,7 +5,7 @@ use std::fs;
 use fastrand::Rng;
 use surety_core::Abi::{self, X32, X86, X86_64};
 use surety_core::diff::diff;
-use surety_policy::lint::{Check, Finding, lint};
+use surety_policy::lint::{Check, Finding, Report, lint};
 use surety_policy::{Options, Source, limits, read};
 
 use crate::support::*;
@@ -14,9 +14,16 @@ fn findings(source: &Source, abis: &[Abi]) -> Vec<Finding> {
     findings_under(source, &on(abis))
 }
 
+/// What is found in a few rules. The command's tests have the checks that ask for a whole policy.
 fn findings_under(source: &Source, options: &Options) -> Vec<Finding> {
+    let silenced = ["no-exit", "no-fallback", "missing-form", "escape"];
+    report(source, options, &silenced).findings
+}
+
+fn report(source: &Source, options: &Options, silenced: &[&str]) -> Report {
     let resolved = read(source, options).unwrap_or_else(|error| panic!("{error}"));
-    lint(&resolved, source, options, &[]).unwrap().findings
+    let silenced = Vec::from_iter(silenced.iter().map(|it| it.parse().unwrap()));
+    lint(&resolved, source, options, &silenced).unwrap()
 }
 
 /// Each finding as its line, its check, its calls, and its detours after `>`.
@@ -97,15 +104,15 @@ fn overlaps_count_where_a_denial_is_partly_lost() {
         &[X86_64],
         &[
             (
-                "default allow; log ioctl if fd == 0; trap ioctl if cmd == TIOCSTI",
+                "default allow; log ioctl if fd == 0; trap ioctl if cmd == TIOCSETD",
                 "3 overlap ioctl",
             ),
             (
-                "default allow; trap ioctl if cmd == TIOCSTI; log ioctl if fd == 0",
+                "default allow; trap ioctl if cmd == TIOCSETD; log ioctl if fd == 0",
                 "",
             ),
             (
-                "default allow; log ioctl if fd == 0 and cmd == TIOCSTI; trap ioctl if cmd == TIOCSTI",
+                "default allow; log ioctl if fd == 0 and cmd == TIOCSETD; trap ioctl if cmd == TIOCSETD",
                 "",
             ),
         ],
@@ -160,11 +167,11 @@ fn arguments_that_the_kernel_reads_otherwise() {
         &[X86_64],
         &[
             (
-                "default allow; trap ioctl if arg1 == TIOCSTI",
+                "default allow; trap ioctl if arg1 == TIOCSETD",
                 "2 upper-half ioctl",
             ),
             (
-                "default trap; allow ioctl if arg1 != TIOCSTI",
+                "default trap; allow ioctl if arg1 != TIOCSETD",
                 "2 upper-half ioctl",
             ),
             (
@@ -266,7 +273,7 @@ fn ways_around_a_denial() {
             ),
             ("default allow; trap shmget", ""),
             (
-                "default trap; errno(1) mmap, mmap2 if prot == 7; allow mmap, mmap2",
+                "default trap; errno(1) mmap, mmap2 if prot & 7 == 7; allow mmap, mmap2",
                 "",
             ),
         ],
@@ -297,7 +304,7 @@ fn thousands_of_rules_are_checked_in_full() {
         (0..1500).map(|value| format!("allow ioctl if cmd == {} and fd < 9\n", value % 1300)),
     );
     let source = Source::new("p.scpl", format!("default trap\n{rules}"));
-    let report = lint(&read(&source, &on(&[])).unwrap(), &source, &on(&[]), &[]).unwrap();
+    let report = report(&source, &on(&[]), &["no-exit"]);
     assert!(report.findings.iter().all(|it| it.check == Check::Shadowed));
     assert_eq!(
         (report.findings[0].origin.location.line, report.left_out),
@@ -374,7 +381,7 @@ fn the_examples_are_clean() {
     assert!(policies.len() >= 4);
     for path in policies {
         assert_eq!(
-            summary(&findings(&Source::from_path(&path).unwrap(), &[])),
+            summary(&report(&Source::from_path(&path).unwrap(), &on(&[]), &[]).findings),
             "",
             "{path:?}"
         );
@@ -389,17 +396,17 @@ fn dockers_and_podmans_profiles() {
     for (file, expected) in [
         (
             "moby-default",
-            "62 multiplexer socket >socketcall; 465 upper-half socket",
+            "62 multiplexer socket >socketcall; 62 escape ioctl; 428 escape process_vm_writev ptrace; 465 upper-half socket",
         ),
         (
             "podman",
-            "97 multiplexer socket >socketcall; 713 shadowed setns; 979 upper-half socket; 1035 overlap socket",
+            "97 multiplexer socket >socketcall; 97 escape clone ioctl mount move_mount pidfd_getfd pivot_root process_vm_writev ptrace setns unshare; 713 shadowed setns; 979 upper-half socket; 1035 overlap socket",
         ),
     ] {
         let source = Source::from_path(corpus.join(format!("oci/{file}.json"))).unwrap();
         let abis = [X86_64, X86, X32];
         assert_eq!(
-            summary(&findings_under(&source, &literally(&abis))),
+            summary(&report(&source, &literally(&abis), &[]).findings),
             expected
         );
         let open = Vec::from_iter(expected.split("; ").filter(|it| !it.contains("upper-half")));
@@ -408,7 +415,10 @@ fn dockers_and_podmans_profiles() {
             ..literally(&abis)
         };
         for options in [on(&abis), narrowed] {
-            assert_eq!(summary(&findings_under(&source, &options)), open.join("; "));
+            assert_eq!(
+                summary(&report(&source, &options, &[]).findings),
+                open.join("; ")
+            );
         }
     }
 }

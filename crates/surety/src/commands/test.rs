@@ -3,17 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use libc::pid_t;
 use miette::{Result, ensure};
 use surety_policy::claims;
 
 use crate::input::{self, ReadOptions};
 use crate::status::Status;
-use crate::subject::Chosen;
+use crate::subject::{Chosen, pid_parser};
 use crate::{messages, output, overwrite};
 
 #[derive(Args)]
 #[command(
-    allow_missing_positional = true,
+    override_usage = "surety test [OPTIONS] <POLICY> <CLAIMS>\n       surety test [OPTIONS] --pid <PID> <CLAIMS>",
     after_help = "\
 A claim is a rule in SCPL's syntax, such as `deny socket if family != AF_UNIX`. Each is proved for
 all arguments, on every machine and in every setting that the policy declares. --arch, --machine,
@@ -22,10 +23,15 @@ all arguments, on every machine and in every setting that the policy declares. -
 Exit status: 0 if every claim is proved, 1 if one is broken, 2 unknown or trouble."
 )]
 pub struct Test {
-    #[command(flatten)]
-    chosen: Chosen,
+    /// The policy or compiled filter, or - for standard input
+    #[arg(value_name = "POLICY")]
+    first: PathBuf,
     /// The file of claims, or - for standard input
-    claims: PathBuf,
+    #[arg(required_unless_present = "pid", conflicts_with = "pid")]
+    claims: Option<PathBuf>,
+    /// Take the filters of this running process or thread, in place of a policy
+    #[arg(long, value_parser = pid_parser())]
+    pid: Option<pid_t>,
     /// Report in JSON
     #[arg(long)]
     json: bool,
@@ -35,14 +41,19 @@ pub struct Test {
 
 impl Test {
     pub fn execute(self) -> Result<Status> {
+        let (policy, claims) = match self.claims {
+            Some(claims) => (Some(self.first), claims),
+            None => (None, self.first),
+        };
         ensure!(
-            self.claims != Path::new("-") || self.chosen.policy.as_ref() != Some(&self.claims),
+            claims != Path::new("-") || policy.as_ref() != Some(&claims),
             "only one of the policy and the claims can come from standard input"
         );
-        let (subject, claims) = (
-            self.chosen.subject(&self.reading)?,
-            input::load(&self.claims)?,
-        );
+        let chosen = Chosen {
+            policy,
+            pid: self.pid,
+        };
+        let (subject, claims) = (chosen.subject(&self.reading)?, input::load(&claims)?);
         let report = overwrite::protecting(|| claims::test(&subject, &claims))?;
         report.warnings.iter().for_each(messages::warn);
         if self.json {

@@ -18,15 +18,16 @@ const PROFILE: &str = r#"{
 
 #[test]
 #[cfg_attr(not(target_arch = "x86_64"), ignore = "expects x86-64's answers")]
-fn a_profile_becomes_scpl_that_says_what_is_baked_in_and_lost() {
+fn a_profile_becomes_scpl_that_says_what_is_baked_in() {
     let folder = Folder::new().with("p.json", PROFILE);
     let finished = folder.sh("surety convert p.json --to scpl --cap bpf --kernel-widths");
     let expected = "\
 # Note: the result is for a process with CAP_BPF (--cap).
-# Note: the result leaves out SECCOMP_FILTER_FLAG_LOG, listenerPath, listenerMetadata.
 arch x86_64
 default errno(EPERM)
 foreign kill_thread
+flags LOG
+listener \"/run/\\\"agent\\\"\\n\" \"hello\"
 
 allow bpf, read, write
 
@@ -35,7 +36,7 @@ errno(ENOSYS) 322..
 allow socket if family != AF_VSOCK
 ";
     assert_eq!((finished.status, finished.stdout.as_str()), (0, expected));
-    assert_eq!(finished.stderr.matches("note: ").count(), 2);
+    assert_eq!(finished.stderr.matches("note: ").count(), 1);
 }
 
 #[test]
@@ -277,7 +278,7 @@ fn hundreds_of_overlapping_rules_fit_in_little_memory() {
 fn scpl_becomes_a_profile_once_its_foreign_action_is_given_up() {
     let folder = Folder::new().with("out.json", "kept");
     folder
-        .sh("surety convert p.scpl --to oci -o out.json")
+        .sh("echo foreign kill_process >>p.scpl; surety convert p.scpl --to oci -o out.json")
         .fails(1, &["kill_process", "--foreign kill_thread"]);
     assert_eq!(folder.read("out.json"), b"kept");
 

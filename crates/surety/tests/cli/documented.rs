@@ -27,7 +27,7 @@ struct Snippet {
 
 impl Snippet {
     fn of_file(place: String, name: &str, text: String) -> Self {
-        let is_other = [".c", ".sh", ".frequency", ".claims", ".txt"]
+        let is_other = [".c", ".sh", ".frequency", ".claims", ".txt", ".log"]
             .iter()
             .any(|it| name.ends_with(it));
         Snippet {
@@ -51,7 +51,7 @@ impl Snippet {
         let lint = format!("surety lint {}", self.file_name);
         let mut finished = folder.sh(&lint);
         if finished.status == 2 && is_fragment && lacks_default {
-            let whole = format!("default errno(EPERM)\n{}", self.text);
+            let whole = format!("default errno(EPERM)\nallow exit_group\n{}", self.text);
             finished = folder.with(&self.file_name, whole).sh(&lint);
         }
         match finished.status {

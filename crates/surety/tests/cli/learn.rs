@@ -254,6 +254,6 @@ fn counts_add_up() {
         "{counts}"
     );
     folder
-        .sh("surety compile l.scpl --frequencies counts -o l.bpf")
+        .sh("surety compile l.scpl --frequencies counts --arch x86_64 -o l.bpf")
         .success();
 }

@@ -13,7 +13,7 @@ fn a_filter_reads_as_the_policy_that_it_came_from() {
 allow exit_group, read, write
 
 allow ioctl if cmd in {TCGETS, TIOCGWINSZ}
-allow kill if pid > 0
+allow kill if pid >= 1
 allow mmap if prot & PROT_EXEC == 0
 allow socket if family == AF_UNIX
 ";

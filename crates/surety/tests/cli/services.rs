@@ -63,8 +63,10 @@ fn redis_lasts() {
         ready() { redis-cli -p $port ping; }
         load() {
             redis-benchmark -p $port -q -n $(($1 * 100)) -c $1 -d $(($1 * 100)) -r 9999 -t set,get,lpush
+            redis-cli -p $port bgsave
+            await 'redis-cli -p $port info | grep -q rdb_bgsave_in_progress:0'
         }
-        stop() { redis-cli -p $port shutdown; }"#;
+        stop() { redis-cli -e -p $port shutdown; }"#;
     lasts(Folder::new(), service);
 }
 

@@ -8,6 +8,7 @@ const SERVICE: &str = "\
 default errno(EPERM)
 allow @system-service except socket, ioctl
 allow socket if family in {AF_UNIX, AF_INET}
+errno(EAFNOSUPPORT) socket
 ";
 
 fn verdicts(folder: &Folder, file: &str, calls: &[&str]) -> Vec<String> {
@@ -52,7 +53,7 @@ fn what_a_format_cannot_say_is_refused_or_lost_by_name() {
     ] {
         let folder = Folder::new().with(
             "s.scpl",
-            format!("default errno(EPERM)\nallow write\n{rules}\n"),
+            format!("default errno(EPERM)\nallow write, mseal\n{rules}\n"),
         );
         let convert = format!("surety convert s.scpl --to {format} -o out");
         folder.sh(&convert).fails(1, &[lost, "--stricter"]);
@@ -64,6 +65,15 @@ fn what_a_format_cannot_say_is_refused_or_lost_by_name() {
         let found = verdicts(&folder, "out", &[allowed, "write"]);
         assert_eq!(found, ["errno(EPERM)", "allow"], "{format}");
     }
+}
+
+#[test]
+fn systemds_own_error_for_a_family_is_a_change() {
+    let folder = Folder::new().with("s.scpl", SERVICE.replace("EAFNOSUPPORT", "EACCES"));
+    let convert = "surety convert s.scpl --to systemd -o s.conf";
+    (folder.sh(convert)).fails(1, &["would get errno(EAFNOSUPPORT)"]);
+    (folder.sh(&format!("{convert} --stricter"))).fails(0, &["errno(EAFNOSUPPORT), not"]);
+    assert_eq!(verdicts(&folder, "s.conf", &["socket AF_INET"]), ["allow"]);
 }
 
 #[test]
