@@ -45,9 +45,10 @@ fn ways_around(linter: &Linter, chain: &Chain, denied: Route) -> Answer<()> {
     let add = |note: Note, related, [(denial, _), (detour, _)]: Detour| {
         (linter.notes).add(note.related(related).shown_by(denial).detour(detour));
     };
-    // `ENOSYS` asks for an older call to be used.
-    let is_fallback =
-        (denied.links.iter()).all(|link| link.action == tables::not_implemented(denied.abi));
+    // `ENOSYS` asks for an older call to be used, and an open range singles out no call.
+    let is_meant = (denied.links.iter()).any(|link| {
+        link.action != tables::not_implemented(denied.abi) && !linter.is_catch_all(chain, link)
+    });
 
     for abi in linter.abis().filter(|&abi| share_a_kernel(abi, denied.abi)) {
         let same = tables::call_by_name(abi, denied.call.name).filter(|_| abi != denied.abi);
@@ -65,10 +66,7 @@ fn ways_around(linter: &Linter, chain: &Chain, denied: Route) -> Answer<()> {
             // That ABI's own rules for the call are held against its siblings.
             continue;
         }
-        for sibling in siblings(denied.call.name, abi)
-            .iter()
-            .filter(|_| !is_fallback)
-        {
+        for sibling in siblings(denied.call.name, abi).iter().filter(|_| is_meant) {
             let other = linter.route(abi, sibling.call);
             if let Some(detour) = linter.detour_through((denied, example), sibling, other)? {
                 let [origin, related] = match sibling.is_ring() {

@@ -62,6 +62,18 @@ impl<'a> Linter<'a> {
         })
     }
 
+    /// Whether the link's rule reaches the call only through an open range, such as `467..`.
+    pub fn is_catch_all(&self, chain: &Chain, link: &Link) -> bool {
+        let sections = &self.resolved.policy.sections;
+        let section = sections.iter().find(|it| it.abi == chain.abi);
+        let rule = &section.expect("a chain comes from a section").rules[link.position];
+        let mut ranges = rule
+            .calls
+            .iter()
+            .filter(|it| chain.call.is_some_and(|call| it.contains(&call.number)));
+        ranges.all(|it| it.end() - it.start() > u16::MAX.into())
+    }
+
     /// The arguments for which the first of `links` to match, or else the default, is `wanted`.
     pub fn gives<'l>(
         &self,

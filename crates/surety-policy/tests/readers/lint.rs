@@ -248,6 +248,7 @@ fn ways_around_a_denial() {
                 "",
             ),
             ("default allow; errno(ENOSYS) clone3", ""),
+            ("default log; allow openat; trap 0..", ""),
             ("default trap; allow openat, clone", ""),
             ("default trap; foreign allow", "2 other-abi read >read"),
         ],

@@ -90,7 +90,9 @@ fn a_drop_in_replaces_the_units_own_settings_and_systemd_accepts_it() {
         "{found:?}"
     );
     let verified = folder.sh("systemd-analyze verify ./w.service");
-    let complaints = verified.stderr.lines().filter(|it| it.contains("s.conf"));
+    // Its libseccomp may be older than some of the calls.
+    let is_complaint = |it: &&str| it.contains("s.conf") && !it.contains("parse system call");
+    let complaints = verified.stderr.lines().filter(is_complaint);
     assert_eq!((verified.status, Vec::from_iter(complaints)), (0, vec![]));
 }
 
