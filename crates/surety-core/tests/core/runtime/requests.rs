@@ -5,7 +5,7 @@ use std::path::Path;
 use std::{env, fs, io};
 
 use fastrand::Rng;
-use surety_core::diff::{Region, diff, diff_within, verdicts};
+use surety_core::diff::{Claim, Demand, Region, Tested, diff, diff_within, verdicts};
 use surety_core::elaborate::Operator;
 use surety_core::inet_diag::Bytecode;
 use surety_core::{Abi, Action, Filter, Kind, Relation, compile, elaborate, jit, sat};
@@ -84,6 +84,18 @@ fn use_the_solver() {
             skipped: &[],
         };
         query.solve(sat::Budget::default()).unwrap();
+    }
+    for (value, holds) in [(7, true), (8, false)] {
+        let scope = format!("default allow\ntrap close if fd == {value}\n");
+        let scope = surety_policy::read(&Source::new("s.scpl", scope), &Options::default());
+        let mut claim = Claim {
+            scope: scope.unwrap().policy,
+            demand: Demand::Denied,
+        };
+        claim.scope.foreign = Action::Allow;
+        let tested = claim.test((&adds).into()).unwrap();
+        assert_eq!(tested == Tested::Holds, holds);
+        assert_eq!(matches!(tested, Tested::Broken(_)), !holds);
     }
 }
 
