@@ -38,10 +38,11 @@ struct exchange {
 static void receive(void *context, const uint8_t *bytes, size_t length) {
     struct exchange *exchange = context;
     struct bytes request = exchange->request;
-    /* With a block for each object, only the reply's may be left. The solver's services share
-     * terms, which keeps the replaced ones. */
+    /* With a block for each object, only the reply's may be left. The services that check the
+     * solver's evidence share terms, which keeps the replaced ones. */
     bool shares = request.length > 8 && (!memcmp(request.start + 4, "sat-", 4) ||
-                                         !memcmp(request.start + 4, "sett", 4));
+                                         !memcmp(request.start + 4, "sett", 4) ||
+                                         !memcmp(request.start, "\5\0\0\0claim", 9));
     struct block *blocks = &surety_running->blocks;
     assert(LARGEST_SMALL_OBJECT || shares || blocks->next->next == blocks);
     exchange->reply = (struct bytes){length, memcpy(__real_malloc(length + 1), bytes, length)};
