@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use surety_core::{Abi, AluOp, ByteOrder, Instruction, Register, Source};
 
 use super::graph::{Graph, Id};
+use super::obstacle::Obstacle;
 use super::value::Value;
 use crate::normal::Test;
 
@@ -15,13 +16,6 @@ const INPUT_BYTES: u32 = 64;
 
 /// The most tests that one call may reach. Without scratch memory, a filter stays far below it.
 const MOST_STATES: usize = 1 << 16;
-
-/// Why a filter has no rules.
-pub(super) enum Obstacle {
-    /// The instruction at this position depends on something that no policy can say.
-    Beyond(usize),
-    TooIntricate,
-}
 
 /// Where calls come from.
 #[derive(Clone, Copy)]

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::execute::Obstacle;
+use super::obstacle::Obstacle;
 use crate::limits;
 use crate::normal::{Field, Test, Values};
 

@@ -3,6 +3,7 @@
 
 mod execute;
 mod graph;
+mod obstacle;
 mod proof;
 mod rules;
 mod value;

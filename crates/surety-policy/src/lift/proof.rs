@@ -3,7 +3,7 @@
 use surety_core::diff::{self, Change, Diff, Direction, Side};
 use surety_core::{Abi, Action, Policy, sat};
 
-use super::execute::Obstacle;
+use super::obstacle::Obstacle;
 use super::rules::{Blocked, Lifter, section};
 use crate::diff::Subject;
 use crate::lint::Witness;

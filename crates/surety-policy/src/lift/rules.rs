@@ -6,8 +6,9 @@ use std::rc::Rc;
 
 use surety_core::{Abi, Action, Filter, Instruction, Rule, Section, Source};
 
-use super::execute::{Caller, Obstacle, execute};
+use super::execute::{Caller, execute};
 use super::graph::{Graph, Id, either};
+use super::obstacle::Obstacle;
 use crate::normal::Test;
 use crate::tables::{self, X32_BIT};
 use crate::verdict::action_of_result;
