@@ -20,7 +20,10 @@ for policy in learned fatal; do
     aarch64-linux-gnu-gcc -static confine.c -o $policy
 done
 aarch64-linux-gnu-gcc -pthread workers.c -o there
-lab run $SURETY_TEST_ARM_KERNEL -- sh -c './fatal ./there 16 && ./learned ./there 2 more'
+# The kernel's options have paths from the repository's root.
+cd "$CARGO_MANIFEST_DIR/../.."
+lab run $SURETY_TEST_ARM_KERNEL -- \
+    sh -c 'cd "$0" && ./fatal ./there 16 && ./learned ./there 2 more' "$OLDPWD"
 "#;
 
 #[test]
