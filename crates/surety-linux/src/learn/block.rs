@@ -39,7 +39,7 @@ impl Block {
     /// if it has no comment of the author's, and writing it again is proved to keep its meaning.
     pub fn split<'a>(text: &'a str, abis: &BTreeSet<Abi>) -> Option<(&'a str, Block)> {
         let (own, learned) = text.split_at(text.rfind(OPENING)?);
-        let mut lines = learned.lines().map(str::trim_end);
+        let lines = learned.lines().map(str::trim_end);
         if !lines.clone().all(is_learned) {
             return None;
         }
@@ -53,7 +53,6 @@ impl Block {
             implied: allowed(implied)?,
             absent: rules::read(learned, abis, not_implemented(Abi::HOST))?,
             open: (lines
-                .by_ref()
                 .filter_map(|it| it.strip_prefix(OPEN))
                 .map(String::from))
             .collect(),

@@ -44,10 +44,9 @@ impl Logs<'_> {
                     if !lines_of.contains_key(program) && lines_of.len() < MOST_PROGRAMS {
                         lines_of.insert(program.into(), 0);
                     }
-                    lines_of
-                        .get_mut(program)
-                        .into_iter()
-                        .for_each(|it| *it += 1);
+                    if let Some(count) = lines_of.get_mut(program) {
+                        *count += 1;
+                    }
                     // A trace holds one command, but audit records come from the whole machine.
                     let is_audited = logged.file.is_some() && logged.thread_name.is_some();
                     if is_audited && audited.len() < 2 && !audited.iter().any(|it| it == program) {

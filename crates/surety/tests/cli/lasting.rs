@@ -90,6 +90,32 @@ fn gos_runtime_gets_what_it_calls_only_under_load() {
     assert_eq!(loaded.success(), "done\n");
 }
 
+#[test]
+fn io_uring_is_named_as_open_and_can_be_hidden_from_the_command() {
+    let source = r#"#include <errno.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        int main(void) {
+            char parameters[120] = {0};
+            /* Linux itself answers EINVAL to a ring without entries. */
+            if (syscall(SYS_io_uring_setup, 0, parameters) < 0 && errno == ENOSYS) sync();
+        }"#;
+    let folder = Folder::new().with("ring.c", source);
+    folder.sh("cc ring.c -o ring").success();
+    let learn = "surety learn -o l.scpl -- ./ring";
+    (folder.sh(learn)).fails(0, &["leaves something open: io-uring"]);
+    assert!(folder.learned().contains("# Open: io-uring"));
+
+    let folder = folder.with(
+        "l.scpl",
+        "default errno(EPERM)\nerrno(ENOSYS) io_uring_setup\n",
+    );
+    let said = folder.sh(learn).stderr;
+    assert!(!said.contains("warning"), "{said}");
+    folder.check_learned(&["sync"], &[]);
+    assert_eq!(folder.sh("surety lint l.scpl").success(), "");
+}
+
 /// Takes a command of busybox, `noNewPrivileges` and a runtime. Without that setting a runtime
 /// installs the filter earlier.
 const CONTAINER: &str = r#"
