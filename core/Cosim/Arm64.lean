@@ -2,7 +2,7 @@ module
 
 public import Cosim.Trial
 import Cosim.Constructors
-public import Surety.Spec.Arm64
+public import Surety.Spec.Arm64.Extended
 
 /-! The arm64 specification, as the tests see it. -/
 
@@ -11,7 +11,8 @@ namespace Cosim.Arm64
 open Surety.Arm64
 
 deriving instance Repr for Width, MoveOp, AddOp, LogicOp, BinaryOp, Transfer, Condition
-deriving instance Repr for Instruction
+deriving instance Repr for Instruction, Operation, SignedCondition, Direction, AtomicOp
+deriving instance Repr for Extended
 
 def name (width : Width) (r : Register) : String :=
   mnemonic width ++ if r = 31 then "zr" else toString r
@@ -56,6 +57,32 @@ def assembly : Instruction → String
   | .paciasp => "paciasp"
   | .autiasp => "autiasp"
 
+def extendedAssembly : Extended → String
+  | .basic instruction => assembly instruction
+  | .moveWide op d imm part => s!"{mnemonic op} {name .x d}, #{imm}, lsl #{16 * part}"
+  | .addLowHalf d n m => s!"add {nameOrSp .x d}, {nameOrSp .x n}, {name .w m}, uxtw"
+  | .bitfield width signed d n immr imms =>
+    s!"{if signed then "sbfm" else "ubfm"} {name width d}, {name width n}, #{immr}, #{imms}"
+  | .binary width op d n m => s!"{mnemonic op} {name width d}, {name width n}, {name width m}"
+  | .multiply subtracts d n m a =>
+    s!"{if subtracts then "msub" else "madd"} {name .x d}, {name .x n}, {name .x m}, {name .x a}"
+  | .rev d n => s!"rev {name .x d}, {name .x n}"
+  | .csel d n m condition => s!"csel {name .x d}, {name .x n}, {name .x m}, {mnemonic condition}"
+  | .access direction unprivileged scale t n offset =>
+    let text := match direction with
+      | .store => transferText .store scale t
+      | .load => transferText .load scale t
+      | .loadSigned => s!"ldrs{#v["b", "h", "w", ""][scale]} {name .x t}"
+    s!"{text.take 2}{if unprivileged then "t" else "u"}{text.drop 2}, [{nameOrSp .x n}, #{offset}]"
+  | .atomic width op ordered s t n =>
+    s!"{mnemonic op}{if ordered then "al" else ""} {name width s}, {name width t}, [{nameOrSp .x n}]"
+  | .casal width s t n => s!"casal {name width s}, {name width t}, [{nameOrSp .x n}]"
+  | .bSigned condition offset => s!"b.{mnemonic condition} #{4 * offset}"
+  | .testZero zero t offset => s!"{if zero then "cbz" else "cbnz"} {name .x t}, #{4 * offset}"
+  | .blr n => s!"blr {name .x n}"
+  | .ret n => s!"ret {name .x n}"
+  | .udf imm => s!"udf #{imm}"
+
 def initialState (start : Start) : State :=
   let bit (position : UInt64) := start.flags >>> position &&& 1 == 1
   let link := start.register 30
@@ -82,10 +109,16 @@ def outcome (state : State) : Outcome :=
     registers := .ofFn state.registers
     memory := state.memory }
 
+/-- The JIT's theorems are about a step that knows only its own instructions, so that one is tested
+wherever it applies. -/
+def stepEither (state : State) : Option State :=
+  if Extended.next state matches some (.basic _) then step state else Extended.step state
+
 /-- The specification of arm64. -/
 public def model : Model where
-  constructors := constructors% Instruction
-  describe bytes := (decode bytes).map fun found => (4, assembly found, (repr found).pretty 1000)
-  step start := (step (initialState start)).map outcome
+  constructors := constructors% Extended
+  describe bytes :=
+    (Extended.decode bytes).map fun found => (4, extendedAssembly found, (repr found).pretty 1000)
+  step start := (stepEither (initialState start)).map outcome
 
 end Cosim.Arm64

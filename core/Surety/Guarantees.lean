@@ -4,6 +4,7 @@ public import Surety.Guarantees.Claim
 public import Surety.Guarantees.Compile
 public import Surety.Guarantees.Diff
 public import Surety.Guarantees.Elaborate
+public import Surety.Guarantees.Hive
 public import Surety.Guarantees.Jit
 public import Surety.Guarantees.Libseccomp
 

@@ -5,6 +5,7 @@ import Surety.Export.Compile
 import Surety.Export.Diff
 import Surety.Export.Elaborate
 import Surety.Export.Filter
+import Surety.Export.Hive
 import Surety.Export.InetDiag
 import Surety.Export.Jit
 import Surety.Export.Libseccomp
@@ -24,7 +25,7 @@ def services : List (ByteArray × Reader ByteArray) :=
     ("compile", compilePolicy), ("weigh", weighPolicy), ("decide", decide), ("abis", listAbis),
     ("code", actionCode), ("context", compileContext),
     ("decode", decodeEach), ("check", checkBytes), ("run", runOnInputs), ("cache-allows", cached),
-    ("jit", jit), ("outline", outline), ("link", link),
+    ("jit", jit), ("outline", outline), ("link", link), ("hive-check", checkIsolated),
     ("diag-audit", auditBytecode), ("diag-decode", decodeBytecode), ("diag-run", runBytecode),
     ("diff", diffSides), ("diff-on-calls", diffOnCalls), ("settle", settleSides),
     ("claim", testClaim), ("claim-stacks", claimStacks),

@@ -36,6 +36,7 @@ pub mod elaborate;
 mod encode;
 mod filter;
 mod flags;
+pub mod hive;
 pub mod inet_diag;
 mod input;
 mod instruction;

@@ -16,6 +16,10 @@ use crate::protocol::{MAX_REQUEST_SIZE, Request};
 
 const BPF_RET_K: u16 = 0x06;
 
+/// Only those pages of the buffer take memory that a request has filled. After a longer one than
+/// this, they are given back.
+const USUAL_REQUEST_SIZE: usize = 1 << 20;
+
 /// Serves this machine's kernel for as long as it can, and tells `warn` of each job that fails.
 pub fn serve_device(warn: impl Fn(String)) -> Result<Infallible, Error> {
     warm_up();
@@ -38,6 +42,9 @@ pub fn serve_device(warn: impl Fn(String)) -> Result<Infallible, Error> {
             // The installer timed out or was killed.
             Err(error) if error.kind() == ErrorKind::NotFound => {}
             Err(error) => warn(format!("the kernel refused a reply: {error}")),
+        }
+        if length > USUAL_REQUEST_SIZE {
+            buffer = vec![0; MAX_REQUEST_SIZE];
         }
     }
 }

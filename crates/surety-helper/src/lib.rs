@@ -1,10 +1,12 @@
-//! The JIT as a service to a patched kernel. `docs/kernel/jit.md` describes the protocol.
+//! The JIT, and the checker of isolated eBPF, as a service to a patched kernel.
+//! `docs/kernel/jit.md` describes the protocol.
 //!
 //! What it answers runs in the kernel, so it links nothing but the core. `surety-helper` and
 //! `surety helper` are both [`serve_device`], with their own way to print.
 
 mod device;
 mod error;
+mod hive;
 mod protocol;
 
 pub use device::serve_device;

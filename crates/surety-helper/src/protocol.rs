@@ -1,13 +1,15 @@
 //! Requests and replies, as `kernel/jit/src/include/uapi/linux/surety_jit.h` lays them out.
 
 use surety_core::inet_diag::Bytecode;
-use surety_core::jit::{Code, Options, Symbol, Target};
+use surety_core::jit::{Code, Link, Options, Symbol, Target};
 use surety_core::{Filter, Kind};
+
+use crate::hive;
 
 const VERSION: u32 = 1;
 const JOB_SIZE: usize = 32;
 const REQUEST_HEADER_SIZE: usize = JOB_SIZE + 8;
-pub const MAX_REQUEST_SIZE: usize = REQUEST_HEADER_SIZE + 0x10000;
+pub const MAX_REQUEST_SIZE: usize = REQUEST_HEADER_SIZE + 0x480_0000;
 
 const EM_X86_64: u32 = 62;
 const EM_AARCH64: u32 = 183;
@@ -15,6 +17,7 @@ const EM_AARCH64: u32 = 183;
 const SECCOMP: u32 = 0;
 const SOCKET: u32 = 1;
 const INET_DIAG: u32 = 2;
+const HIVE: u32 = 3;
 
 const EXIT_LINK: u32 = 1 << 0;
 const TRAP_AFTER_RETURN: u32 = 1 << 1;
@@ -53,27 +56,26 @@ impl<'a> Request<'a> {
         }
     }
 
-    /// A `struct surety_jit_reply`. It declines the job if there is no code for it.
+    /// A `struct surety_jit_reply`. It declines the job if there is no answer to it.
     pub fn reply(&self, warn: impl Fn(String)) -> Vec<u8> {
-        let code = self.compile().inspect_err(|reason| {
+        let answer = match self.word(24) {
+            HIVE => self.check().map(|verdict| body(&verdict, 0, &[])),
+            _ => (self.compile()).map(|code| body(code.bytes(), code.stack(), code.links())),
+        };
+        let answer = answer.unwrap_or_else(|reason| {
             warn(format!("declined job {}: {reason}", self.long(8)));
+            body(&[], 0, &[])
         });
-        let (bytes, stack, links) = match &code {
-            Ok(code) => (code.bytes(), code.stack(), code.links()),
-            Err(_) => Default::default(),
-        };
-        let link = |symbol| {
-            let link = links.iter().find(|link| link.symbol == symbol);
-            link.map_or(NO_LINK, |link| link.offset as u32)
-        };
-        let words = [
-            bytes.len() as u32,
-            stack as u32,
-            link(Symbol::ReturnThunk),
-            link(Symbol::Callback),
-        ];
-        let words = words.map(u32::to_le_bytes);
-        [&self.header[..JOB_SIZE], words.as_flattened(), bytes].concat()
+        [&self.header[..JOB_SIZE], &answer].concat()
+    }
+
+    fn check(&self) -> Result<Vec<u8>, String> {
+        match (self.word(4), self.word(28)) {
+            (EM_AARCH64, 0) => hive::verdict(self.program).ok_or("the lists are cut short".into()),
+            (machine, flags) => Err(format!(
+                "no checker for machine {machine}, flags {flags:#x}"
+            )),
+        }
     }
 
     fn compile(&self) -> Result<Code, String> {
@@ -120,4 +122,19 @@ impl<'a> Request<'a> {
     fn long(&self, offset: usize) -> u64 {
         u64::from_le_bytes(self.header.as_chunks().0[offset / 8])
     }
+}
+
+/// What follows the job in a reply.
+fn body(bytes: &[u8], stack: usize, links: &[Link]) -> Vec<u8> {
+    let link = |symbol| {
+        let link = links.iter().find(|link| link.symbol == symbol);
+        link.map_or(NO_LINK, |link| link.offset as u32)
+    };
+    let words = [
+        bytes.len() as u32,
+        stack as u32,
+        link(Symbol::ReturnThunk),
+        link(Symbol::Callback),
+    ];
+    [words.map(u32::to_le_bytes).as_flattened(), bytes].concat()
 }

@@ -62,11 +62,31 @@ fn replies_with_the_code_that_the_job_asks_for() {
 }
 
 #[test]
+fn gives_its_verdict_on_isolated_code() {
+    let (landing_pad, exit, plain_return) = (0xd503_245f, 0xd65f_0360, 0xd65f_03c0);
+    let job = job(AARCH64, 3, 0);
+    for (last, refused, index, reason) in [
+        (exit, 0, 0, ""),
+        (plain_return, 1, 1, "it is no instruction"),
+    ] {
+        let program = words(&[2, 64, 1, 0, landing_pad, last]);
+        let (reply, warnings) = serve(&request(&job, &program));
+        let header = words(&[128, 0, NO_LINK, NO_LINK, refused, index]);
+        assert!(reply.starts_with(&[&job, &header, reason.as_bytes()].concat()));
+        assert_eq!((reply.len(), reply.last()), (32 + 16 + 128, Some(&0)));
+        assert_eq!(warnings, "");
+    }
+}
+
+#[test]
 fn declines_what_it_cannot_compile() {
     let valid = FILTER;
     for (job, program, reason) in [
         (job(3, 0, 0), &valid[..], "unknown machine 3"),
-        (job(X86_64, 3, 0), &valid, "unknown kind 3"),
+        (job(X86_64, 4, 0), &valid, "unknown kind 4"),
+        (job(X86_64, 3, 0), &valid, "no checker for machine 62"),
+        (job(AARCH64, 3, 1), &valid, "flags 0x1"),
+        (job(AARCH64, 3, 0), &valid, "cut short"),
         (job(X86_64, 0, 17), &valid, "unknown flags 0x10"),
         (job(X86_64, 0, 0), &valid[..9], "truncated"),
         (job(X86_64, 0, 0), &valid[..8], "declined job 7"),

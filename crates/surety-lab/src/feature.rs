@@ -1,6 +1,7 @@
 //! Features: the folders under `kernel/`, or a user's own in the same layout.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::iter;
 use std::path::Path;
 
 use miette::{Result, bail};
@@ -13,6 +14,9 @@ const EMBEDDED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/embedded.
 
 /// The folder that every kernel gets.
 const BASE: &str = "base";
+
+/// Names the features that come with a feature.
+const NEEDS: &str = "needs";
 
 /// Holds a folder for each part of a feature, laid out as a feature is.
 const PARTS: &str = "parts";
@@ -45,6 +49,16 @@ impl Feature {
                 bail!("the feature `{}` is given twice", feature.name);
             }
             features.push(feature.with_parts(parts.into_iter().flatten())?);
+        }
+        let mut unread = 0;
+        while let Some(feature) = features.get(unread) {
+            let needs = String::from_utf8_lossy(feature.file(NEEDS).unwrap_or_default());
+            for name in needs.into_owned().split_whitespace() {
+                if features.iter().all(|it| it.name != name) {
+                    features.push(Feature::find(name)?.with_parts(iter::empty())?);
+                }
+            }
+            unread += 1;
         }
         features.sort_by(|left, right| left.name.cmp(&right.name));
         if let Some(pair) = features.windows(2).find(|it| it[0].name == it[1].name) {

@@ -13,6 +13,7 @@ pub mod cost;
 mod feature;
 mod files;
 mod guest;
+mod packages;
 mod patch;
 mod pool;
 mod programs;

@@ -1,17 +1,13 @@
-//! Programs for a guest: built from C, or taken from Debian's packages.
+//! Builds a guest's programs from C.
 
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use miette::{Context, Result, bail};
+use miette::{Context, Result};
 
 use crate::cache::{Cache, Key};
-use crate::files::{self, At, Files};
-use crate::{Arch, Feature, Tool, progress};
-
-const APT: Tool = Tool::new("apt-get", "apt");
-const DPKG: Tool = Tool::new("dpkg-deb", "dpkg");
+use crate::files::{self, Files};
+use crate::{Arch, Feature};
 
 const FLAGS: [&str; 6] = ["-O2", "-Wall", "-Wextra", "-Werror", "-static", "-pthread"];
 
@@ -95,13 +91,6 @@ impl Cache {
 
     fn libraries(&self, arch: Arch, packages: &str) -> Result<Libraries> {
         let names = Vec::from_iter(packages.split_whitespace());
-        let is_name = |name: &&&str| {
-            let is_allowed = |it: char| it.is_ascii_alphanumeric() || "+-.".contains(it);
-            name.starts_with(|it: char| it.is_ascii_alphanumeric()) && name.chars().all(is_allowed)
-        };
-        if let Some(name) = names.iter().find(|name| !is_name(name)) {
-            bail!("{PACKAGES}: {name:?} is no package's name");
-        }
         if names.is_empty() {
             return Ok(Libraries::default());
         }
@@ -120,42 +109,4 @@ impl Cache {
             to_link,
         })
     }
-
-    /// A folder that holds the files of Debian packages, for any architecture.
-    ///
-    /// Apt fetches and verifies them as usual, but keeps its state here, so this needs no privilege
-    /// and adds no architecture to the system.
-    pub fn packages(&self, arch: Arch, packages: &[&str]) -> Result<PathBuf> {
-        let names = packages.join(",");
-        self.entry(&format!("packages/{arch}/{names}"), |folder| {
-            let debian = arch.debian_name();
-            progress::say(format!("fetching {names} for {debian}"));
-            let state = tempfile::tempdir_in(folder).at(folder)?;
-            let state = state.path();
-            fs::create_dir_all(state.join("lists/partial")).at(state)?;
-            files::write(&state.join("status"), "")?;
-            let options = [
-                format!("-oAPT::Architecture={debian}"),
-                format!("-oAPT::Architectures={debian}"),
-                format!("-oDir::State::Lists={}/lists", state.display()),
-                format!("-oDir::State::status={}/status", state.display()),
-                format!("-oDir::Cache={}", state.display()),
-            ];
-            for action in [vec!["update"], [&["download"], packages].concat()] {
-                APT.run(|it| it.arg("-qq").args(&options).args(action).current_dir(state))
-                    .wrap_err_with(|| format!("cannot fetch {names} for {debian}"))?;
-            }
-            unpack_archives(state, folder)
-        })
-    }
-}
-
-fn unpack_archives(downloads: &Path, destination: &Path) -> Result<()> {
-    for entry in fs::read_dir(downloads).at(downloads)? {
-        let path = entry.at(downloads)?.path();
-        if path.extension() == Some("deb".as_ref()) {
-            DPKG.run(|it| it.arg("--extract").arg(&path).arg(destination))?;
-        }
-    }
-    Ok(())
 }

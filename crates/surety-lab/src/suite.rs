@@ -19,6 +19,9 @@ const PREPARE: &str = "prepare";
 /// Starts the comment in which a test says what it provokes.
 const EXPECTATION: &str = "The kernel reports: ";
 
+/// Starts a comment in which a test names packages that its guest must have.
+const PACKAGES: &str = "The guest needs: ";
+
 /// The result of one test.
 pub struct Report {
     /// `FEATURE/TEST`.
@@ -52,6 +55,7 @@ struct Test {
     command: Vec<OsString>,
     /// What the kernel must say, if the test is there to provoke it.
     expected_report: Option<String>,
+    packages: Vec<String>,
 }
 
 impl Test {
@@ -66,6 +70,8 @@ impl Test {
                 let file = format!("{stem}{extension}");
                 let source = String::from_utf8_lossy(&files[Path::new(&file)]);
                 let expected = source.lines().find_map(|line| line.split_once(EXPECTATION));
+                let needs = source.lines().filter_map(|line| line.split_once(PACKAGES));
+                let packages = needs.flat_map(|(_, names)| names.split_whitespace());
                 tests.push(Test {
                     name: format!("{}/{stem}", feature.name()),
                     command: match extension {
@@ -73,6 +79,7 @@ impl Test {
                         _ => vec![format!("./{stem}").into()],
                     },
                     expected_report: expected.map(|(_, text)| text.trim().into()),
+                    packages: packages.map(String::from).collect(),
                 });
             }
         }
@@ -144,6 +151,7 @@ impl Suite<'_> {
                 let guest = Guest {
                     command: test.command.clone(),
                     directory: folder.path().into(),
+                    packages: [self.guest.packages.as_slice(), &test.packages].concat(),
                     ..self.guest.clone()
                 };
                 boots.push((test, guest));

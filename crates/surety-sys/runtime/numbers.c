@@ -302,6 +302,10 @@ lean_object *lean_int_big_neg(lean_object *number) {
     return to_integer(copied(negated(integer(number))));
 }
 
+lean_object *lean_int_big_add(lean_object *first, lean_object *second) {
+    return to_integer(sum(integer(first), integer(second)));
+}
+
 lean_object *lean_int_big_sub(lean_object *first, lean_object *second) {
     return to_integer(sum(integer(first), negated(integer(second))));
 }

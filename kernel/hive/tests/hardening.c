@@ -18,15 +18,15 @@ static const struct use {
 	{ "mov r2, 0x1badc0de", 0x1badc0de },
 	{ "mul32 r2, 0x2badc0de", 0x2badc0de },
 	{ "div r2, 0x3badc0de", 0x3badc0de },
-	{ "jeq r2, 0x4badc0de, +0", 0x4badc0de },
-	{ "jset32 r2, 0x5badc0de, +0", 0x5badc0de },
+	{ "jeq r2, 0x4badc0de, +1; mov r2, 1", 0x4badc0de },
+	{ "jset32 r2, 0x5badc0de, +1; mov r2, 1", 0x5badc0de },
 	{ "stw [r10-4], 0x6badc0de", 0x6badc0de },
 	{ "stw [r6+48], 0x7badc0de", 0x7badc0de },
 	{ "lddw r2, 0x0badc0de12345678", 0x0badc0de },
 	{ "lddw r2, 0x123456780badc0de", 0x0badc0de },
-	{ "ja +1; ldabsw 0x1badf00d", 0x1badf00d },
+	{ "jne r2, 0, +1; ldabsw 0x1badf00d", 0x1badf00d },
 	{ "add r2, 0xabc", 0xabc },
-	{ "jeq r2, 0xdef, +0", 0xdef },
+	{ "jeq r2, 0xdef, +1; mov r2, 1", 0xdef },
 };
 
 static bool moves(__u32 word, __u32 half)
@@ -52,7 +52,9 @@ static const __u32 *code_with(const char *use)
 {
 	char text[256];
 
-	snprintf(text, sizeof(text), "mov r6, r1; %s;" WATCHED("") "mov r0, 0; exit", use);
+	/* No code is made for what is known, or never read. */
+	snprintf(text, sizeof(text), "mov r6, r1; ldxw r2, [r1+0]; %s; stxdw [r10-16], r2;" WATCHED("")
+				     "mov r0, 0; exit", use);
 	run_watched(load(SOCKET_FILTER, text));
 	memory[0] = witness("pc") & -PAGE;
 	CHECK_EQ(run(load(RAW_TRACEPOINT, "lddw r1, value:memory; mov r2, 4096; ldxdw r3, [r1+0];"

@@ -21,6 +21,7 @@ static const struct shape shapes[] = {
 	{ "a hash with words as keys", BPF_MAP_TYPE_HASH, 8, 8 },
 	{ "a hash with long keys", BPF_MAP_TYPE_HASH, 21, 8 },
 	{ "a per-CPU hash", BPF_MAP_TYPE_PERCPU_HASH, 4, 8 },
+	{ "a trie", BPF_MAP_TYPE_LPM_TRIE, 6, 8 },
 };
 
 /* A map, and programs that take their key and value from the packet. */
@@ -46,9 +47,11 @@ static int load_with(int flags, const char *text)
 	return program;
 }
 
-static struct side make_side(const struct shape *shape, int flags)
+static struct side make_side(const struct shape *shape, int map_flags, int flags)
 {
-	maps[SPARE] = make_map(shape->type, shape->key_size, shape->value_size, ENTRIES, flags);
+	if (shape->type == BPF_MAP_TYPE_LPM_TRIE)
+		map_flags |= BPF_F_NO_PREALLOC;
+	maps[SPARE] = make_map(shape->type, shape->key_size, shape->value_size, ENTRIES, map_flags);
 	return (struct side){
 		maps[SPARE],
 		load_with(flags, ON_PACKET "mov r3, r6; add r3, 40; ldxdw r4, [r6+168]; call map_update_elem; exit"),
@@ -100,15 +103,19 @@ static long perform(const struct side *side, int operation, struct request *requ
 	}
 }
 
-static void compare_with_linux(const void *argument)
+static void compare(const struct shape *shape, int program_flags)
 {
-	const struct shape *shape = argument;
-	struct side isolated = make_side(shape, BPF_F_ISOLATED), verified = make_side(shape, 0);
+	struct side isolated = make_side(shape, BPF_F_ISOLATED, program_flags), verified = make_side(shape, 0, 0);
 
 	for (int i = 0; i < OPERATIONS; i++) {
 		struct request request = { .key = { random() % (ENTRIES + 4) }, .flags = random() % 4 }, copy;
 		int operation = random() % 50;
 
+		/* A trie's key is a length, and then the bits. */
+		if (shape->type == BPF_MAP_TYPE_LPM_TRIE) {
+			request.key[0] = random() % 4 ? random() % 4 : 16 + random() % 2;
+			request.key[4] = random() % 4 << 6;
+		}
 		if (i % 100 == 0)
 			stay_on(i / 100 % 2);
 		for (int at = 0; at < VALUE_ROOM; at++)
@@ -118,6 +125,36 @@ static void compare_with_linux(const void *argument)
 		CHECK_EQ(perform(&isolated, operation, &request), perform(&verified, operation, &copy));
 		CHECK(!memcmp(&request, &copy, sizeof(copy)));
 	}
+}
+
+static void compare_with_linux(const void *shape)
+{
+	compare(shape, BPF_F_ISOLATED);
+	/* A program that falls back to the verifier finds its maps made already. */
+	compare(shape, 0);
+}
+
+/* A program keeps using two keys while a hundred times the capacity of others come and go. */
+static void an_lru_hash_keeps_what_is_used(const void *argument)
+{
+	const struct shape *shape = argument;
+	struct side side = make_side(shape, BPF_F_ISOLATED, BPF_F_ISOLATED);
+	size_t size = sizeof(struct request);
+	int kept = 0, next;
+
+	stay_on(0);
+	for (int key = 0; key < 100 * ENTRIES; key++) {
+		struct request request = {};
+
+		memcpy(request.key, &key, sizeof(key));
+		CHECK_EQ(perform(&side, key % 2 ? 0 : 10, &request), 0);
+		CHECK_EQ(bpf_map_lookup_elem(side.map, request.key, request.value), 0);
+		for (int used = 0; used < 2 && used <= key; used++)
+			CHECK(run_on(side.lookup, &(struct request){ .key = { used } }, &size));
+	}
+	for (void *last = NULL; !bpf_map_get_next_key(side.map, last, &next); last = &next)
+		kept++;
+	CHECK_EQ(kept, ENTRIES);
 }
 
 #define ROUNDS 20000
@@ -188,6 +225,9 @@ int main(void)
 
 	for (size_t i = 0; i < COUNT(shapes); i++)
 		run_case(shapes[i].name, compare_with_linux, &shapes[i]);
+	run_case("an LRU hash", an_lru_hash_keeps_what_is_used, &(struct shape){ "", BPF_MAP_TYPE_LRU_HASH, 4, 8 });
+	run_case("a per-CPU LRU hash", an_lru_hash_keeps_what_is_used,
+		 &(struct shape){ "", BPF_MAP_TYPE_LRU_PERCPU_HASH, 4, 8 });
 	run_tests(tests, COUNT(tests));
 	return finish_cases();
 }

@@ -6,6 +6,8 @@
 
 #include "lib/model.h"
 
+#include <arpa/inet.h>
+
 #define MAX_BODY 40
 
 #define PICK(...) ({ static const int choices[] = { __VA_ARGS__ }; choices[below(COUNT(choices))]; })
@@ -195,48 +197,97 @@ static void programs_do_what_the_model_says(void)
 	CHECK(outcomes[UNKNOWN] < programs / 10);
 }
 
+#define KEYED(map) "lddw r1, map:" map "; mov r2, r6;"
+#define CALLBACK "lddw r2, function:back; mov r3, r6; mov r4, 0;"
+#define OWN_SOCKET "ldxdw r1, [r9+168]; jeq r1, 0, exit;"
+
 /* Each would be right, if nothing had changed the registers. r9 has the context. */
-static const char *const uses[] = {
-	"ldxw r0, [r9+0]",
-	"ldxw r2, [r9+4]",
-	"stxw [r9+48], r0",
-	"ldxdw r2, [r9+168]; jeq r2, 0, +1; ldxw r0, [r2+4]",
-	"lddw r1, map:hash; mov r2, r6; call map_lookup_elem",
-	"lddw r1, map:hash; mov r2, r6; mov r3, r7; mov r4, 0; call map_update_elem",
-	"lddw r1, map:hash; mov r2, r6; call map_delete_elem",
-	"lddw r1, map:ring; mov r2, r6; mov r3, 8; mov r4, 0; call ringbuf_output",
-	"lddw r1, map:ring; mov r2, 8; mov r3, 0; call ringbuf_reserve; mov r8, r0",
-	"jeq r8, 0, +3; mov r1, r8; mov r2, 0; call ringbuf_submit",
-	"lddw r1, value:locked; call spin_lock",
-	"lddw r1, value:locked; call spin_unlock",
-	"mov r1, r9; mov r2, 0; mov r3, r6; mov r4, 8; call skb_load_bytes",
-	"mov r1, r9; mov r2, 0; mov r3, r7; mov r4, 8; call xdp_store_bytes",
-	"mov r1, r9; mov r2, -8; call xdp_adjust_head",
-	"mov r1, r9; mov r2, -8; call xdp_adjust_meta",
-	"mov r1, r9; mov r2, 8; call xdp_adjust_tail",
-	"mov r1, r6; mov r2, 16; call get_current_comm",
-	"mov r1, r7; mov r2, 8; mov r3, 0; mov r4, r6; call strtol",
-	"mov r1, r6; mov r2, 8; mov r3, r7; call probe_read_kernel",
-	"mov r1, r6; mov r2, 8; mov r3, r7; mov r4, 8; mov r5, 0; call csum_diff",
-	"mov r6, r9; ldabsh 12; lddw r6, value:memory",
-	"lddw r6, kernel_guard",
-	"lddw r6, user_guard",
-	"lddw r6, other_guard",
+static const struct use {
+	/* Any will do, if it is zero. */
+	enum bpf_prog_type type;
+	const char *text;
+} uses[] = {
+	{ 0, "ldxw r0, [r9+0]" },
+	{ 0, "ldxw r2, [r9+4]" },
+	{ 0, "stxw [r9+48], r0" },
+	{ 0, KEYED("hash") "call map_lookup_elem" },
+	{ 0, KEYED("hash") "mov r3, r7; mov r4, 0; call map_update_elem" },
+	{ 0, KEYED("hash") "call map_delete_elem" },
+	{ 0, KEYED("lru") "call map_lookup_elem" },
+	{ 0, "call get_prandom_u32; stxw [r6+0], r0;" KEYED("lru") "mov r3, r7; mov r4, 0; call map_update_elem" },
+	{ 0, KEYED("trie") "call map_lookup_elem" },
+	{ 0, "stw [r6+0], 8;" KEYED("trie") "mov r3, r7; mov r4, 0; call map_update_elem" },
+	{ 0, KEYED("trie") "call map_delete_elem" },
+	{ 0, "lddw r1, map:memory; mov r2, r10; add r2, -4; call map_lookup_elem; ldxdw r0, [r0+8]" },
+	{ 0, "lddw r1, map:ring; mov r2, r6; mov r3, 8; mov r4, 0; call ringbuf_output" },
+	{ 0, "lddw r1, map:ring; mov r2, 8; mov r3, 0; call ringbuf_reserve; mov r8, r0" },
+	{ 0, "jeq r8, 0, +3; mov r1, r8; mov r2, 0; call ringbuf_submit" },
+	{ 0, "mov r1, r7; mov r2, 8; mov r3, 0; mov r4, r6; call strtol" },
+	{ 0, "mov r1, r6; mov r2, 8; mov r3, r7; call probe_read_kernel" },
+	{ 0, "mov r1, 3;" CALLBACK "call loop" },
+	{ 0, "lddw r1, map:hash;" CALLBACK "call for_each_map_elem" },
+	{ 0, "call get_current_task_btf; ldxdw r0, [r0+0]" },
+	{ 0, "lddw r6, kernel_guard" },
+	{ 0, "lddw r6, user_guard" },
+	{ 0, "lddw r6, other_guard" },
+	{ SOCKET_FILTER, OWN_SOCKET "ldxw r0, [r1+4]" },
+	{ SOCKET_FILTER, "mov r1, r9; mov r2, 0; mov r3, r6; mov r4, 8; call skb_load_bytes" },
+	{ SOCKET_FILTER, "mov r6, r9; ldabsh 12; lddw r6, value:memory" },
+	{ XDP, "lddw r1, value:locked; call spin_lock" },
+	{ XDP, "lddw r1, value:locked; call spin_unlock" },
+	{ XDP, "ldxw r8, [r9+0]; ldxdw r0, [r8+40]; stxb [r8+63], r0" },
+	{ XDP, "ldxw r8, [r9+8]; stb [r8+0], 1" },
+	{ XDP, "mov r1, r9; mov r2, 0; mov r3, r7; mov r4, 8; call xdp_store_bytes" },
+	{ XDP, "mov r1, r9; mov r2, -8; call xdp_adjust_head" },
+	{ XDP, "mov r1, r9; mov r2, -8; call xdp_adjust_meta" },
+	{ XDP, "mov r1, r9; mov r2, 8; call xdp_adjust_tail" },
+	{ XDP, "mov r1, r6; mov r2, 8; ldxw r3, [r9+0]; mov r4, 64; mov r5, 0; call csum_diff" },
+	{ XDP, "mov r1, r9; lddw r2, map:programs; mov r3, 0; call tail_call" },
+	{ XDP, "stw [r6+0], 0;" KEYED("sockets") "call map_lookup_elem; ldxw r0, [r0+0]" },
+	{ XDP, "stw [r6+0], 0;" KEYED("devices") "call map_lookup_elem; ldxw r0, [r0+0]" },
+	{ CLASSIFIER, "ldxw r8, [r9+76]; stb [r8+50], 1; mov r1, r9; mov r2, 80; mov r3, 0; call skb_change_tail" },
+	{ CLASSIFIER, OWN_SOCKET "call sk_fullsock; ldxw r0, [r0+16]" },
+	{ CLASSIFIER, "stdw [r6+0], 0; stw [r6+8], 0x09000000; mov r1, r9; mov r2, r6; mov r3, 12; mov r4, -1;"
+		      "mov r5, 0; call skc_lookup_tcp; mov r8, r0; mov r1, r0; call tcp_sock; ldxw r0, [r0+0];"
+		      "mov r1, r8; call sk_release" },
+	{ DISSECTOR, "ldxdw r8, [r9+144]; sth [r8+2], 20" },
+	{ RAW_TRACEPOINT, "mov r1, r6; mov r2, 16; call get_current_comm" },
+	{ RAW_TRACEPOINT, "lddw r1, map:cgroups; mov r2, 0; call current_task_under_cgroup" },
+	{ ON_RENAME, "ldxdw r8, [r9+0]; ldxdw r0, [r8+0]" },
+	{ ITERATOR, "ldxdw r8, [r9+24]; jeq r8, 0, exit; stdw [r8+0], 1" },
+	{ ITERATOR, "ldxdw r1, [r9+0]; ldxdw r1, [r1+0]; mov r2, r6; mov r3, 8; call seq_write" },
+	{ PERF_EVENT, "ldxdw r0, [r9+272]" },
 };
 
-static void make_wild_program(void)
+/* How many programs that loaded have had each. */
+static int times_used[COUNT(uses)];
+
+/* Returns its type. What follows a use with a callback is that callback, so such a use comes last. */
+static enum bpf_prog_type make_wild_program(int *chosen, int count)
 {
+	enum bpf_prog_type type = 0;
+	char text[512];
+
 	program.length = 0;
 	append(POINTERS "mov r9, r1");
 	if (!below(4))
 		append("call local +1; exit");
-	for (int parts = 1 + below(3); parts; parts--) {
-		append(uses[below(COUNT(uses))]);
+	for (int i = 0; i < count; i++) {
+		const struct use *use;
+
+		do
+			use = &uses[chosen[i] = below(COUNT(uses))];
+		while ((type && use->type && use->type != type) || (i + 1 < count && strstr(use->text, "back")));
+		type = type ?: use->type;
+		snprintf(text, sizeof(text), strstr(use->text, "back") ? "%s; exit; back:" : "%s; ja +1; exit",
+			 use->text);
+		append(text);
 		append_body(below(4));
 	}
 	append("exit");
 	for (int flips = below(3); flips; flips--)
 		((unsigned char *)program.code)[below(program.length * sizeof(*program.code))] ^= 1 << below(8);
+	return type ?: (enum bpf_prog_type)PICK(XDP, SOCKET_FILTER, RAW_TRACEPOINT, CLASSIFIER);
 }
 
 /* The report must name an instruction that can fail in that way. */
@@ -247,33 +298,44 @@ static void check_report(int fd)
 
 	CHECK(at < program.length);
 	if (class == BPF_LDX || class == BPF_ST || class == BPF_STX)
-		possible = "outside read-only misaligned stack-overflow forged substituted read-only-field timeout";
+		possible = "outside read-only misaligned stack-overflow forged substituted read-only-field untyped timeout";
 	else if (class == BPF_LD || code == (BPF_JMP | BPF_CALL))
 		possible = "buffer wrong-map not-held still-held locked forged substituted read-only stack-overflow timeout";
 	else if (code == (BPF_JMP | BPF_EXIT))
 		possible = "still-held timeout";
+	/* A pointer to no function leads to the end of the code, or to the start of one that is dead. */
+	if (!strcmp(fdinfo(fd, "hive_fault"), "forged") && (class == BPF_JMP || class == BPF_JMP32))
+		return;
 	CHECK(strstr(possible, fdinfo(fd, "hive_fault")));
 }
 
 static void wild_programs_are_contained(void)
 {
 	struct ring_buffer *ring = ring_buffer__new(maps[RING], ignore_record, NULL, NULL);
-	int stopped = 0, refused = 0;
+	struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(9) };
+	int stopped = 0, refused = 0, listener = socket(AF_INET, SOCK_STREAM, 0);
 
 	begin();
+	CHECK(!bind(listener, (struct sockaddr *)&address, sizeof(address)) && !listen(listener, 1));
+	add_xdp_socket();
 	/* A flipped bit can turn a helper into one that sends signals. */
 	sigprocmask(SIG_BLOCK, memset(&(sigset_t){}, 0xff, sizeof(sigset_t)), NULL);
 	for (int loaded = 0; loaded < programs / 2;) {
-		int fd;
+		int chosen[3], count = 1 + below(COUNT(chosen));
+		enum bpf_prog_type type = make_wild_program(chosen, count);
+		int fd = load_program(type);
 
 		snprintf(doing, sizeof(doing), "program %d", loaded);
-		make_wild_program();
-		fd = load_program(PICK(XDP, SOCKET_FILTER, RAW_TRACEPOINT));
 		refused += fd < 0;
 		if (fd < 0)
 			continue;
+		while (count--)
+			times_used[chosen[count]]++;
 		run(fd);
 		check_report(fd);
+		/* A later one may call it. */
+		if (type == XDP)
+			CHECK(!bpf_map_update_elem(maps[PROGRAMS], &(int){ 0 }, &fd, 0));
 		stopped += !!*fdinfo(fd, "hive_fault");
 		close(fd);
 		check_guards();
@@ -282,6 +344,9 @@ static void wild_programs_are_contained(void)
 	}
 	printf("# %d were stopped; %d more were refused\n", stopped, refused);
 	CHECK(stopped > programs / 20 && stopped < programs / 2);
+	for (size_t i = 0; i < COUNT(uses); i++)
+		CHECK(times_used[i]);
+	CHECK_EQ(counter("check_refused"), 0);
 }
 
 int main(void)

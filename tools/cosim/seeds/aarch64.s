@@ -24,3 +24,23 @@ ret
 bti c
 paciasp
 autiasp
+movk x1, #2, lsl #32
+add x1, x2, w3, uxtw
+asr x1, x2, #3
+sxtb w1, w2
+sdiv x1, x2, x3
+asr w1, w2, w3
+madd x1, x2, x3, x4
+rev x1, x2
+csel x1, x2, x3, lo
+ldtr x1, [x2, #-8]
+sturb w1, [x2, #3]
+ldtrsh x1, [x2, #2]
+ldadd x1, x2, [x3]
+swpal w1, w2, [x3]
+casal x1, x2, [x3]
+b.ge #8
+cbz x1, #8
+blr x1
+ret x1
+udf #5

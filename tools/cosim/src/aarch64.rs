@@ -26,7 +26,7 @@ pub const AARCH64: Machine = Machine {
     llvm_options: &["--mattr=+v8.5a"],
     separator: ("nop", &[0x1f, 0x20, 0x03, 0xd5]),
     spelling: Spelling::Reassembled,
-    traps: &[],
+    traps: &["Surety.Arm64.Extended.udf"],
     compiler: Tool {
         program: "aarch64-linux-gnu-gcc",
         package: "gcc-aarch64-linux-gnu",
@@ -46,9 +46,17 @@ fn adapt(start: &mut Start, encoding: &Encoding, rng: &mut Rng) -> bool {
     if rng.bool() {
         start.registers[SP] = values::pointer(rng);
     }
-    let branches = ["b ", "b.", "bl ", "tb"]
+    let branches = ["b ", "b.", "bl ", "tb", "cb"]
         .iter()
         .any(|m| encoding.text.starts_with(m));
+    // The specification lets a misaligned atomic take place, which a processor need not.
+    if ["Extended.atomic", "Extended.casal"]
+        .iter()
+        .any(|it| encoding.term.contains(it))
+    {
+        let base = usize::from(encoding.bytes[0] >> 5 | (encoding.bytes[1] & 3) << 3);
+        start.registers[base] &= !7;
+    }
     // A branch to itself would never reach another instruction.
     !(branches && encoding.text.ends_with(" #0"))
 }

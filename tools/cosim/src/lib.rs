@@ -22,7 +22,7 @@ mod x86_64;
 pub use aarch64::AARCH64;
 pub use encoding::Encoding;
 pub use explore::explore;
-pub use llvm::check_decoder;
+pub use llvm::{assemble, check_decoder};
 pub use machine::Machine;
 pub use trial::check_step;
 pub use x86_64::X86_64;

@@ -64,8 +64,8 @@ theorem encode_lt (instruction : Instruction) : instruction.encode < 2 ^ 32 := b
 kernel from unfolding products of large numbers. -/
 local macro "read_fields" : tactic => `(tactic| (
   simp -implicitDefEqProofs only [decodeWord, decodeImmediate, decodeRegister, decodeAccess,
-    decodeBranch, registerAt, signedBits, signed, bits_appendField, Nat.reduceAdd, Nat.reduceSub,
-    Nat.reduceLeDiff, Nat.reduceLT, and_true, ↓reduceIte]
+    decodeBranch, conditionOf, registerAt, signedBits, signed, bits_appendField, Nat.reduceAdd,
+    Nat.reduceSub, Nat.reduceLeDiff, Nat.reduceLT, and_true, ↓reduceIte]
   simp -implicitDefEqProofs [bits, Nat.mod_eq_of_lt, *]))
 
 theorem decodeWord_encode {instruction : Instruction} (fits : instruction.Encodable) :

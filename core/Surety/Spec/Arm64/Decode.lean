@@ -9,14 +9,14 @@ public import Surety.Spec.Arm64.Instruction
 namespace Surety.Arm64
 
 /-- Bits `high` down to `low` of an instruction word. -/
-def bits (word high low : Nat) : Nat := word / 2 ^ low % 2 ^ (high + 1 - low)
+@[inline] def bits (word high low : Nat) : Nat := word / 2 ^ low % 2 ^ (high + 1 - low)
 
 /-- The same bits in two's complement. -/
-def signedBits (word high low : Nat) : Int :=
+@[inline] def signedBits (word high low : Nat) : Int :=
   bits word high low - 2 ^ (high + 1 - low) * bits word high high
 
 /-- The register whose number starts at bit `low`. -/
-def registerAt (word low : Nat) : Register := .ofNat 32 (bits word (low + 4) low)
+@[inline] def registerAt (word low : Nat) : Register := .ofNat 32 (bits word (low + 4) low)
 
 /-- The width that the `sf` bit selects. -/
 def widthOf (sf : Nat) : Width := if sf = 1 then .x else .w
@@ -26,6 +26,10 @@ def addOp (field : Nat) : Option AddOp := [.add, .adds, .sub, .subs][field]?
 
 /-- The bitwise operation that the `opc` field selects. -/
 def logicOp (field : Nat) : Option LogicOp := [.and, .orr, .eor, .ands][field]?
+
+/-- The condition that a `cond` field selects. -/
+def conditionOf (field : Nat) : Option Condition :=
+  [(0, .eq), (1, .ne), (2, .hs), (3, .lo), (8, .hi), (9, .ls)].lookup field
 
 /-- Data processing with an immediate. -/
 def decodeImmediate (word : Nat) : Option Instruction :=
@@ -88,8 +92,7 @@ def decodeBranch (word : Nat) : Option Instruction :=
   else if bits 31 25 = 0b1011011 ∧ bits 23 19 = 31 then
     some (.testSign (bits 24 24 = 1) (registerAt word 0) (signedBits word 18 5))
   else if bits 31 24 = 0b01010100 then do
-    let condition ← [(0, .eq), (1, .ne), (2, .hs), (3, .lo), (8, .hi), (9, .ls)].lookup (bits 4 0)
-    some (.bCond condition (signedBits word 23 5))
+    some (.bCond (← conditionOf (bits 4 0)) (signedBits word 23 5))
   else if word = 0xd65f03c0 then some .ret
   else if word = 0xd503245f then some .bti
   else if word = 0xd503233f then some .paciasp
@@ -103,10 +106,13 @@ def decodeWord (word : Nat) : Option Instruction :=
   else if bits word 27 25 = 0b101 then decodeRegister word
   else decodeAccess word
 
-/-- The instruction at the start of some bytes. Each is one little-endian word. -/
-def decode : List UInt8 → Option Instruction
+/-- The little-endian word at the start of some bytes. -/
+@[inline] def firstWord : List UInt8 → Option Nat
   | b₀ :: b₁ :: b₂ :: b₃ :: _ =>
-    decodeWord (b₀.toNat + 0x100 * b₁.toNat + 0x10000 * b₂.toNat + 0x1000000 * b₃.toNat)
+    some (b₀.toNat + 0x100 * b₁.toNat + 0x10000 * b₂.toNat + 0x1000000 * b₃.toNat)
   | _ => none
+
+/-- The instruction at the start of some bytes. -/
+def decode (bytes : List UInt8) : Option Instruction := (firstWord bytes).bind decodeWord
 
 end Surety.Arm64

@@ -4,6 +4,7 @@ mod compiler;
 mod diff;
 mod filters;
 mod frequencies;
+mod hive;
 mod kernel;
 mod limits;
 mod native;

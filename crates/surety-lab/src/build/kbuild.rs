@@ -15,6 +15,7 @@ use crate::tool::{BISON, CLANG, FLEX, LLD, MAKE, OBJCOPY, USE_LLVM};
 use crate::{Arch, Cache, Tool};
 
 const NICE: Tool = Tool::new("nice", "coreutils");
+const PAHOLE: Tool = Tool::new("pahole", "pahole");
 const TOOLS: [Tool; 9] = [
     CLANG,
     LLD,
@@ -30,8 +31,11 @@ const TOOLS: [Tool; 9] = [
 /// How many lines of make's complaints an error repeats.
 const COMPLAINTS: usize = 40;
 
-pub fn require_tools() -> Result<()> {
-    Tool::require(&TOOLS)
+pub fn require_tools(config: &Config) -> Result<()> {
+    let has_btf = config.text().contains("CONFIG_DEBUG_INFO_BTF=y");
+    Tool::require(&Vec::from_iter(
+        TOOLS.into_iter().chain(has_btf.then_some(PAHOLE)),
+    ))
 }
 
 pub struct Kbuild<'a> {

@@ -63,7 +63,7 @@ impl Recipe {
     /// Builds the kernel, unless the cache has it.
     pub fn build(&self, cache: &Cache) -> Result<Kernel> {
         let config = self.config()?;
-        kbuild::require_tools()?;
+        kbuild::require_tools(&config)?;
         let source = match &self.source {
             Some(folder) => clean_tree(folder)?,
             None => source::debian(cache)?,

@@ -4,7 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use miette::Result;
+use miette::{IntoDiagnostic, Result};
+use walkdir::{DirEntry, WalkDir};
 
 use super::{Guest, Input};
 use crate::files;
@@ -16,6 +17,9 @@ const BIN: &str = "/run/lab/bin";
 const BUSYBOX: &str = "/run/lab/busybox";
 const HELPER: &str = "surety-helper";
 const HOST_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+/// Folders of `/usr/share` whose many files would only slow the boot.
+const DOCUMENTS: [&str; 4] = ["doc", "info", "locale", "man"];
 
 /// The start of 2020. A fixed date keeps instruction counts the same from boot to boot.
 const FIXED_TIME: u64 = 1_577_836_800;
@@ -98,6 +102,32 @@ impl Setup {
         Ok(())
     }
 
+    /// Returns the folders with the packages' programs.
+    fn add_packages(&mut self, kernel: &Kernel, packages: &[String]) -> Result<Vec<PathBuf>> {
+        if packages.is_empty() {
+            return Ok(Vec::new());
+        }
+        let names = Vec::from_iter(packages.iter().map(String::as_str));
+        let root = kernel.cache.packages_to_run(kernel.arch, &names)?;
+        let is_read_by_programs = |entry: &DirEntry| {
+            !(DOCUMENTS.iter()).any(|it| entry.path() == root.join("usr/share").join(it))
+        };
+        for entry in WalkDir::new(&root)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(is_read_by_programs)
+        {
+            let entry = entry.into_diagnostic()?;
+            if !entry.file_type().is_dir() {
+                let inner = entry.path().strip_prefix(&root).into_diagnostic()?;
+                self.link(Path::new("/").join(inner), entry.path());
+            }
+        }
+        Ok(["usr/sbin", "usr/bin", "sbin", "bin"]
+            .map(|it| root.join(it))
+            .into())
+    }
+
     fn add_feature(&mut self, kernel: &Kernel, feature: &Feature) -> Result<()> {
         let files = feature.folder_for("guest", kernel.arch);
         for name in stems(&files, ".c") {
@@ -133,13 +163,17 @@ fn init(kernel: &Kernel) -> Result<Vec<u8>> {
     files::read(&programs.join("main"))
 }
 
-fn environment(guest: &Guest, arch: Arch) -> Vec<OsString> {
+fn environment(guest: &Guest, arch: Arch, installed: &[PathBuf]) -> Vec<OsString> {
     let mut variables = vec!["HOME=/tmp".into(), "USER=root".into()];
     if arch == Arch::HOST {
         variables.push(format!("PATH={BIN}:{HOST_PATH}").into());
-    } else {
+    } else if installed.is_empty() {
         variables.push(format!("PATH={BIN}:{BUSYBOX}").into());
         variables.push(format!("LD_LIBRARY_PATH={}", cross_libraries(arch).display()).into());
+    } else {
+        // The usual folders also have the host's programs, which cannot run.
+        let folders = String::from_iter(installed.iter().map(|it| format!("{}:", it.display())));
+        variables.push(format!("PATH={BIN}:{folders}{BUSYBOX}").into());
     }
     let name = |it: &OsString| {
         it.as_encoded_bytes()
@@ -162,6 +196,7 @@ pub fn build(guest: &Guest, kernel: &Kernel, ports: &[&str]) -> Result<Vec<u8>> 
     } else {
         setup.add_foreign_userland(kernel)?;
     }
+    let installed = setup.add_packages(kernel, &guest.packages)?;
     if let Some(helper) = helper(&guest.surety, kernel.arch) {
         setup.link(Path::new(BIN).join(HELPER), helper);
     }
@@ -191,7 +226,7 @@ pub fn build(guest: &Guest, kernel: &Kernel, ports: &[&str]) -> Result<Vec<u8>> 
     archive.list("ports", ports);
     archive.list("command", &guest.command);
     archive.list("directory", [&guest.directory]);
-    archive.list("environment", environment(guest, kernel.arch));
+    archive.list("environment", environment(guest, kernel.arch, &installed));
     archive.list(
         "terminal",
         (guest.input == Input::Terminal).then_some("yes"),

@@ -25,6 +25,8 @@ pub struct Guest {
     pub directory: PathBuf,
     /// Variables as `NAME=VALUE`, for the start-up scripts and the command.
     pub environment: Vec<OsString>,
+    /// Debian's packages whose files it is to have, with those that they depend on.
+    pub packages: Vec<String>,
     /// The command's standard input.
     pub input: Input,
     /// The `surety` to put on `PATH`.
@@ -72,6 +74,7 @@ impl Guest {
             command: Vec::new(),
             directory: "/".into(),
             environment: Vec::new(),
+            packages: Vec::new(),
             input: Input::Nothing,
             surety,
             cpus: 2,

@@ -59,6 +59,11 @@ static void define(struct names *names, const char *text, __u64 value)
 	names->all[names->count++] = (struct name){ strdup(text), value };
 }
 
+const char *helper_name(size_t number)
+{
+	return number < COUNT(helpers) ? helpers[number] : NULL;
+}
+
 void define_symbol(const char *name, __u64 value)
 {
 	define(&symbols, name, value);
@@ -132,8 +137,10 @@ static bool take_narrow(char *word)
 static void add_wide(char **words)
 {
 	char *map = after(words[2], "map:"), *value = after(words[2], "value:");
-	__u64 constant = number(map ?: value ?: words[2]);
-	int source = map ? BPF_PSEUDO_MAP_IDX : value ? BPF_PSEUDO_MAP_IDX_VALUE : 0;
+	char *function = after(words[2], "function:");
+	__u64 constant = function ? (__u32)distance_to(function) : number(map ?: value ?: words[2]);
+	int source = map ? BPF_PSEUDO_MAP_IDX : value ? BPF_PSEUDO_MAP_IDX_VALUE :
+		     function ? BPF_PSEUDO_FUNC : 0;
 
 	add(BPF_LD | BPF_IMM | BPF_DW, register_of(words[1]), source, 0, constant);
 	add(0, 0, 0, 0, constant >> 32);

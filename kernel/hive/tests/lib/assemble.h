@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * Assembles the text of the BPF conformance suite. Beyond that, ";" ends a line, "%" is
- * optional, helpers have names, and "lddw" takes "map:N", "value:N" or a defined symbol.
+ * optional, helpers have names, and "lddw" takes "map:N", "value:N", "function:LABEL"
+ * or a defined symbol.
  */
 #ifndef ASSEMBLE_H
 #define ASSEMBLE_H
@@ -18,6 +19,8 @@ struct assembly {
 	int fault_at;
 };
 
+/* By number, without "bpf_". */
+const char *helper_name(size_t number);
 void define_symbol(const char *name, __u64 value);
 /* The next call overwrites the result. */
 struct assembly *assemble(const char *text);

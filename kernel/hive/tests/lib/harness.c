@@ -1,17 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "harness.h"
 
+#include <arpa/inet.h>
 #include <bpf/btf.h>
+#include <linux/if_xdp.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 int maps[MAPS];
 __u64 *memory;
 char load_log[PAGE];
+bool loads_once;
 
 static unsigned char *guards[3];
 static int marked_instruction;
+/* By descriptor. */
+static enum bpf_prog_type types[1024];
+
+static struct target {
+	const char *name;
+	enum bpf_attach_type hook;
+	int id;
+} targets[] = {
+	{ "task_rename", BPF_TRACE_RAW_TP, 0 },
+	{ "net_dev_queue", BPF_TRACE_RAW_TP, 0 },
+	{ "bpf_map_elem", BPF_TRACE_ITER, 0 },
+	{ "bpf_fentry_test1", BPF_TRACE_FEXIT, 0 },
+};
 
 static __u64 number_in(const char *format, const char *name)
 {
@@ -98,7 +115,10 @@ static __u64 find_shadow(void)
 
 void set_up(void)
 {
-	static const char *const names[] = { "memory", "constants", "hash", "ring", "locked", "spare" };
+	static const char *const names[] = {
+		"memory", "constants", "hash", "ring", "locked", "spare", "lru", "trie", "programs",
+		"cgroups", "sockets", "devices", "stacks", "events",
+	};
 	__u32 offset;
 
 	for (int i = 0; i < MAPS; i++)
@@ -106,6 +126,8 @@ void set_up(void)
 	if (access("/sys/module/witness", F_OK))
 		CHECK(!syscall(SYS_finit_module, open("witness.ko", O_RDONLY), "", 0));
 	set_sysctl("kernel/kptr_restrict", 1);
+	/* So the checker has accepted every program that a test loads. */
+	CHECK_EQ(try_sysctl("kernel/hive_check", "require"), 0);
 	define_symbol("kernel_guard", witness("guard_address"));
 
 	guards[0] = memset(shared_memory(PAGE), GUARD, PAGE);
@@ -120,6 +142,15 @@ void set_up(void)
 	maps[RING] = make_map(BPF_MAP_TYPE_RINGBUF, 0, 0, PAGE, BPF_F_ISOLATED);
 	maps[LOCKED] = make_locked_map();
 	maps[SPARE] = maps[HASH];
+	maps[LRU] = make_map(BPF_MAP_TYPE_LRU_HASH, 4, 8, 16, BPF_F_ISOLATED);
+	maps[TRIE] = make_map(BPF_MAP_TYPE_LPM_TRIE, 8, 8, 16, BPF_F_ISOLATED | BPF_F_NO_PREALLOC);
+	maps[PROGRAMS] = make_map(BPF_MAP_TYPE_PROG_ARRAY, 4, 4, 4, 0);
+	maps[CGROUPS] = make_map(BPF_MAP_TYPE_CGROUP_ARRAY, 4, 4, 4, 0);
+	maps[SOCKETS] = make_map(BPF_MAP_TYPE_XSKMAP, 4, 4, 4, 0);
+	maps[DEVICES] = make_map(BPF_MAP_TYPE_DEVMAP, 4, 4, 4, 0);
+	maps[STACKS] = make_map(BPF_MAP_TYPE_STACK_TRACE, 4, 64, 4, 0);
+	maps[EVENTS] = make_map(BPF_MAP_TYPE_PERF_EVENT_ARRAY, 4, 4, 4, 0);
+	CHECK(!bpf_map_update_elem(maps[DEVICES], &(int){ 0 }, &(int){ 1 }, 0));
 	for (int i = 0; i < MAPS; i++)
 		CHECK(maps[i] >= 0);
 }
@@ -134,10 +165,20 @@ void check_guards(void)
 int load_code(enum bpf_prog_type type, const struct bpf_insn *code, int length, int flags)
 {
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .prog_flags = flags, .fd_array = maps,
-		    .log_buf = load_log, .log_size = sizeof(load_log));
+		    .log_buf = load_log, .log_size = sizeof(load_log), .log_level = loads_once);
+	struct target *target = type >= ON_RENAME ? &targets[type - ON_RENAME] : NULL;
+	int fd;
 
+	if (target) {
+		target->id = target->id ?: libbpf_find_vmlinux_btf_id(target->name, target->hook);
+		options.attach_btf_id = target->id;
+		options.expected_attach_type = target->hook;
+	}
 	*load_log = 0;
-	return bpf_prog_load(type, "test", "GPL", code, length, &options);
+	fd = bpf_prog_load(target ? BPF_PROG_TYPE_TRACING : type, "test", "GPL", code, length, &options);
+	if (fd >= 0)
+		types[fd % COUNT(types)] = type;
+	return fd;
 }
 
 int try_load(enum bpf_prog_type type, const char *text)
@@ -182,22 +223,111 @@ __u32 run_on(int program, void *packet, size_t *size)
 	return options.retval;
 }
 
-__u32 run(int program)
+static void iterate(int program)
+{
+	union bpf_iter_link_info subject = { .map.map_fd = maps[HASH] };
+	LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &subject, .iter_info_len = sizeof(subject));
+	int link = bpf_link_create(program, 0, BPF_TRACE_ITER, &options), output = bpf_iter_create(link);
+	char text[PAGE];
+
+	CHECK(output >= 0);
+	bpf_map_update_elem(maps[HASH], &(int){ 1 }, &(long){ 1 }, BPF_NOEXIST);
+	/* A program can ask to see an element again, for ever. */
+	CHECK(read(output, text, sizeof(text)) >= 0 || errno == EAGAIN || errno == E2BIG);
+	close(output);
+	close(link);
+}
+
+static void sample_a_page_fault(int program)
+{
+	struct perf_event_attr event = {
+		.type = PERF_TYPE_SOFTWARE, .size = sizeof(event), .config = PERF_COUNT_SW_PAGE_FAULTS,
+		.sample_period = 1, .disabled = 1,
+	};
+	int fd = syscall(SYS_perf_event_open, &event, 0, -1, -1, 0);
+	volatile char *page = shared_memory(PAGE);
+
+	CHECK(fd >= 0 && !ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) && !ioctl(fd, PERF_EVENT_IOC_ENABLE));
+	*page = 1;
+	close(fd);
+	munmap((void *)page, PAGE);
+}
+
+static void send_a_datagram(void)
+{
+	struct sockaddr_in address = { AF_INET, htons(9), .sin_addr = { htonl(INADDR_LOOPBACK) } };
+	int fd = socket(AF_INET, SOCK_DGRAM, 0);
+
+	CHECK_EQ(sendto(fd, "x", 1, 0, (void *)&address, sizeof(address)), 1);
+	close(fd);
+}
+
+static void trace_once(int program, enum bpf_prog_type type)
 {
 	LIBBPF_OPTS(bpf_test_run_opts, options);
-	struct bpf_prog_info info = {};
-	__u32 info_size = sizeof(info);
+	int link = bpf_raw_tracepoint_open(NULL, program);
+
+	CHECK(link >= 0);
+	if (type == ON_RENAME)
+		CHECK(!prctl(PR_SET_NAME, "renamed"));
+	else if (type == ON_SEND)
+		send_a_datagram();
+	else
+		CHECK_EQ(bpf_prog_test_run_opts(program, &options), 0);
+	close(link);
+}
+
+__u32 run(int program)
+{
+	enum bpf_prog_type type = types[program % COUNT(types)];
+	LIBBPF_OPTS(bpf_test_run_opts, options);
 	unsigned char packet[PAGE];
 	size_t size = 64;
 
-	CHECK(!bpf_obj_get_info_by_fd(program, &info, &info_size));
-	if (info.type == RAW_TRACEPOINT) {
-		CHECK_EQ(bpf_prog_test_run_opts(program, &options), 0);
-		return options.retval;
-	}
 	for (size_t i = 0; i < size; i++)
 		packet[i] = i;
-	return run_on(program, packet, &size);
+	if (type == ITERATOR)
+		iterate(program);
+	else if (type == PERF_EVENT)
+		sample_a_page_fault(program);
+	else if (type >= ON_RENAME)
+		trace_once(program, type);
+	else if (type == RAW_TRACEPOINT)
+		CHECK_EQ(bpf_prog_test_run_opts(program, &options), 0);
+	else
+		return run_on(program, packet, &size);
+	return options.retval;
+}
+
+bool has_trampolines(void)
+{
+	return !access("/sys/kernel/tracing/available_filter_functions", F_OK);
+}
+
+long counter(const char *name)
+{
+	char text[512] = "\n", start[32];
+
+	read_file("/proc/hive/counters", text + 1, sizeof(text) - 1);
+	snprintf(start, sizeof(start), "\n%s ", name);
+	CHECK(strstr(text, start));
+	return atol(strstr(text, start) + strlen(start));
+}
+
+void add_xdp_socket(void)
+{
+	static const int rings[] = { XDP_RX_RING, XDP_UMEM_FILL_RING, XDP_UMEM_COMPLETION_RING };
+	struct xdp_umem_reg frames = { .addr = (__u64)shared_memory(PAGE), .len = PAGE, .chunk_size = PAGE };
+	struct sockaddr_xdp address = { .sxdp_family = AF_XDP, .sxdp_ifindex = 1 };
+	int fd = socket(AF_XDP, SOCK_RAW, 0);
+
+	CHECK(!setsockopt(fd, SOL_XDP, XDP_UMEM_REG, &frames, sizeof(frames)));
+	for (size_t i = 0; i < COUNT(rings); i++)
+		CHECK(!setsockopt(fd, SOL_XDP, rings[i], &(int){ 1 }, sizeof(int)));
+	/* The last one's queue is freed some time after its process ends. */
+	for (int tries = 0; bind(fd, (void *)&address, sizeof(address)); tries++, pause_briefly())
+		CHECK(errno == EBUSY && tries < 5000);
+	CHECK(!bpf_map_update_elem(maps[SOCKETS], &(int){ 0 }, &fd, 0));
 }
 
 __u32 run_watched(int program)

@@ -16,6 +16,14 @@
 #define KPROBE		BPF_PROG_TYPE_KPROBE
 #define TRACEPOINT	BPF_PROG_TYPE_TRACEPOINT
 #define RAW_TRACEPOINT	BPF_PROG_TYPE_RAW_TRACEPOINT
+#define CLASSIFIER	BPF_PROG_TYPE_SCHED_CLS
+#define DISSECTOR	BPF_PROG_TYPE_FLOW_DISSECTOR
+#define PERF_EVENT	BPF_PROG_TYPE_PERF_EVENT
+/* Tracing programs: on task_rename, on net_dev_queue, over the hash, and after bpf_fentry_test1(). */
+#define ON_RENAME	((enum bpf_prog_type)100)
+#define ON_SEND		((enum bpf_prog_type)101)
+#define ITERATOR	((enum bpf_prog_type)102)
+#define FEXIT		((enum bpf_prog_type)103)
 
 /* What "map:N" and "value:N" mean. The assembler knows these names in lower case. */
 enum {
@@ -29,12 +37,25 @@ enum {
 	LOCKED,
 	/* For a test to fill. */
 	SPARE,
+	/* From four bytes to eight. */
+	LRU,
+	/* From a prefix of four bytes to eight. */
+	TRIE,
+	/* Four entries each. The first of the devices is the loopback. */
+	PROGRAMS,
+	CGROUPS,
+	SOCKETS,
+	DEVICES,
+	STACKS,
+	EVENTS,
 	MAPS
 };
 
 extern int maps[MAPS];
 extern __u64 *memory;
 extern char load_log[PAGE];
+/* Without it, libbpf repeats a load that fails to get the log, and counters see both. */
+extern bool loads_once;
 
 /*
  * Makes the maps, and guards in the kernel, this process and another program. Their addresses
@@ -60,8 +81,17 @@ int load(enum bpf_prog_type type, const char *text);
 struct bpf_object *load_object(const char *name, bool isolates);
 /* A network program gets these bytes, from the Ethernet header on, and may change them. */
 __u32 run_on(int program, void *packet, size_t *size);
-/* With a packet of 64 bytes that count up from 0, or with no context for a raw tracepoint. */
+/*
+ * With a packet of 64 bytes that count up from 0, or with no context for a raw tracepoint. Any
+ * other tracing program is attached while its event happens, and the result is zero.
+ */
 __u32 run(int program);
+/* Without kCFI, it has. */
+bool has_trampolines(void);
+/* A line of /proc/hive/counters. */
+long counter(const char *name);
+/* Puts an AF_XDP socket on the loopback into the first entry of SOCKETS. */
+void add_xdp_socket(void);
 /* These return what keeps it attached. */
 int attach_kprobe(int program, const char *function);
 int attach_tracepoint(int program, const char *event);

@@ -79,6 +79,7 @@ lean_object *surety_serve(lean_object *request) {
         NATURAL("u32", lean_uint32_to_nat(lean_uint32_of_nat(a)))
         NATURAL("u64", lean_uint64_to_nat(lean_uint64_of_nat(a)))
         INTEGER("int-neg", lean_int_neg(x)) INTEGER("int-sub", lean_int_sub(x, y))
+        INTEGER("int-add", lean_int_add(x, y))
         INTEGER("int-mul", lean_int_mul(x, y)) INTEGER("int-mod", lean_int_emod(x, y))
         NATURAL("int-abs", lean_nat_abs(x)) NATURAL("int-eq", lean_box(lean_int_eq(x, y)))
         NATURAL("int-le", lean_box(lean_int_le(x, y)))

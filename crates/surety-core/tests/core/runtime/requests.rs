@@ -8,7 +8,7 @@ use fastrand::Rng;
 use surety_core::diff::{Claim, Demand, Region, Tested, diff, diff_within, verdicts};
 use surety_core::elaborate::Operator;
 use surety_core::inet_diag::Bytecode;
-use surety_core::{Abi, Action, Filter, Kind, Relation, compile, elaborate, jit, sat};
+use surety_core::{Abi, Action, Filter, Kind, Relation, compile, elaborate, hive, jit, sat};
 use surety_policy::{Options, Source, libseccomp, tables};
 use surety_sys::recording::{Exchange, record};
 
@@ -134,6 +134,20 @@ fn use_a_context() {
     assert!(context.compile(&[]).unwrap().is_signed());
 }
 
+/// A loop that pays, with an exit and without one.
+fn use_the_checker() {
+    let code = [0xd100_139c_u32, 0xb6ff_fffc, 5, 0xd65f_0360].map(u32::to_le_bytes);
+    for length in [3, 4] {
+        let program = hive::Program {
+            code: code[..length].as_flattened(),
+            entries: &[0],
+            helpers: 1,
+            fields: 64,
+        };
+        assert_eq!(program.check().is_ok(), length == 4);
+    }
+}
+
 fn use_file(source: &Source, options: &Options) {
     if let Ok(resolved) = surety_policy::read(source, options) {
         let filter = compile(&resolved.policy).unwrap();
@@ -150,6 +164,7 @@ pub fn random() -> Vec<Exchange> {
             use_filters(&mut rng);
         }
         use_a_context();
+        use_the_checker();
         surety_sys::call(b"\x04\0\0\0abis").unwrap();
         let text = "default allow\nerrno(EPERM) socket if family != AF_UNIX\n";
         use_file(&Source::new("sockets.scpl", text), &Options::default());

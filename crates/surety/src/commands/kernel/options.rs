@@ -100,6 +100,9 @@ pub struct MachineOptions {
     /// Set a variable in the guest; repeatable
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_variable)]
     env: Vec<OsString>,
+    /// Give the guest the files of Debian packages, and of those that they depend on
+    #[arg(long, value_name = "PACKAGE,...", value_delimiter = ',')]
+    install: Vec<String>,
 }
 
 fn parse_variable(text: &str) -> Result<OsString, &'static str> {
@@ -140,6 +143,7 @@ impl MachineOptions {
             },
             kernel_arguments: self.append,
             environment: self.env,
+            packages: self.install,
             ..default
         })
     }

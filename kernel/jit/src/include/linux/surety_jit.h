@@ -42,6 +42,9 @@ u64 bpf_skb_get_nlattr_nest(u64 skb, u64 a, u64 x, u64 r4, u64 r5);
 
 #ifdef CONFIG_SURETY_JIT
 
+int surety_jit_check(const struct surety_jit_isolated *code, u32 size,
+		     struct surety_jit_verdict *verdict);
+
 struct surety_jit_image *surety_jit_compile(enum surety_jit_kind kind,
 					    const void *program, u32 size, u32 needs);
 void surety_jit_free(struct surety_jit_image *image);

@@ -8,7 +8,10 @@
  */
 #define BPF_F_ISOLATED (1U << 30)
 
-/* In prog_flags, with BPF_F_ISOLATED: after a fault, return zero and never run again. */
+/* In prog_flags, with BPF_F_ISOLATED: after a fault, never run the program again. */
 #define BPF_F_DISABLE_ON_FAULT (1U << 29)
+
+/* In prog_flags, with BPF_F_ISOLATED: verify the program first. */
+#define BPF_F_ALSO_VERIFIED (1U << 28)
 
 #endif

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only WITH Linux-syscall-note */
 /*
  * The protocol of /dev/surety_jit, over which a privileged helper compiles
- * classic filters for the kernel. Each read() returns one request, and each
- * write() takes one reply.
+ * classic filters for the kernel, and checks the code of isolated eBPF. Each
+ * read() returns one request, and each write() takes one reply.
  */
 #ifndef _UAPI_LINUX_SURETY_JIT_H
 #define _UAPI_LINUX_SURETY_JIT_H
@@ -13,6 +13,8 @@
 
 /* A netlink attribute bounds INET_DIAG bytecode. Classic BPF is shorter. */
 #define SURETY_JIT_MAX_PROGRAM		0x10000
+/* A request that is longer than the reader's buffer fails. */
+#define SURETY_JIT_MAX_ISOLATED		0x4800000
 /* Below the size of a program pack, since only packs get predictor flushes. */
 #define SURETY_JIT_MAX_CODE		0x180000
 #define SURETY_JIT_MAX_STACK		256
@@ -21,6 +23,7 @@ enum surety_jit_kind {
 	SURETY_JIT_SECCOMP,
 	SURETY_JIT_SOCKET,
 	SURETY_JIT_INET_DIAG,
+	SURETY_JIT_ISOLATED,
 };
 
 /* End by jumping through the exit link, in place of returning. */
@@ -55,7 +58,7 @@ struct surety_jit_job {
  * @job: how to compile it
  * @size: the length of @program in bytes
  * @reserved: 0
- * @program: struct sock_filter records, or INET_DIAG bytecode
+ * @program: struct sock_filter records, INET_DIAG bytecode, or a struct surety_jit_isolated
  */
 struct surety_jit_request {
 	struct surety_jit_job job;
@@ -85,6 +88,32 @@ struct surety_jit_reply {
 	__u32 exit_link;
 	__u32 callback_link;
 	__u8 code[];
+};
+
+/**
+ * struct surety_jit_isolated - code to check; Program in Surety/Spec/Hive.lean
+ * @helpers: how many helpers' addresses follow the shadow's in the run record
+ * @fields: how many bytes of that record the code may read
+ * @entries: how many entries it has
+ * @words: the index of each entry, and then the instructions
+ */
+struct surety_jit_isolated {
+	__u32 helpers;
+	__u32 fields;
+	__u32 entries;
+	__u32 words[];
+};
+
+/**
+ * struct surety_jit_verdict - the reply's code, for SURETY_JIT_ISOLATED
+ * @is_refused: 0 if the code is confined
+ * @index: the instruction that is at fault
+ * @reason: what is wrong with it, padded with zeros
+ */
+struct surety_jit_verdict {
+	__u32 is_refused;
+	__u32 index;
+	char reason[120];
 };
 
 #endif /* _UAPI_LINUX_SURETY_JIT_H */

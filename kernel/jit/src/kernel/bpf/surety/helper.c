@@ -19,6 +19,7 @@ static ssize_t helper_read(struct file *file, char __user *buf, size_t count,
 	if (count < struct_size(&ticket->message, program, SURETY_JIT_MAX_PROGRAM))
 		return -EINVAL;
 
+next:
 	while (!(ticket = surety_jit_take_unread())) {
 		if (file->f_flags & O_NONBLOCK)
 			return -EAGAIN;
@@ -29,6 +30,11 @@ static ssize_t helper_read(struct file *file, char __user *buf, size_t count,
 		return PTR_ERR(ticket);
 
 	ret = struct_size(&ticket->message, program, ticket->message.size);
+	if (ret > count) {
+		surety_jit_settle(ticket, ERR_PTR(-EIO));
+		surety_jit_ticket_put(ticket);
+		goto next;
+	}
 	if (copy_to_user(buf, &ticket->message, ret)) {
 		surety_jit_settle(ticket, ERR_PTR(-EIO));
 		ret = -EFAULT;
@@ -54,7 +60,8 @@ static int answer(struct surety_jit_ticket *ticket, const char __user *buf, size
 		return surety_jit_settle(ticket, ERR_PTR(-EIO)) ? 0 : -ENOENT;
 	}
 
-	err = surety_jit_policy_admits(reply);
+	/* A verdict is no code. */
+	err = reply->job.kind == SURETY_JIT_ISOLATED ? 0 : surety_jit_policy_admits(reply);
 	if (err) {
 		surety_jit_reply_free(reply);
 		surety_jit_settle(ticket, ERR_PTR(-EPERM));

@@ -8,6 +8,7 @@
  * no lock.
  */
 #include <linux/sched/signal.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
 
 #include "queue.h"
@@ -140,7 +141,9 @@ static void expire(struct surety_jit_ticket *ticket, unsigned long reads)
 struct surety_jit_reply *surety_jit_ask(const struct surety_jit_job *job,
 					const void *program, u32 size, bool holds_rtnl)
 {
-	unsigned long timeout = msecs_to_jiffies(READ_ONCE(surety_jit_timeout_ms));
+	/* No filter is that long, and the time for a check grows with the code. */
+	unsigned long timeout = msecs_to_jiffies(READ_ONCE(surety_jit_timeout_ms)) *
+				(1 + size / SZ_1M);
 	struct surety_jit_reply *reply;
 	unsigned long reads;
 	struct surety_jit_ticket *ticket;

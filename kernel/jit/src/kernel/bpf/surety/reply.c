@@ -33,6 +33,9 @@ static bool reply_is_valid(const struct surety_jit_reply *reply, size_t count,
 	if (!reply->size)
 		return true;
 
+	if (job->kind == SURETY_JIT_ISOLATED)
+		return reply->size == sizeof(struct surety_jit_verdict);
+
 	if (reply->exit_link != SURETY_JIT_NO_LINK &&
 	    reply->exit_link == reply->callback_link)
 		return false;

@@ -29,12 +29,21 @@ extern u64 hive_empty_ttbr0;
 DECLARE_PER_CPU(struct hive_tables, hive_outer_tables);
 
 /* As cpu_do_switch_mm(), it never pairs one space's ASID with the other's tables. */
-static __always_inline void hive_switch_to(struct hive_tables tables)
+static __always_inline void hive_switch_to(struct hive_tables tables, u64 empty)
 {
-	write_sysreg(hive_empty_ttbr0, ttbr0_el1);
+	write_sysreg(empty, ttbr0_el1);
 	write_sysreg(tables.ttbr1, ttbr1_el1);
 	write_sysreg(tables.ttbr0, ttbr0_el1);
 	isb();
+}
+
+static __always_inline void hive_enter_space(struct hive_tables inner, struct hive_tables *outer,
+					     u64 empty)
+{
+	*outer = (struct hive_tables){ read_sysreg(ttbr0_el1), read_sysreg(ttbr1_el1) };
+	/* An exception from here on needs it. */
+	barrier();
+	hive_switch_to(inner, empty);
 }
 
 /* Returns the space that was left, or zeros. */
@@ -48,14 +57,14 @@ static __always_inline struct hive_tables hive_leave_space(void)
 	if (likely(FIELD_GET(TTBR_ASID_MASK, inner.ttbr0) != hive_mark))
 		return (struct hive_tables){};
 	inner.ttbr1 = read_sysreg(ttbr1_el1);
-	hive_switch_to(*raw_cpu_ptr(&hive_outer_tables));
+	hive_switch_to(*raw_cpu_ptr(&hive_outer_tables), hive_empty_ttbr0);
 	return inner;
 }
 
 static __always_inline void hive_return_to_space(const struct hive_tables *inner)
 {
 	if (unlikely(inner->ttbr0))
-		hive_switch_to(*inner);
+		hive_enter_space(*inner, raw_cpu_ptr(&hive_outer_tables), hive_empty_ttbr0);
 }
 
 /* The rest of the block sees the process's memory, as any handler expects, and no window. */

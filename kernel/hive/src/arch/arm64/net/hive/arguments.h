@@ -1,32 +1,72 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* How a helper's wrapper checks its arguments, and answers. */
+/* How a helper's wrapper checks its arguments. It trusts nothing that the code passes. */
 #ifndef _HIVE_ARGUMENTS_H
 #define _HIVE_ARGUMENTS_H
 
 #include "internal.h"
 #include "map.h"
 
-#define SUCCESS(value)		((struct hive_result){ (u64)(value), HIVE_NO_FAULT })
-#define FAULT(reason, subject)	((struct hive_result){ subject, reason })
+/* By helper. A program gets those of them that Linux gives its type and its loader. */
+extern const hive_wrapper_t hive_map_wrappers[HIVE_FUNCS];
+extern const hive_wrapper_t hive_network_wrappers[HIVE_FUNCS];
+extern const hive_wrapper_t hive_tracing_wrappers[HIVE_FUNCS];
 
-/* Where a helper finds a buffer, if all of it lies in one of the program's regions. */
-static __always_inline void *shadow_of(const struct hive_run *run, u64 pointer, u32 size,
-				       bool writes)
+#define WRAPPER(name)									\
+	static struct hive_result wrap_##name(u64 r1, u64 r2, u64 r3, u64 r4, u64 r5,	\
+					      struct hive_run *run, hive_helper_t helper)
+#define WRAP(name, a1, a2, a3, a4, a5)							\
+	static struct hive_result wrap_##name(u64 r1, u64 r2, u64 r3, u64 r4, u64 r5,	\
+					      struct hive_run *run, hive_helper_t helper)	\
+	{ return SUCCESS(helper(a1, a2, a3, a4, a5)); }
+
+#define SHARED(name, wrapper)	[BPF_FUNC_##name] = wrap_##wrapper
+#define OWN(name)		SHARED(name, name)
+
+static __always_inline void *hive_buffer_of(struct hive_run *run, u64 pointer, u32 size,
+					    bool writes)
 {
-	u64 offset = pointer ^ HIVE_TAG, index = offset / HIVE_GRANULE & run->granule_mask;
-	u64 end = writes ? run->granules[index].writable_end : run->granules[index].readable_end;
+	void *bytes = hive_shadow_of(run, pointer, size, writes);
 
-	if (offset > end || offset + size > end || size > HIVE_MAX_LENGTH)
-		return NULL;
-	return (void *)run->shadow + (u32)offset;
+	if (unlikely(!bytes) && hive_is_own_pointer(pointer))
+		return hive_packet_bytes(run, pointer, size, writes);
+	return bytes;
 }
 
-/* The map that @handle stands for, if any. */
-static __always_inline const struct hive_binding *binding_of(const struct hive_run *run, u64 handle)
-{
-	const struct hive_binding *binding = &run->maps[handle % MAX_USED_MAPS];
+/* These return from the wrapper if the argument is not what it must be. */
 
-	return binding->handle == handle ? binding : NULL;
-}
+#define REQUIRE(holds, reason, subject) ({		\
+	if (unlikely(!(holds)))				\
+		return FAULT(HIVE_##reason, subject);	\
+})
+
+#define BUFFER(pointer, size, writes) ({				\
+	void *__bytes = hive_buffer_of(run, pointer, size, writes);	\
+	REQUIRE(__bytes, BUFFER, pointer);				\
+	__bytes;							\
+})
+#define INPUT(pointer, size)	((u64)BUFFER(pointer, size, false))
+#define OUTPUT(pointer, size)	((u64)BUFFER(pointer, size, true))
+#define OPTIONAL_INPUT(pointer, size) ((u32)(size) ? INPUT(pointer, size) : 0)
+
+/* A helper gets the length that was checked. Some cannot cope with zero. */
+#define LENGTH(size)		((u32)(size))
+#define NONZERO_LENGTH(size)	({ REQUIRE((u32)(size), BUFFER, size); (u32)(size); })
+
+#define ANY_MAP(handle) ({					\
+	struct bpf_map *__any = hive_map_of(run, handle);	\
+	REQUIRE(__any, FORGED, handle);				\
+	__any;							\
+})
+
+#define MAP(handle, type) ({							\
+	struct bpf_map *__map = ANY_MAP(handle);				\
+	REQUIRE(__map->map_type == BPF_MAP_TYPE_##type, WRONG_MAP, handle);	\
+	(u64)__map;								\
+})
+
+#define CONTEXT(value) ({					\
+	REQUIRE((value) == run->context_handle, FORGED, value);	\
+	(u64)run->context;					\
+})
 
 #endif

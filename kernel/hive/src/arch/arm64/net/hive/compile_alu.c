@@ -21,7 +21,7 @@ static void emit_constant(struct emitter *e, bool is64, u8 reg, u64 value)
 
 		if (part == filler && (is_started || i < parts - 1))
 			continue;
-		emit(e, is_started ? A64_MOVK(is64, reg, part, 16 * i) :
+		hive_emit(e, is_started ? A64_MOVK(is64, reg, part, 16 * i) :
 			filler ? A64_MOVN(is64, reg, (u16)~part, 16 * i) :
 				 A64_MOVZ(is64, reg, part, 16 * i));
 		is_started = true;
@@ -41,9 +41,9 @@ static bool is_blinded(const struct emitter *e)
 /* Its length does not depend on @value, which differs between the two passes. */
 static void emit_every_part(struct emitter *e, bool is64, u8 reg, u64 value)
 {
-	emit(e, A64_MOVZ(is64, reg, (u16)value, 0));
+	hive_emit(e, A64_MOVZ(is64, reg, (u16)value, 0));
 	for (int shift = 16; shift < (is64 ? 64 : 32); shift += 16)
-		emit(e, A64_MOVK(is64, reg, (u16)(value >> shift), shift));
+		hive_emit(e, A64_MOVK(is64, reg, (u16)(value >> shift), shift));
 }
 
 void hive_emit_immediate(struct emitter *e, bool is64, u8 reg, u64 value)
@@ -57,7 +57,7 @@ void hive_emit_immediate(struct emitter *e, bool is64, u8 reg, u64 value)
 	key = get_random_u64();
 	emit_every_part(e, is64, reg, value ^ key);
 	emit_every_part(e, is64, KEY, key);
-	emit(e, A64_EOR(is64, reg, reg, KEY));
+	hive_emit(e, A64_EOR(is64, reg, reg, KEY));
 }
 
 static u8 emit_operand(struct emitter *e, bool is64, const struct bpf_insn *insn)
@@ -85,12 +85,13 @@ static u32 with_immediate(bool is64, u8 operation, u8 dst, s64 value)
 	case BPF_ADD:
 		return is_short(value) ? A64_ADD_I(is64, dst, dst, value) :
 		       is_short(-value) ? A64_SUB_I(is64, dst, dst, -value) : AARCH64_BREAK_FAULT;
+	/* The specification has masks of 32 bits only. */
 	case BPF_AND:
-		return A64_AND_I(is64, dst, dst, value);
+		return is64 && value < 0 ? AARCH64_BREAK_FAULT : A64_AND_I(0, dst, dst, value);
 	case BPF_OR:
-		return A64_ORR_I(is64, dst, dst, value);
+		return is64 ? AARCH64_BREAK_FAULT : A64_ORR_I(0, dst, dst, value);
 	case BPF_XOR:
-		return A64_EOR_I(is64, dst, dst, value);
+		return is64 ? AARCH64_BREAK_FAULT : A64_EOR_I(0, dst, dst, value);
 	case BPF_LSH:
 		return A64_LSL(is64, dst, dst, shift);
 	case BPF_RSH:
@@ -133,11 +134,11 @@ static u32 with_register(bool is64, const struct bpf_insn *insn, u8 dst, u8 src)
 static void emit_division(struct emitter *e, bool is64, const struct bpf_insn *insn)
 {
 	u8 dst = REG(insn->dst_reg), src = emit_operand(e, is64, insn);
-	u8 quotient = BPF_OP(insn->code) == BPF_DIV ? dst : TEMPORARY;
+	u8 quotient = BPF_OP(insn->code) == BPF_DIV ? dst : SCRATCH;
 
-	emit(e, insn->off ? A64_SDIV(is64, quotient, dst, src) : A64_UDIV(is64, quotient, dst, src));
+	hive_emit(e, insn->off ? A64_SDIV(is64, quotient, dst, src) : A64_UDIV(is64, quotient, dst, src));
 	if (BPF_OP(insn->code) == BPF_MOD)
-		emit(e, A64_MSUB(is64, dst, dst, quotient, src));
+		hive_emit(e, A64_MSUB(is64, dst, dst, quotient, src));
 }
 
 static void emit_byte_order(struct emitter *e, const struct bpf_insn *insn)
@@ -146,12 +147,12 @@ static void emit_byte_order(struct emitter *e, const struct bpf_insn *insn)
 	u8 dst = REG(insn->dst_reg);
 
 	if (swaps)
-		emit(e, insn->imm == 16 ? A64_REV16(0, dst, dst) :
+		hive_emit(e, insn->imm == 16 ? A64_REV16(0, dst, dst) :
 			insn->imm == 32 ? A64_REV32(0, dst, dst) : A64_REV64(dst, dst));
 	if (insn->imm == 16)
-		emit(e, A64_UXTH(0, dst, dst));
+		hive_emit(e, A64_UXTH(0, dst, dst));
 	else if (insn->imm == 32 && !swaps)
-		emit(e, A64_MOV(0, dst, dst));
+		hive_emit(e, A64_MOV(0, dst, dst));
 }
 
 void hive_emit_arithmetic(struct emitter *e, const struct bpf_insn *insn)
@@ -162,20 +163,20 @@ void hive_emit_arithmetic(struct emitter *e, const struct bpf_insn *insn)
 						   AARCH64_BREAK_FAULT;
 
 	if (word != AARCH64_BREAK_FAULT)
-		emit(e, word);
+		hive_emit(e, word);
 	else if (operation == BPF_MOV && is_constant)
 		hive_emit_immediate(e, is64, dst, insn->imm);
 	else if (operation == BPF_NEG)
-		emit(e, A64_NEG(is64, dst, dst));
+		hive_emit(e, A64_NEG(is64, dst, dst));
 	else if (operation == BPF_END)
 		emit_byte_order(e, insn);
 	else if (operation == BPF_DIV || operation == BPF_MOD)
 		emit_division(e, is64, insn);
 	else
-		emit(e, with_register(is64, insn, dst, emit_operand(e, is64, insn)));
+		hive_emit(e, with_register(is64, insn, dst, emit_operand(e, is64, insn)));
 }
 
-u32 hive_emit_comparison(struct emitter *e, const struct bpf_insn *insn)
+u32 hive_emit_test(struct emitter *e, const struct bpf_insn *insn, bool is_taken)
 {
 	static const u8 conditions[16] = {
 		[BPF_JEQ >> 4] = A64_COND_EQ,  [BPF_JNE >> 4] = A64_COND_NE,
@@ -186,14 +187,17 @@ u32 hive_emit_comparison(struct emitter *e, const struct bpf_insn *insn)
 		[BPF_JSET >> 4] = A64_COND_NE,
 	};
 	bool is64 = BPF_CLASS(insn->code) == BPF_JMP;
-	u8 dst = REG(insn->dst_reg), src;
+	u8 operation = BPF_OP(insn->code), dst = REG(insn->dst_reg), src;
 
-	if (BPF_OP(insn->code) != BPF_JSET && BPF_SRC(insn->code) == BPF_K && is_short(insn->imm) &&
+	if (is64 && BPF_SRC(insn->code) == BPF_K && !insn->imm &&
+	    (operation == BPF_JEQ || operation == BPF_JNE))
+		return (operation == BPF_JEQ) == is_taken ? A64_CBZ(1, dst, 0) : A64_CBNZ(1, dst, 0);
+	if (operation != BPF_JSET && BPF_SRC(insn->code) == BPF_K && is_short(insn->imm) &&
 	    !is_blinded(e)) {
-		emit(e, A64_CMP_I(is64, dst, insn->imm));
+		hive_emit(e, A64_CMP_I(is64, dst, insn->imm));
 	} else {
 		src = emit_operand(e, is64, insn);
-		emit(e, BPF_OP(insn->code) == BPF_JSET ? A64_TST(is64, dst, src) : A64_CMP(is64, dst, src));
+		hive_emit(e, operation == BPF_JSET ? A64_TST(is64, dst, src) : A64_CMP(is64, dst, src));
 	}
-	return conditions[BPF_OP(insn->code) >> 4];
+	return A64_B_(conditions[operation >> 4] ^ !is_taken, 0);
 }

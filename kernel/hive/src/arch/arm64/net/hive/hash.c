@@ -6,76 +6,76 @@
 
 #include "map.h"
 
-static u32 bucket_count(const struct hive_map *map)
+/* In one search for an element to evict, after which any will do. */
+#define SECOND_CHANCES	64
+#define EVICTIONS	4
+
+int hive_hash_init(struct hive_map *map)
 {
-	return 1U << (64 - map->shift);
-}
-
-static struct hive_element *pop_free(struct hive_map *map)
-{
-	struct pcpu_freelist_node *node = pcpu_freelist_pop(&map->free);
-
-	return node ? container_of(node, struct hive_element, free) : NULL;
-}
-
-int hive_hash_init(struct hive_map *map, u32 count)
-{
-	struct hive_element *element;
-	int cpu;
-
 	map->seed = map->map.map_flags & BPF_F_ZERO_SEED ? GOLDEN_RATIO_64 : get_random_u64() | 1;
 	map->shift = 64 - order_base_2(max(map->map.max_entries, 2U));
-	map->element_size = sizeof(*element) + round_up(map->map.key_size, sizeof(u64));
-	map->buckets = bpf_map_area_alloc((u64)bucket_count(map) * sizeof(*map->buckets),
+	map->buckets = bpf_map_area_alloc((u64)hive_bucket_count(map) * sizeof(*map->buckets),
 					  map->map.numa_node);
-	map->elements = bpf_map_area_alloc((u64)count * map->element_size, map->map.numa_node);
-	map->writers = alloc_percpu_gfp(struct hive_writer, GFP_KERNEL_ACCOUNT);
-	if (!map->buckets || !map->elements || !map->writers || pcpu_freelist_init(&map->free))
+	if (!map->buckets)
 		return -ENOMEM;
-	for (u32 i = 0; i < bucket_count(map); i++) {
+	for (u32 i = 0; i < hive_bucket_count(map); i++) {
 		INIT_HLIST_NULLS_HEAD(&map->buckets[i].head, i);
 		raw_spin_lock_init(&map->buckets[i].lock);
 		cond_resched();
 	}
-	for (u32 i = 0; i < count; i++) {
-		element = map->elements + (u64)i * map->element_size;
-		element->index = i;
-		cond_resched();
+	return hive_pool_init(map, map->map.key_size);
+}
+
+static __always_inline bool begin_writing(struct hive_map *map, u32 bucket, unsigned long *flags)
+{
+	return hive_begin_writing(map, &map->buckets[bucket].lock, flags);
+}
+
+static __always_inline void end_writing(struct hive_map *map, u32 bucket, unsigned long flags)
+{
+	hive_end_writing(map, &map->buckets[bucket].lock, flags);
+}
+
+static void unlink(struct hive_element *element)
+{
+	hlist_nulls_del_rcu(&element->node);
+	WRITE_ONCE(element->bucket, HIVE_NO_BUCKET);
+}
+
+static void drop(struct hive_map *map, struct hive_element *element)
+{
+	unlink(element);
+	hive_pool_give(map, element);
+}
+
+/* A hand goes round the elements, and takes the first that has been unused for a whole round. */
+static void evict(struct hive_map *map)
+{
+	for (u32 tries = 0; tries < SECOND_CHANCES + nr_cpu_ids + 1; tries++) {
+		u32 index = (u32)atomic_inc_return_relaxed(&map->hand) % map->count;
+		struct hive_element *element = hive_element_at(map, index);
+		u32 bucket = READ_ONCE(element->bucket);
+		unsigned long irq_flags;
+
+		if (bucket == HIVE_NO_BUCKET)
+			continue;
+		if (!READ_ONCE(element->is_cold) && tries < SECOND_CHANCES) {
+			WRITE_ONCE(element->is_cold, true);
+			continue;
+		}
+		if (!begin_writing(map, bucket, &irq_flags))
+			return;
+		if (element->bucket == bucket)
+			drop(map, element);
+		end_writing(map, bucket, irq_flags);
+		return;
 	}
-	element = map->elements;
-	pcpu_freelist_populate(&map->free, &element->free, map->element_size, count);
-	if (!map->cpu_stride)
-		for_each_possible_cpu(cpu)
-			per_cpu_ptr(map->writers, cpu)->spare = pop_free(map);
-	return 0;
 }
 
-void hive_hash_destroy(struct hive_map *map)
+static bool is_lru(const struct hive_map *map)
 {
-	pcpu_freelist_destroy(&map->free);
-	free_percpu(map->writers);
-	bpf_map_area_free(map->elements);
-	bpf_map_area_free(map->buckets);
-}
-
-/* Fails if this processor was interrupted while it wrote, since waiting would never end. */
-static bool begin_writing(struct hive_map *map, u32 bucket, unsigned long *flags)
-{
-	local_irq_save(*flags);
-	if (__this_cpu_inc_return(map->writers->depth) == 1) {
-		raw_spin_lock(&map->buckets[bucket].lock);
-		return true;
-	}
-	__this_cpu_dec(map->writers->depth);
-	local_irq_restore(*flags);
-	return false;
-}
-
-static void end_writing(struct hive_map *map, u32 bucket, unsigned long flags)
-{
-	raw_spin_unlock(&map->buckets[bucket].lock);
-	__this_cpu_dec(map->writers->depth);
-	local_irq_restore(flags);
+	return map->map.map_type == BPF_MAP_TYPE_LRU_HASH ||
+	       map->map.map_type == BPF_MAP_TYPE_LRU_PERCPU_HASH;
 }
 
 static void add(struct hive_map *map, struct hive_element *element, struct hive_key key,
@@ -91,6 +91,7 @@ static void add(struct hive_map *map, struct hive_element *element, struct hive_
 		for_each_possible_cpu(cpu)
 			memset(hive_value_at(map, element->index, cpu), 0, map->stride);
 	hive_map_store(map, element->index, value, flags);
+	WRITE_ONCE(element->bucket, key.bucket);
 	hlist_nulls_add_head_rcu(&element->node, &map->buckets[key.bucket].head);
 }
 
@@ -102,15 +103,18 @@ static long update(struct hive_map *map, struct hive_key key, void *value, u64 f
 		return old ? -EEXIST : -ENOENT;
 	if (old && (map->cpu_stride || flags & BPF_F_LOCK)) {
 		hive_map_store(map, old->index, value, flags);
+		WRITE_ONCE(old->is_cold, false);
 		return 0;
 	}
-	new = old ? __this_cpu_xchg(map->writers->spare, old) : pop_free(map);
+	new = old ? __this_cpu_xchg(map->writers->spare, old) : hive_pool_take(map);
 	if (!new)
 		return -E2BIG;
+	/* A new key must be used to outlast the next round, so a flood of them evicts only itself. */
+	WRITE_ONCE(new->is_cold, !old && is_lru(map));
 	/* A reader finds the old value or the new, whole. */
 	add(map, new, key, value, flags);
 	if (old)
-		hlist_nulls_del_rcu(&old->node);
+		unlink(old);
 	return 0;
 }
 
@@ -120,11 +124,16 @@ long hive_hash_update(struct hive_map *map, void *bytes, void *value, u64 flags)
 	unsigned long irq_flags;
 	long error;
 
-	if (!begin_writing(map, key.bucket, &irq_flags))
-		return -EBUSY;
-	error = update(map, key, value, flags);
-	end_writing(map, key.bucket, irq_flags);
-	return error;
+	for (int evictions = 0; evictions < EVICTIONS; evictions++) {
+		if (!begin_writing(map, key.bucket, &irq_flags))
+			return -EBUSY;
+		error = update(map, key, value, flags);
+		end_writing(map, key.bucket, irq_flags);
+		if (likely(error != -E2BIG) || !is_lru(map))
+			return error;
+		evict(map);
+	}
+	return -ENOMEM;
 }
 
 /* Deletes a key, and gives its value if @value is not NULL. */
@@ -141,16 +150,10 @@ int hive_hash_take(struct bpf_map *base, void *bytes, void *value, u64 flags)
 	if (element) {
 		if (value)
 			hive_map_load(map, element->index, value, flags);
-		hlist_nulls_del_rcu(&element->node);
-		__pcpu_freelist_push(&map->free, &element->free);
+		drop(map, element);
 	}
 	end_writing(map, key.bucket, irq_flags);
 	return element ? 0 : -ENOENT;
-}
-
-long hive_hash_delete(struct bpf_map *map, void *key)
-{
-	return hive_hash_take(map, key, NULL, 0);
 }
 
 /* A key that is gone leads back to the start, as in Linux's hash. */
@@ -169,7 +172,7 @@ int hive_hash_next_key(struct bpf_map *base, void *bytes, void *next_key)
 			bucket = key.bucket + 1;
 		}
 	}
-	while (is_a_nulls(node) && bucket < bucket_count(map))
+	while (is_a_nulls(node) && bucket < hive_bucket_count(map))
 		node = rcu_dereference_raw(hlist_nulls_first_rcu(&map->buckets[bucket++].head));
 	if (is_a_nulls(node))
 		return -ENOENT;
@@ -198,8 +201,7 @@ static int copy_bucket(struct hive_map *map, u32 bucket, u32 room, void *keys, v
 	}
 	while (takes && count <= room && !hlist_nulls_empty(head)) {
 		element = container_of(head->first, struct hive_element, node);
-		hlist_nulls_del_rcu(&element->node);
-		__pcpu_freelist_push(&map->free, &element->free);
+		drop(map, element);
 	}
 	end_writing(map, bucket, irq_flags);
 	return count <= room ? count : -ENOSPC;
@@ -227,9 +229,9 @@ static int copy_batch(struct hive_map *map, const union bpf_attr *attr, union bp
 		return -ENOMEM;
 	if (start && get_user(bucket, start))
 		return -EFAULT;
-	for (; bucket < bucket_count(map); bucket++, count += copied) {
+	for (; bucket < hive_bucket_count(map); bucket++, count += copied) {
 		bpf_disable_instrumentation();
-		copied = copy_bucket(map, array_index_nospec(bucket, bucket_count(map)), room - count,
+		copied = copy_bucket(map, array_index_nospec(bucket, hive_bucket_count(map)), room - count,
 				     keys + count * key_size, values + count * value_size, value_size,
 				     flags, takes);
 		bpf_enable_instrumentation();

@@ -2,149 +2,19 @@
 #ifndef _HIVE_INTERNAL_H
 #define _HIVE_INTERNAL_H
 
-#include <linux/bpf_verifier.h>
 #include <linux/filter.h>
 #include <linux/hive.h>
 #include <linux/irq_work.h>
-#include <linux/sizes.h>
+#include <linux/xarray.h>
 
-#include <asm/hive.h>
+#include "run.h"
 
-/*
- * A program's pointer is this plus an offset into its window. It is no address
- * of the kernel's or of a process's, and tells nothing about either.
- */
-#define HIVE_TAG		0x00b9000000000000UL
-#define HIVE_WINDOW_SIZE	SZ_4G
-/* Memory is placed in granules, with an empty one between any two regions. */
-#define HIVE_GRANULE		SZ_64K
+/* Two for a tail call from a function, which returns there. */
+#define HIVE_NESTED_TAIL_CALLS	2
+/* With the result, and a second register for each struct. */
+#define HIVE_MAX_ARGUMENTS	(2 * MAX_BPF_FUNC_ARGS + 1)
 
-#define HIVE_FRAME_SIZE		MAX_BPF_STACK
-#define HIVE_FRAMES		32
-/* An access reaches this far to either side of its register. */
-#define HIVE_REACH		256
-/* The longest buffer that a helper takes, since it cannot be interrupted. */
-#define HIVE_MAX_LENGTH		SZ_256K
-/* The clock is read once in about this many instructions. */
-#define HIVE_FUEL		SZ_64K
-#define HIVE_HELPER_FUEL	SZ_1K
-
-#define HIVE_SOCKETS		4
-#define HIVE_RECORDS		4
-
-/* Why a program was stopped. Its code raises one as the operand of a UDF. */
-enum hive_fault {
-	HIVE_NO_FAULT,
-	HIVE_OUTSIDE,
-	HIVE_READ_ONLY,
-	HIVE_MISALIGNED,
-	HIVE_STACK_OVERFLOW,
-	HIVE_TIMEOUT,
-	HIVE_FORGED,
-	HIVE_SUBSTITUTED,
-	HIVE_FIELD,
-	HIVE_FIELD_READ_ONLY,
-	HIVE_BUFFER,
-	HIVE_WRONG_MAP,
-	HIVE_NOT_HELD,
-	HIVE_STILL_HELD,
-	HIVE_LOCKED,
-	HIVE_EXCEPTION,
-	/* These two are only raised. The first leaves the fault in x1 and its subject in x0. */
-	HIVE_TRAP_HELPER,
-	HIVE_TRAP_SITE,
-};
-
-/*
- * A handle stands for a kernel object. Its upper half is a serial number, so
- * that it expires. Its lower half is one of these codes plus a slot, which as
- * an offset is in no region, so any access through it faults.
- */
-enum hive_type { HIVE_CONTEXT, HIVE_SOCKET, HIVE_MAP, HIVE_TYPES };
-#define HIVE_CODE(type, slot)	(0x8000 + (type) * 0x100 + (slot))
-#define HIVE_FIRST_REGION	SZ_1M
-/* A map has no fields. */
-#define HIVE_FIELD_TYPES	HIVE_MAP
-
-struct hive_object {
-	u64 handle;
-	void *address;
-};
-
-/* Pages of a window, as the kernel and as the program know them. */
-struct hive_region {
-	void *memory;
-	u32 offset, size;
-};
-
-/* Where the region that covers a granule ends, or zero. */
-struct hive_granule {
-	u32 readable_end, writable_end;
-};
-
-struct hive_binding {
-	/* An unused one has a number that leads to another slot. */
-	u64 handle;
-	struct bpf_map *map;
-	/* The program's pointer to this processor's first value, if it can have one. */
-	u64 values;
-} __aligned(32);
-
-/* A ring buffer's record, which the program fills in its own memory. */
-struct hive_record {
-	u64 pointer;
-	void *address;
-	u32 size;
-};
-
-#define HIVE_HOLDS_SOCKET(slot)	BIT(slot)
-#define HIVE_HOLDS_RECORD(slot)	BIT(HIVE_SOCKETS + (slot))
-#define HIVE_HOLDS_LOCK		BIT(HIVE_SOCKETS + HIVE_RECORDS)
-
-/* One invocation. Each processor has as many as can nest. No program can reach it. */
-struct hive_run {
-	/* The code loads these in pairs. */
-	u64 window;
-	u64 frame_pointer;	/* r10 */
-	u64 frame;		/* the address of r10, less HIVE_REACH */
-	u64 empty_ttbr0;
-	struct hive_tables inner, outer;
-	struct hive_object context;
-	struct hive_object sockets[HIVE_SOCKETS];
-
-	struct hive_tables *outer_for_exceptions;
-	u64 last_frame;
-	/* The upper half of the last handle. */
-	u64 serial;
-	u64 data, data_end, data_meta;
-	u64 shadow;
-	const struct hive_granule *granules;
-	u64 granule_mask;
-	u32 (*code)(u64 context, struct hive_run *run);
-	struct hive *hive;
-	struct hive_run *nested;
-	u32 held;
-	bool is_busy, has_faulted;
-	/* Zero until the fuel first runs out. */
-	u64 last_check;
-	u64 spent;
-	/* When the processor will have spent as long on other work as on timeouts. */
-	u64 repaid_at;
-
-	/* What the program is given to look at ends where this does. */
-	struct hive_region input;
-	u32 input_size;
-	/* Its start, to the kernel and to the program. */
-	void *input_start;
-	u64 input_pointer;
-	struct hive_region scratch;
-	u32 scratch_used;
-	struct hive_record records[HIVE_RECORDS];
-	raw_spinlock_t *lock;
-	unsigned long lock_flags;
-	struct hive_region stack;
-	struct hive_binding maps[MAX_USED_MAPS];
-};
+enum hive_packets { HIVE_NO_PACKET, HIVE_XDP_PACKET, HIVE_SKB_PACKET, HIVE_FLOW_PACKET };
 
 /* What differs between the types of program. */
 struct hive_kind {
@@ -152,20 +22,35 @@ struct hive_kind {
 	bpf_func_t invoke;
 	/* How many invocations can be under way on one processor. */
 	int levels;
-	u32 input_size;
+	/* What an invocation returns if it is stopped, or cannot begin. */
+	u32 failure;
+	/* The input, and what follows it out of the program's reach. */
+	u32 input_size, tail_size;
 	bool input_is_writable;
 	/* Its context is a copy in its own memory, and no object. */
 	bool context_is_input;
-	/* Which fields its sockets have, if it can get any. */
-	bool (*socket_allows)(int off, int size, enum bpf_access_type type,
-			      struct bpf_insn_access_aux *info);
+	bool has_sockets;
+	enum hive_packets packets;
 };
 
-/*
- * The code has a section for the instructions, and then one for each type of
- * object, with what an instruction does if it turns out to access that type.
- */
-#define HIVE_SECTIONS (1 + HIVE_FIELD_TYPES)
+/* Helpers beyond Linux's own. */
+enum { HIVE_FUNC_load_packet = __BPF_FUNC_MAX_ID, HIVE_FUNC_next_element, HIVE_FUNCS };
+/* A power of two, so that any number can be masked. */
+#define HIVE_CALLS 256
+static_assert(HIVE_FUNCS <= HIVE_CALLS);
+
+typedef u64 (*hive_helper_t)(u64, u64, u64, u64, u64);
+typedef struct hive_result (*hive_wrapper_t)(u64, u64, u64, u64, u64, struct hive_run *run,
+					     hive_helper_t helper);
+
+/* A helper that a program may call, and what checks its arguments. */
+struct hive_call {
+	hive_wrapper_t wrapper;
+	hive_helper_t helper;
+	/* Of its first argument, if that is one of the kernel's. */
+	u32 type;
+	bool sees_packet, changes_packet;
+};
 
 struct hive_report {
 	enum hive_fault reason;
@@ -173,17 +58,67 @@ struct hive_report {
 	u64 subject;
 };
 
+/* How to compile an instruction. */
+enum hive_way {
+	HIVE_UNREACHED,
+	HIVE_AS_WRITTEN,
+	/* A load of a constant that is frozen. */
+	HIVE_CONSTANT,
+	HIVE_TAKEN,
+	HIVE_NOT_TAKEN,
+	/* Accesses through what is surely the context, what probably is, and a typed pointer. */
+	HIVE_IN_CONTEXT,
+	HIVE_MAYBE_IN_CONTEXT,
+	HIVE_IN_KERNEL,
+	/* One that is likely to miss the window. */
+	HIVE_SLOWLY,
+	/* A lookup in a known array, with the key in the function's frame. */
+	HIVE_IN_ARRAY,
+};
+
+/* What is inferred about an instruction. Confinement rests on none of it. */
+struct hive_fact {
+	u8 way : 4;
+	bool may_be_object : 1;
+	u8 map;
+	/* The registers that can be read from here on. */
+	u16 live;
+	/* The function that it is in. */
+	u32 function;
+	/* The constant, or the key's offset. */
+	s64 number;
+};
+
 struct hive {
 	struct hive_run __percpu *runs;
 	struct bpf_prog *prog;
+	/* An extension has the type of its target. */
+	enum bpf_prog_type type;
 	const struct hive_kind *kind;
+	/* It runs this program alone, and follows no tail call. */
+	bpf_func_t invoke;
+	bool is_verified, is_checked;
 
-	/* What the check found. */
+	/* These three serve only the load. */
 	unsigned long *function_starts, *jump_targets;
-	u32 main_length;
-	/* Those that it names, or that a helper of its takes. */
-	u16 registers;
-	bool can_run_long, acquires, locks, reserves, uses_context;
+	struct hive_fact *facts;
+
+	u32 function_count, callback_count, helper_count;
+	bool can_run_long, acquires, locks, writes_packet, makes_tail_calls, nests_tail_calls;
+	struct hive_call *calls;
+
+	/* The kernel's types, if it is given pointers to any, and those of its arguments. */
+	struct btf *types;
+	u32 argument_count;
+	bool iterates_map;
+	u32 argument_types[HIVE_MAX_ARGUMENTS];
+
+	/* Each struct hive_field that an instruction may access. */
+	struct xarray fields;
+	struct hive_plain_field plain_fields[HIVE_PLAIN_FIELDS];
+	u32 plain_field_count;
+	/* For each instruction, the first type of object that it accessed slowly, plus one. */
+	u8 *ties;
 
 	struct vm_struct *area;
 	/* With no address space of its own, its window is its shadow. */
@@ -195,15 +130,13 @@ struct hive {
 
 	struct bpf_binary_header *header;
 	u32 *code;
-	/* In words: the code of each instruction in each section, and the end of the last. */
-	u32 *starts;
-	u32 rollback;
-	/* For each instruction, the section that it is tied to, if any. */
-	u32 *ties;
-	unsigned long *unpatched;
-	u32 patched;
+	u32 code_size;
+	/* In words: the code of each instruction, and each entry. */
+	u32 *starts, *entries;
+	u32 entry_count;
+	struct hive_function *functions;
+	struct bpf_ksym symbol;
 
-	struct btf *btf;
 	struct bpf_line_info *lines;
 	u32 line_count;
 
@@ -212,23 +145,24 @@ struct hive {
 	struct hive_report report;
 	u32 report_sequence;
 	unsigned long next_log;
-	bool is_log_due, disables_on_fault;
-	/* Patching and logging cannot be done where a program runs. */
+	bool disables_on_fault;
+	/* Logging cannot be done where a program runs. */
 	struct irq_work irq_work;
 	struct work_struct work;
+	struct rcu_head rcu;
 };
 
 #define hive_for_each_run(run, cpu, hive)	\
 	for_each_possible_cpu(cpu)		\
 		for (struct hive_run *run = per_cpu_ptr((hive)->runs, cpu); run; run = run->nested)
 
-/* Serial numbers are odd, unlike the upper half of HIVE_TAG. */
-#define HIVE_SERIAL_STEP BIT(33)
+#define hive_refuse(log, error, format, ...) ({ bpf_log(log, format "\n", ##__VA_ARGS__); error; })
+#define hive_refuse_at(log, index, format, ...) \
+	hive_refuse(log, -EINVAL, "instruction %u: " format, index, ##__VA_ARGS__)
 
-static inline u64 hive_new_handle(struct hive_run *run, enum hive_type type, u32 slot)
+static __always_inline struct hive *hive_of(const struct bpf_insn *insns)
 {
-	run->serial += HIVE_SERIAL_STEP;
-	return run->serial | HIVE_CODE(type, slot);
+	return container_of(insns, struct bpf_prog, insnsi[0])->aux->hive;
 }
 
 static inline bool hive_has_lse(void)
@@ -241,21 +175,61 @@ static inline void *hive_alloc(size_t count, size_t size)
 	return kvcalloc(count, size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 }
 
+static inline bool hive_may_call(const struct hive *hive, u32 helper)
+{
+	return hive->calls[helper].wrapper;
+}
+
+/* A tracing program could have interrupted whoever holds a lock. */
+static inline bool hive_may_lock(const struct hive *hive)
+{
+	return hive->kind->packets == HIVE_XDP_PACKET || hive->kind->packets == HIVE_SKB_PACKET;
+}
+
+static inline bool hive_calls_back(u32 helper)
+{
+	return helper == BPF_FUNC_loop || helper == BPF_FUNC_for_each_map_elem;
+}
+
+static inline bool hive_is_arithmetic(const struct bpf_insn *insn)
+{
+	return BPF_CLASS(insn->code) == BPF_ALU || BPF_CLASS(insn->code) == BPF_ALU64;
+}
+
+static inline bool hive_is_packet_load(const struct bpf_insn *insn)
+{
+	return BPF_CLASS(insn->code) == BPF_LD && BPF_MODE(insn->code) != BPF_IMM;
+}
+
 static inline bool hive_is_call(const struct bpf_insn *insn, u8 source)
 {
 	return insn->code == (BPF_JMP | BPF_CALL) && insn->src_reg == source;
 }
 
-static inline bool hive_is_main_exit(const struct hive *hive, const struct bpf_insn *insn)
+static inline bool hive_is_wide(const struct bpf_insn *insn)
 {
-	return insn->code == (BPF_JMP | BPF_EXIT) && insn - hive->prog->insnsi < hive->main_length;
+	return insn->code == (BPF_LD | BPF_IMM | BPF_DW);
 }
 
-/* From the next instruction. */
-static inline s64 hive_jump_distance(const struct bpf_insn *insn)
+static inline bool hive_is_access(const struct bpf_insn *insn)
 {
-	return insn->code == (BPF_JMP32 | BPF_JA) || insn->code == (BPF_JMP | BPF_CALL) ?
-	       insn->imm : insn->off;
+	u8 class = BPF_CLASS(insn->code);
+
+	return class == BPF_LDX || class == BPF_ST || class == BPF_STX;
+}
+
+static inline bool hive_is_atomic(const struct bpf_insn *insn)
+{
+	return BPF_CLASS(insn->code) == BPF_STX && BPF_MODE(insn->code) == BPF_ATOMIC;
+}
+
+/* The instruction that a jump, a call or a function's address names. */
+static inline s64 hive_target_of(const struct bpf_insn *insn, u32 index)
+{
+	bool is_long = insn->code == (BPF_JMP32 | BPF_JA) || insn->code == (BPF_JMP | BPF_CALL) ||
+		       hive_is_wide(insn);
+
+	return (s64)index + 1 + (is_long ? insn->imm : insn->off);
 }
 
 /* The register that an access goes through. */
@@ -264,12 +238,48 @@ static inline u8 hive_base_of(const struct bpf_insn *insn)
 	return BPF_CLASS(insn->code) == BPF_LDX ? insn->src_reg : insn->dst_reg;
 }
 
+/* The register that an access writes, or -1. */
+static inline int hive_loaded_by(const struct bpf_insn *insn)
+{
+	if (BPF_CLASS(insn->code) == BPF_LDX)
+		return insn->dst_reg;
+	if (!hive_is_atomic(insn) || !(insn->imm & BPF_FETCH))
+		return -1;
+	return insn->imm == BPF_CMPXCHG ? BPF_REG_0 : insn->src_reg;
+}
+
+/* The steps of a load, in their order. */
+
+/* target.c */
+int hive_read_declarations(struct hive *hive, const union bpf_attr *attr, bpfptr_t uattr,
+			   struct bpf_verifier_log *log);
+int hive_find_arguments(struct hive *hive, struct bpf_verifier_log *log);
 /* check.c */
 int hive_check(struct hive *hive, bpfptr_t fd_array, struct bpf_verifier_log *log);
-
+/* infer.c */
+int hive_infer(struct hive *hive, struct bpf_verifier_log *log);
+/* helpers.c */
+int hive_allow_helpers(struct hive *hive, struct bpf_verifier_log *log);
+/* fields.c */
+int hive_find_fields(struct hive *hive);
+/* liveness.c */
+void hive_find_live_registers(struct hive *hive);
 /* space.c */
 int hive_make_space(struct hive *hive);
 void hive_free_space(struct hive *hive);
+/* compile.c. The code cannot run yet. */
+int hive_compile(struct hive *hive);
+/* verdict.c */
+int hive_get_verdict(struct hive *hive, struct bpf_verifier_log *log);
+/* code.c */
+int hive_publish_code(struct hive *hive);
+void hive_free_code(struct hive *hive);
+/* run.c */
+const struct hive_kind *hive_kind_of(enum bpf_prog_type type, enum bpf_attach_type hook);
+bpf_func_t hive_invoker_of(const struct hive *hive);
+/* stub.c */
+int hive_become_extension(struct hive *hive, struct bpf_verifier_log *log);
+void hive_free_stubs(struct hive *hive);
 
 /* tables.c */
 /* Returns why no program can have an address space, if none can. */
@@ -278,79 +288,132 @@ int hive_make_tables(struct hive *hive);
 int hive_map_unprivileged(struct hive *hive, u32 offset, struct page *page, bool is_writable);
 void hive_free_tables(struct hive *hive);
 
-/* compile.c */
-extern const u8 hive_registers[];
-#define HIVE_RUN_REGISTER	23
-#define HIVE_FUEL_REGISTER	28
-int hive_compile(struct hive *hive);
+/* evaluate.c. These two say whether they know the operation. */
+bool hive_evaluate(const struct bpf_insn *insn, u64 *value, u64 operand);
+bool hive_decide(const struct bpf_insn *insn, u64 value, u64 operand, bool *is_taken);
+u64 hive_load_value(const struct bpf_insn *insn, const void *from);
+void hive_store_value(const struct bpf_insn *insn, void *to, u64 value);
 
 /* fields.c */
-#define HIVE_MAX_STEPS 32
-/* Beyond BPF's own, for the steps of an access. */
-enum { HIVE_REG_OBJECT = MAX_BPF_JIT_REG, HIVE_REG_VALUE };
 
 /* How to make one access to an object. */
 struct hive_field {
-	/* A scalar, a socket, or a pointer into the packet. */
+	/* A scalar, a socket, or a pointer into the packet or to the flow's keys. */
 	enum bpf_reg_type yields;
-	int count;
-	struct bpf_insn steps[HIVE_MAX_STEPS];
+	/* Its place among the plain fields, or -1. */
+	int plain;
+	/* Where a narrow load finds its part. */
+	u32 shift;
+	u32 count;
+	struct bpf_insn steps[] __counted_by(count);
 };
 
-bool hive_find_field(struct hive *hive, enum hive_type type, const struct bpf_insn *insn,
-		     struct hive_field *field);
-/* True of every instruction that hive_find_field() finds one for. */
-bool hive_may_access_object(struct hive *hive, const struct bpf_insn *insn);
+/* Where the run has the pointer that such a field yields, or zero. */
+u32 hive_pointer_in_run(enum bpf_reg_type yields);
+/* What a load through the context gives, or NOT_INIT. */
+enum bpf_reg_type hive_context_yields(struct hive *hive, const struct bpf_insn *insn);
+const struct hive_field *hive_field_of(struct hive *hive, enum hive_type type,
+				       const struct bpf_insn *insn);
 bool hive_is_readable_field(struct hive *hive, enum hive_type type, const struct bpf_insn *insn);
+/* Stores @value, or returns what it loads. */
+u64 hive_access_field(const struct hive_field *field, const struct bpf_insn *insn, void *object,
+		      u64 value);
+void hive_free_fields(struct hive *hive);
 
-/* helpers.c */
-struct hive_result {
-	u64 value;
-	u64 fault;
-};
-
-typedef u64 (*hive_helper_t)(u64, u64, u64, u64, u64);
-typedef struct hive_result (*hive_wrapper_t)(u64, u64, u64, u64, u64, struct hive_run *run,
-					     hive_helper_t helper);
-
-/* Linux's helper, if this program may call it. */
-const struct bpf_func_proto *hive_find_helper(const struct hive *hive, u32 id);
-/* What checks its arguments. It has none if it takes only numbers. */
-hive_wrapper_t hive_wrapper_of(u32 id);
-/* Whether that does all the work, and needs no @helper. */
-bool hive_replaces_helper(u32 id);
-struct hive_result hive_load_packet(u64 context, u64 offset, u64 size, u64, u64,
-				    struct hive_run *run);
+/* handles.c */
+/* The type of the object that @value is the handle of, or HIVE_TYPES. */
+enum hive_type hive_type_of(const struct hive_run *run, u64 value);
+/* Why @value is not the handle that was wanted. */
+enum hive_fault hive_judge_handle(const struct hive_run *run, u64 value);
+/* A handle that lasts for the invocation, or until twelve more are lent. */
+u64 hive_lend_socket(struct hive_run *run, struct sock *socket, enum hive_type type);
+void hive_release_socket(struct hive_run *run, int slot);
+void hive_release_lock(struct hive_run *run);
 void hive_release_all(struct hive_run *run);
 
-/* lookup.c. The one wrapper that is called in the program's address space. */
-struct hive_result hive_look_up(u64 map, u64 key, u64, u64, u64, struct hive_run *run,
-				hive_helper_t helper);
+/* access.c. Both return what instruction @index loads. */
+/* For an access that the window cannot serve. */
+struct hive_result hive_access_beyond(struct hive_run *run, u32 index, u64 base, u64 value);
+/* For any. @expected is r0, and a probe reads zero where the kernel has nothing. */
+struct hive_result hive_access(struct hive_run *run, u32 index, u64 address, u64 value,
+			       u64 expected, bool is_probe);
 
-/* run.c */
-const struct hive_kind *hive_kind_of(enum bpf_prog_type type);
-bpf_func_t hive_invoker_of(const struct hive *hive);
+/* helpers.c */
+/* Linux's helper, if this program may call it. */
+const struct bpf_func_proto *hive_find_helper(const struct hive *hive, u32 id);
+
+/* services.c */
+struct hive_shortcut {
+	enum bpf_func_id helper;
+	const void *function;
+	bool can_fault;
+};
+
+extern const struct hive_shortcut hive_shortcuts[];
+/* The service that does a helper's work for this program, or HIVE_CALL_OUTSIDE. */
+enum hive_service hive_service_for(const struct hive *hive, u32 helper);
+void hive_list_services(const struct hive *hive, struct hive_run *run);
+struct hive_result hive_call_access(u64 link, u64 address, u64 value, u64 expected, bool is_probe);
+struct hive_result hive_call_replacement(const struct hive_function *function);
+
+/* input.c */
 void hive_resize_input(struct hive_run *run, u32 size);
+/* These fail if the packet is too long, or cannot be made writable. */
 bool hive_import_packet(struct hive_run *run);
-void hive_export_packet(struct hive_run *run);
+bool hive_export_packet(struct hive_run *run);
+/* Finds bytes of the packet that the window lacks, or has only for reading. */
+void *hive_packet_bytes(struct hive_run *run, u32 offset, u32 size, bool writes);
+
+/* iterate.c. The size of the value that an iterator is given. */
+u32 hive_iterated_size(const struct bpf_map *map);
+
+/* tail.c */
+unsigned int hive_invoke_chain(const void *context, const struct bpf_insn *insns);
+struct hive_result hive_tail_call(struct hive_run *run, struct bpf_prog *next, bool returns);
+void hive_cancel_tail_call(void);
+
+/* stub.c. A result with a fault says that nothing replaces the function. */
+struct hive_result hive_run_replacement(struct hive_run *run, const struct hive_function *function);
+
+/* code.c */
+/* Whether a program's code is at @address. */
+bool hive_is_code(u64 address);
+/* The instruction whose code is at @address. */
+u32 hive_index_at(const struct hive *hive, u64 address);
 
 /* fault.c */
-/* Exceptions in its code come to hive_handle_exception() between these two. */
-int hive_claim_code(struct hive *hive);
-void hive_disown_code(struct hive *hive);
-void hive_init_work(struct hive *hive);
-void hive_finish_work(struct hive *hive);
-
-/* patch.c */
-void hive_patch_sites(struct hive *hive);
+bool hive_is_out_of_time(struct hive_run *run);
 
 /* report.c */
+void hive_init_reports(struct hive *hive);
+void hive_finish_reports(struct hive *hive);
 /* In any context. */
 void hive_record_fault(struct hive *hive, struct hive_report report);
-void hive_keep_lines(struct hive *hive, const union bpf_attr *attr, bool is_kernel);
-void hive_log_fault(struct hive *hive);
 
-/* program.c */
-extern unsigned int hive_budget_us, hive_own_asid;
+/* settings.c */
+enum hive_check_mode { HIVE_CHECK_OFF, HIVE_CHECK_PREFER, HIVE_CHECK_REQUIRE };
+
+enum hive_counter {
+	HIVE_COUNT_ISOLATED,
+	HIVE_COUNT_BOTH,
+	HIVE_COUNT_FALLBACK,
+	HIVE_COUNT_FAILED,
+	HIVE_COUNT_CHECK_PASSED,
+	HIVE_COUNT_CHECK_REFUSED,
+	HIVE_COUNT_CHECK_FALLBACK,
+	HIVE_COUNT_CHECK_FAILED,
+	HIVE_COUNT_CHECK_OFF,
+	HIVE_COUNTERS
+};
+
+/* The parts of a value of kernel.hive_default. */
+#define HIVE_ISOLATES	BIT(0)
+#define HIVE_VERIFIES	BIT(1)
+#define HIVE_FALLS_BACK	BIT(2)
+
+extern unsigned int hive_budget_us, hive_own_asid, hive_check_mode;
+/* For the current task. */
+u32 hive_default(void);
+void hive_count(enum hive_counter counter);
 
 #endif

@@ -1,22 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Arrays and hashes whose values have pages of their own. Nothing there is trusted. */
+/* Arrays, hashes and tries whose values have pages of their own. Nothing there is trusted. */
 #ifndef _HIVE_MAP_H
 #define _HIVE_MAP_H
 
-#include <linux/bpf.h>
+#include <linux/hive.h>
 #include <linux/jhash.h>
 #include <linux/rculist_nulls.h>
 #include <linux/unaligned.h>
 
 #include "../../../../kernel/bpf/percpu_freelist.h"
 
-#define HIVE_VALUE_LOCKS 32
+#define HIVE_VALUE_LOCKS	32
+#define HIVE_NO_BUCKET		U32_MAX
 
 struct hive_element {
 	/* A reader may still follow node.next once the element is free. */
 	struct hlist_nulls_node node;
 	struct pcpu_freelist_node free;
-	u32 index;
+	u32 index, bucket;
+	/* In an LRU hash: no program has used it since the hand last passed. */
+	bool is_cold;
 	/* Padded with zeros to a whole word. */
 	u64 key[];
 };
@@ -35,14 +38,22 @@ struct hive_writer {
 struct hive_map {
 	struct bpf_map map;
 	void *values;
-	u32 size, stride;
+	u32 size, stride, count;
 	/* Zero unless each processor has its own values. */
 	u32 cpu_stride;
 
 	/* Only a hash has these. */
 	struct hive_bucket *buckets;
 	u64 seed;
-	u32 shift, element_size;
+	u32 shift;
+	atomic_t hand;
+
+	/* Only a trie has these. */
+	struct bpf_map *trie;
+	raw_spinlock_t trie_lock;
+
+	/* Both have these. */
+	u32 element_size;
 	void *elements;
 	struct pcpu_freelist free;
 	struct hive_writer __percpu *writers;
@@ -67,10 +78,68 @@ static inline bool hive_map_is_opaque(enum bpf_map_type type)
 	case BPF_MAP_TYPE_DEVMAP_HASH:
 	case BPF_MAP_TYPE_CPUMAP:
 	case BPF_MAP_TYPE_XSKMAP:
+	case BPF_MAP_TYPE_CGROUP_ARRAY:
+	case BPF_MAP_TYPE_PROG_ARRAY:
 		return true;
 	default:
 		return false;
 	}
+}
+
+static inline bool hive_is_percpu(enum bpf_map_type type)
+{
+	return type == BPF_MAP_TYPE_PERCPU_ARRAY || type == BPF_MAP_TYPE_PERCPU_HASH ||
+	       type == BPF_MAP_TYPE_LRU_PERCPU_HASH;
+}
+
+static inline bool hive_map_is_array(const struct hive_map *map)
+{
+	return !map->elements;
+}
+
+static inline u32 hive_bucket_count(const struct hive_map *map)
+{
+	return 1U << (64 - map->shift);
+}
+
+static inline struct hive_element *hive_element_at(const struct hive_map *map, u32 index)
+{
+	return map->elements + (u64)index * map->element_size;
+}
+
+/* Fails if this processor was interrupted while it wrote, since waiting would never end. */
+static __always_inline bool hive_begin_writing(struct hive_map *map, raw_spinlock_t *lock,
+					       unsigned long *flags)
+{
+	local_irq_save(*flags);
+	if (__this_cpu_inc_return(map->writers->depth) == 1) {
+		raw_spin_lock(lock);
+		return true;
+	}
+	__this_cpu_dec(map->writers->depth);
+	local_irq_restore(*flags);
+	return false;
+}
+
+static __always_inline void hive_end_writing(struct hive_map *map, raw_spinlock_t *lock,
+					     unsigned long flags)
+{
+	raw_spin_unlock(lock);
+	__this_cpu_dec(map->writers->depth);
+	local_irq_restore(flags);
+}
+
+static inline struct hive_element *hive_pool_take(struct hive_map *map)
+{
+	struct pcpu_freelist_node *node = pcpu_freelist_pop(&map->free);
+
+	return node ? container_of(node, struct hive_element, free) : NULL;
+}
+
+/* Only while writing. */
+static inline void hive_pool_give(struct hive_map *map, struct hive_element *element)
+{
+	__pcpu_freelist_push(&map->free, &element->free);
 }
 
 /* A key as it is compared: one of up to eight bytes is a word, which is read once. */
@@ -116,8 +185,9 @@ static __always_inline struct hive_element *hive_hash_find(const struct hive_map
 	return NULL;
 }
 
-/* The index of a key's value, or -ENOENT. */
-static __always_inline long hive_map_find(const struct hive_map *map, const void *key)
+/* As hive_map_find(), for an array or a hash. */
+static __always_inline long hive_map_find_inline(const struct hive_map *map, const void *key,
+						 bool is_use)
 {
 	struct hive_element *element;
 	u32 index;
@@ -129,7 +199,11 @@ static __always_inline long hive_map_find(const struct hive_map *map, const void
 		return array_index_nospec(index, map->map.max_entries);
 	}
 	element = hive_hash_find(map, hive_read_key(map, key));
-	return element ? (long)element->index : -ENOENT;
+	if (!element)
+		return -ENOENT;
+	if (is_use && unlikely(READ_ONCE(element->is_cold)))
+		WRITE_ONCE(element->is_cold, false);
+	return element->index;
 }
 
 static inline void *hive_value_at(const struct hive_map *map, u32 index, int cpu)
@@ -146,21 +220,39 @@ static inline raw_spinlock_t *hive_lock_at(struct hive_map *map, u32 index)
 #define HIVE_EVERY_CPU BIT_ULL(63)
 
 /* map.c */
+/* The index of a key's value, or -ENOENT. Only a program's lookup keeps it in an LRU hash. */
+long hive_map_find(const struct hive_map *map, const void *key, bool is_use);
+long hive_map_delete(struct hive_map *map, void *key);
 void hive_map_store_slowly(struct hive_map *map, u32 index, void *value, u64 flags);
 void hive_map_load(struct hive_map *map, u32 index, void *value, u64 flags);
 long hive_array_update(struct hive_map *map, void *key, void *value, u64 flags);
 
 /* hash.c */
-int hive_hash_init(struct hive_map *map, u32 count);
-void hive_hash_destroy(struct hive_map *map);
+int hive_hash_init(struct hive_map *map);
 long hive_hash_update(struct hive_map *map, void *key, void *value, u64 flags);
-long hive_hash_delete(struct bpf_map *map, void *key);
 int hive_hash_take(struct bpf_map *map, void *key, void *value, u64 flags);
 int hive_hash_next_key(struct bpf_map *map, void *key, void *next_key);
 int hive_hash_read_batch(struct bpf_map *map, const union bpf_attr *attr,
 			 union bpf_attr __user *uattr);
 int hive_hash_take_batch(struct bpf_map *map, const union bpf_attr *attr,
 			 union bpf_attr __user *uattr);
+
+/* trie.c */
+int hive_trie_init(struct hive_map *map, const union bpf_attr *attr);
+long hive_trie_find(const struct hive_map *map, const void *key);
+long hive_trie_update(struct hive_map *map, void *key, void *value, u64 flags);
+long hive_trie_delete(struct hive_map *map, void *key);
+int hive_trie_next_key(struct bpf_map *map, void *key, void *next_key);
+
+/* pool.c */
+int hive_pool_init(struct hive_map *map, u32 key_size);
+void hive_pool_destroy(struct hive_map *map);
+
+/* iterate.c */
+/* From a cursor that starts at zero. Returns an index, -EAGAIN to step again, or -ENOENT. */
+long hive_map_step(const struct hive_map *map, u64 *cursor, void *key);
+long hive_map_for_each(struct bpf_map *map, bpf_callback_t callback, void *argument, u64 flags);
+extern const struct bpf_iter_seq_info hive_map_iterator;
 
 static inline void hive_map_store(struct hive_map *map, u32 index, void *value, u64 flags)
 {
@@ -177,7 +269,8 @@ static __always_inline long hive_map_update(struct hive_map *map, void *key, voi
 	    (flags & BPF_F_LOCK && !btf_record_has_field(map->map.record, BPF_SPIN_LOCK)))
 		return -EINVAL;
 	return map->buckets ? hive_hash_update(map, key, value, flags) :
-			      hive_array_update(map, key, value, flags);
+	       map->trie ? hive_trie_update(map, key, value, flags) :
+			   hive_array_update(map, key, value, flags);
 }
 
 #endif

@@ -2,128 +2,152 @@
 /* Loads and frees isolated programs. */
 
 #include <linux/btf.h>
-#include <linux/sysctl.h>
 
 #include "internal.h"
 
-unsigned int hive_budget_us = 10 * USEC_PER_MSEC;
-unsigned int hive_own_asid;
-
-#define refuse(log, error, format, ...) ({ bpf_log(log, format "\n", ##__VA_ARGS__); error; })
-
-static int load(struct bpf_prog *prog, const union bpf_attr *attr, bool is_kernel,
-		struct bpf_verifier_log *log)
+static int admit(const struct bpf_prog *prog, const union bpf_attr *attr,
+		 struct bpf_verifier_log *log)
 {
-	const struct hive_kind *kind = hive_kind_of(prog->type);
-	enum bpf_attach_type hook = prog->expected_attach_type;
-	struct hive *hive;
-	int error, cpu;
+	const struct bpf_prog *target = prog->aux->dst_prog;
+	const struct bpf_prog *model = prog->type == BPF_PROG_TYPE_EXT && target ? target : prog;
 
 	/* For any other loader, Linux's verifier adds defences against Spectre. */
 	if (!bpf_capable() || !perfmon_capable())
-		return refuse(log, -EPERM, "isolation needs CAP_BPF and CAP_PERFMON");
+		return hive_refuse(log, -EPERM, "isolation needs CAP_BPF and CAP_PERFMON");
 	if (!prog->jit_requested)
-		return refuse(log, -EOPNOTSUPP, "isolation compiles, and bpf_jit_enable is 0");
-	if (!kind)
-		return refuse(log, -EOPNOTSUPP,
-			      "only socket filter, XDP, tracepoint and kprobe programs can be isolated");
-	if (prog->sleepable || attr->prog_ifindex || attr->attach_btf_id || attr->core_relo_cnt ||
-	    (hook && (hook != BPF_XDP || prog->type != BPF_PROG_TYPE_XDP)))
-		return refuse(log, -EOPNOTSUPP, "an isolated program cannot be attached in this way");
-	hive = kzalloc(sizeof(*hive), GFP_KERNEL_ACCOUNT);
-	if (!hive)
-		return -ENOMEM;
-	prog->aux->hive = hive;
-	hive->prog = prog;
-	hive->kind = kind;
-	hive->disables_on_fault = attr->prog_flags & BPF_F_DISABLE_ON_FAULT;
-	hive_init_work(hive);
-	error = bpf_prog_calc_tag(prog) ?: hive_check(hive, make_bpfptr(attr->fd_array, is_kernel), log) ?:
-		hive_make_space(hive) ?: hive_compile(hive);
-	if (error == -E2BIG)
-		return refuse(log, error, "its maps or its code are too large");
-	if (error)
-		return error;
-	hive_keep_lines(hive, attr, is_kernel);
-	hive_for_each_run(run, cpu, hive)
-		run->code = (void *)hive->code;
-	prog->bpf_func = hive_invoker_of(hive);
+		return hive_refuse(log, -EOPNOTSUPP, "isolation compiles, and bpf_jit_enable is 0");
+	if (!hive_kind_of(model->type, model->expected_attach_type))
+		return hive_refuse(log, -EOPNOTSUPP,
+				   "programs of type %u and attach type %u cannot be isolated",
+				   model->type, model->expected_attach_type);
+	if (prog->sleepable)
+		return hive_refuse(log, -EOPNOTSUPP, "an isolated program cannot sleep");
+	if (attr->prog_ifindex || bpf_prog_is_dev_bound(prog->aux))
+		return hive_refuse(log, -EOPNOTSUPP,
+				   "an isolated program cannot be bound to a device");
 	return 0;
 }
 
-int hive_load(struct bpf_prog *prog, const union bpf_attr *attr, bpfptr_t uattr, u32 uattr_size)
+/* The maps that hold programs take only those that are like their users. */
+static int join_program_maps(struct hive *hive, struct bpf_verifier_log *log)
+{
+	const struct bpf_prog_aux *aux = hive->prog->aux;
+
+	for (int i = 0; i < aux->used_map_cnt; i++) {
+		struct bpf_map *map = aux->used_maps[i];
+
+		if (map_type_contains_progs(map) && !bpf_prog_map_compatible(map, hive->prog))
+			return hive_refuse(log, -EINVAL,
+					   "the map \"%s\" is for another kind of program",
+					   map->name);
+	}
+	return 0;
+}
+
+static int build(struct hive *hive, bpfptr_t fd_array, struct bpf_verifier_log *log)
+{
+	int error = hive_find_arguments(hive, log) ?: hive_check(hive, fd_array, log) ?:
+		    hive_infer(hive, log) ?: hive_allow_helpers(hive, log) ?: hive_find_fields(hive);
+
+	if (error)
+		return error;
+	hive_find_live_registers(hive);
+	error = hive_make_space(hive) ?: hive_compile(hive);
+	if (error == -E2BIG)
+		return hive_refuse(log, error, "its maps or its code are too large");
+	error = error ?: hive_get_verdict(hive, log) ?: hive_publish_code(hive);
+	if (error)
+		return error;
+	hive->invoke = hive_invoker_of(hive);
+	hive->prog->bpf_func = hive->makes_tail_calls ? hive_invoke_chain : hive->invoke;
+	return 0;
+}
+
+static int isolate(struct hive *hive, const union bpf_attr *attr, bpfptr_t uattr,
+		   struct bpf_verifier_log *log)
+{
+	struct bpf_prog *prog = hive->prog;
+	bool is_extension = prog->type == BPF_PROG_TYPE_EXT;
+	int error = hive_read_declarations(hive, attr, uattr, log);
+
+	if (error)
+		return error;
+	/* As in the verifier, an extension has its target's attach type while it is loaded. */
+	if (is_extension)
+		prog->expected_attach_type = prog->aux->saved_dst_attach_type;
+	hive->type = resolve_prog_type(prog);
+	hive->kind = hive_kind_of(hive->type, prog->expected_attach_type);
+	error = build(hive, make_bpfptr(attr->fd_array, uattr.is_kernel), log);
+	kvfree(hive->facts);
+	kvfree(hive->jump_targets);
+	kvfree(hive->function_starts);
+	if (is_extension) {
+		prog->expected_attach_type = 0;
+		error = error ?: hive_become_extension(hive, log);
+	} else {
+		/* The packet is copied afresh after any extension. */
+		prog->aux->changes_pkt_data = true;
+	}
+	return error ?: join_program_maps(hive, log);
+}
+
+static int finish_log(struct bpf_verifier_log *log, bpfptr_t uattr, u32 uattr_size)
+{
+	u32 size;
+	int error = bpf_vlog_finalize(log, &size);
+
+	if (uattr_size >= offsetofend(union bpf_attr, log_true_size) &&
+	    copy_to_bpfptr_offset(uattr, offsetof(union bpf_attr, log_true_size), &size,
+				  sizeof(size)))
+		return -EFAULT;
+	return error;
+}
+
+int hive_load(struct bpf_prog *prog, union bpf_attr *attr, bpfptr_t uattr, u32 uattr_size)
 {
 	struct bpf_verifier_log *log __free(kfree) = kzalloc(sizeof(*log), GFP_KERNEL);
-	u32 log_size;
+	struct hive *hive = kzalloc(sizeof(*hive), GFP_KERNEL_ACCOUNT);
 	int error;
 
-	if (!log)
+	if (!log || !hive) {
+		kfree(hive);
 		return -ENOMEM;
+	}
+	prog->aux->hive = hive;
+	hive->prog = prog;
+	hive->disables_on_fault = attr->prog_flags & BPF_F_DISABLE_ON_FAULT;
+	xa_init(&hive->fields);
+	hive_init_reports(hive);
 	error = bpf_vlog_init(log, attr->log_level, u64_to_user_ptr(attr->log_buf), attr->log_size);
 	if (error)
 		return error;
-	error = load(prog, attr, uattr.is_kernel, log);
-	error = bpf_vlog_finalize(log, &log_size) ?: error;
-	if (uattr_size >= offsetofend(union bpf_attr, log_true_size) &&
-	    copy_to_bpfptr_offset(uattr, offsetof(union bpf_attr, log_true_size), &log_size,
-				  sizeof(log_size)))
-		return -EFAULT;
-	return error;
+
+	error = admit(prog, attr, log);
+	if (!error && attr->prog_flags & BPF_F_ALSO_VERIFIED) {
+		/* It rewrites nothing of an isolated program, which therefore stays in place. */
+		error = bpf_check(&prog, attr, uattr, uattr_size);
+		if (error)
+			return error;
+		hive->is_verified = true;
+	}
+	error = error ?: isolate(hive, attr, uattr, log);
+	/* The verifier's log stands, unless there is a refusal to tell. */
+	if (hive->is_verified && !error)
+		return 0;
+	return finish_log(log, uattr, uattr_size) ?: error;
 }
 
 void hive_free(struct bpf_prog *prog)
 {
 	struct hive *hive = prog->aux->hive;
 
-	hive_finish_work(hive);
+	hive_finish_reports(hive);
+	hive_free_stubs(hive);
 	hive_free_space(hive);
-	if (hive->header) {
-		hive_disown_code(hive);
-		bpf_jit_binary_free(hive->header);
-	}
-	btf_put(hive->btf);
+	hive_free_code(hive);
+	hive_free_fields(hive);
 	kvfree(hive->lines);
-	kvfree(hive->unpatched);
-	kvfree(hive->ties);
-	kvfree(hive->starts);
-	kvfree(hive->jump_targets);
-	kvfree(hive->function_starts);
-	kfree(hive);
+	kvfree(hive->calls);
+	/* Its symbol may still be looked at. */
+	kfree_rcu(hive, rcu);
 }
-
-/* The most is well short of what Linux's watchdogs allow. */
-static unsigned int least_budget = 100, most_budget = 5 * USEC_PER_SEC;
-static unsigned int can_own_asid;
-
-static struct ctl_table sysctls[] = {
-	{
-		.procname = "hive_budget_us",
-		.data = &hive_budget_us,
-		.maxlen = sizeof(hive_budget_us),
-		.mode = 0644,
-		.proc_handler = proc_douintvec_minmax,
-		.extra1 = &least_budget,
-		.extra2 = &most_budget,
-	},
-	{
-		.procname = "hive_own_asid",
-		.data = &hive_own_asid,
-		.maxlen = sizeof(hive_own_asid),
-		.mode = 0644,
-		.proc_handler = proc_douintvec_minmax,
-		.extra2 = &can_own_asid,
-	},
-};
-
-static int __init hive_init(void)
-{
-	const char *obstacle = hive_init_tables();
-
-	if (obstacle)
-		pr_info("hive: windows are privileged, since %s\n", obstacle);
-	can_own_asid = !obstacle;
-	hive_own_asid = can_own_asid;
-	register_sysctl_init("kernel", sysctls);
-	return 0;
-}
-late_initcall(hive_init);

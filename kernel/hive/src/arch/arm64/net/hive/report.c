@@ -26,29 +26,9 @@ static const struct {
 	[HIVE_NOT_HELD] = { "not-held", "it released a lock or record that it did not hold" },
 	[HIVE_STILL_HELD] = { "still-held", "it ended without releasing a lock, record or socket" },
 	[HIVE_LOCKED] = { "locked", "it called a helper while it held a lock" },
+	[HIVE_UNTYPED] = { "untyped", "it used a kernel address whose type is not known" },
 	[HIVE_EXCEPTION] = { "exception", "it raised an exception" },
 };
-
-/* Line information only serves reports, so a program whose own is unusable still loads. */
-void hive_keep_lines(struct hive *hive, const union bpf_attr *attr, bool is_kernel)
-{
-	struct btf *btf;
-	void *lines;
-
-	if (!attr->line_info_cnt || attr->line_info_cnt > hive->prog->len ||
-	    attr->line_info_rec_size != sizeof(*hive->lines))
-		return;
-	btf = btf_get_by_fd(attr->prog_btf_fd);
-	if (IS_ERR(btf))
-		return;
-	hive->btf = btf;
-	lines = kvmemdup_bpfptr(make_bpfptr(attr->line_info, is_kernel),
-				attr->line_info_cnt * sizeof(*hive->lines));
-	if (IS_ERR(lines))
-		return;
-	hive->lines = lines;
-	hive->line_count = attr->line_info_cnt;
-}
 
 void hive_record_fault(struct hive *hive, struct hive_report report)
 {
@@ -64,7 +44,6 @@ void hive_record_fault(struct hive *hive, struct hive_report report)
 	if (time_before(jiffies, READ_ONCE(hive->next_log)))
 		return;
 	WRITE_ONCE(hive->next_log, jiffies + LOG_INTERVAL);
-	WRITE_ONCE(hive->is_log_due, true);
 	irq_work_queue(&hive->irq_work);
 }
 
@@ -85,6 +64,7 @@ static struct hive_report latest_report(const struct hive *hive)
 
 static void show_line(const struct hive *hive, u32 insn, struct seq_file *file)
 {
+	const struct btf *btf = hive->prog->aux->btf;
 	const struct bpf_line_info *line = NULL;
 
 	for (u32 i = 0; i < hive->line_count && hive->lines[i].insn_off <= insn; i++)
@@ -93,9 +73,9 @@ static void show_line(const struct hive *hive, u32 insn, struct seq_file *file)
 	if (!line)
 		return;
 	seq_puts(file, "hive_fault_line:\t");
-	seq_escape(file, btf_name_by_offset(hive->btf, line->file_name_off) ?: "", "\n");
+	seq_escape(file, btf_name_by_offset(btf, line->file_name_off) ?: "", "\n");
 	seq_printf(file, ":%u: ", BPF_LINE_INFO_LINE_NUM(line->line_col));
-	seq_escape(file, skip_spaces(btf_name_by_offset(hive->btf, line->line_off) ?: ""), "\n");
+	seq_escape(file, skip_spaces(btf_name_by_offset(btf, line->line_off) ?: ""), "\n");
 	seq_putc(file, '\n');
 }
 
@@ -105,7 +85,8 @@ void hive_show_fdinfo(const struct bpf_prog *prog, struct seq_file *file)
 	struct hive_report report = latest_report(hive);
 
 	seq_printf(file, "hive_own_asid:\t%d\n", !!hive->mm);
-	seq_printf(file, "hive_patched_sites:\t%u\n", READ_ONCE(hive->patched));
+	seq_printf(file, "hive_verified:\t%d\n", hive->is_verified);
+	seq_printf(file, "hive_checked:\t%d\n", hive->is_checked);
 	seq_printf(file, "hive_faults:\t%lu\n", atomic_long_read(&hive->faults));
 	if (report.reason == HIVE_NO_FAULT)
 		return;
@@ -116,15 +97,31 @@ void hive_show_fdinfo(const struct bpf_prog *prog, struct seq_file *file)
 	show_line(hive, report.insn, file);
 }
 
-void hive_log_fault(struct hive *hive)
+static void log_fault(struct work_struct *work)
 {
-	struct hive_report report;
+	struct hive *hive = container_of(work, struct hive, work);
+	struct hive_report report = latest_report(hive);
 
-	if (!xchg(&hive->is_log_due, false))
-		return;
-	report = latest_report(hive);
 	pr_notice_ratelimited("hive: stopped program \"%s\" at instruction %u: %s (fault %lu%s)\n",
 			      hive->prog->aux->name, report.insn, faults[report.reason].meaning,
 			      atomic_long_read(&hive->faults),
 			      hive->disables_on_fault ? "; disabled" : "");
+}
+
+static void queue_log(struct irq_work *work)
+{
+	schedule_work(&container_of(work, struct hive, irq_work)->work);
+}
+
+void hive_init_reports(struct hive *hive)
+{
+	hive->next_log = jiffies;
+	init_irq_work(&hive->irq_work, queue_log);
+	INIT_WORK(&hive->work, log_fault);
+}
+
+void hive_finish_reports(struct hive *hive)
+{
+	irq_work_sync(&hive->irq_work);
+	flush_work(&hive->work);
 }
