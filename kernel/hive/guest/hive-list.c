@@ -26,7 +26,7 @@ static void show(int program)
 	printf("%5u %-16s %-8s", info.id, *info.name ? info.name : "-", safety_of(program));
 	printf(" %-7s", atoi(fdinfo(program, "hive_checked")) ? "yes" : "no");
 	printf(" %6ld %8llu", atol(fdinfo(program, "hive_faults")), info.run_cnt);
-	printf(" %s\n", fdinfo(program, "prog_tag"));
+	printf(" %s %12llu\n", fdinfo(program, "prog_tag"), info.run_time_ns);
 }
 
 int main(int count, char **arguments)

@@ -18,15 +18,16 @@ static const struct protocol {
 	bool reconnects;
 } protocols[] = {
 	{ "http", NULL, "GET /value HTTP/1.0\r\n\r\n", "", true },
-	{ "memcached", "set key 0 0 1024\r\n%s\r\n", "get key\r\n", "\r\nEND\r\n" },
-	{ "redis", "SET key %s\r\n", "GET key\r\n", "\r\n" },
+	{ "memcached", "set key 0 0 1024\r\n%s\r\n", "get key\r\n", "\r\nEND\r\n", false },
+	{ "redis", "SET key %s\r\n", "GET key\r\n", "\r\n", false },
 };
 
 static char value[VALUE_SIZE + 1];
 
 static int connect_to(int port)
 {
-	struct sockaddr_in address = { AF_INET, htons(port), { htonl(INADDR_LOOPBACK) } };
+	struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(port),
+				       .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
 	int server = socket(AF_INET, SOCK_STREAM, 0);
 
 	if (connect(server, (struct sockaddr *)&address, sizeof(address)))

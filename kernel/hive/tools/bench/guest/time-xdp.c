@@ -51,7 +51,7 @@ static unsigned int time_alone(int id, int size)
 
 static double time_through(const char *peer, int size)
 {
-	struct sockaddr_ll to = { AF_PACKET, .sll_ifindex = if_nametoindex(peer) };
+	struct sockaddr_ll to = { .sll_family = AF_PACKET, .sll_ifindex = if_nametoindex(peer) };
 	int sender = socket(AF_PACKET, SOCK_RAW, 0);
 	struct timespec start, end;
 

@@ -16,6 +16,8 @@ ethtool -K peer gro on
 # Takes the mode. libxdp attaches its dispatcher, which calls the program.
 time_attached() {
 	id=$(/bin/ip link show in | sed -n 's/.*prog.xdp id \([0-9]*\).*/\1/p')
+	# Until the programs with which libxdp probes the kernel have been freed.
+	sleep 1
 	for size in 64 1500; do
 		time-xdp "$id" peer $size >"$1-$size"
 	done

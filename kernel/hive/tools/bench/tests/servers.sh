@@ -17,10 +17,10 @@ TOOLS='bashreadline biolatency biopattern bitesize capable cpudist drsnoop execs
 	tcptracer vfsstat:1000 wakeuptime'
 
 start_servers() {
-	mkdir -p /run/site /var/lib/nginx
+	mkdir /run/site
 	printf %01024d 0 >/run/site/value
-	echo 'nobody:x:65534:65534::/:' >>/etc/passwd
-	echo 'nogroup:x:65534:' >>/etc/group
+	mount -t tmpfs none /var/lib
+	mkdir /var/lib/nginx
 	cat >/run/nginx.conf <<-END
 		user nobody nogroup;
 		events {}

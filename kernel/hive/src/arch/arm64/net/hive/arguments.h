@@ -19,7 +19,8 @@ extern const hive_wrapper_t hive_tracing_wrappers[HIVE_FUNCS];
 					      struct hive_run *run, hive_helper_t helper)	\
 	{ return SUCCESS(helper(a1, a2, a3, a4, a5)); }
 
-#define SHARED(name, wrapper)	[BPF_FUNC_##name] = wrap_##wrapper
+#define SHARED(name, wrapper)	\
+	[BPF_FUNC_##name] = wrap_##wrapper
 #define OWN(name)		SHARED(name, name)
 
 static __always_inline void *hive_buffer_of(struct hive_run *run, u64 pointer, u32 size,

@@ -213,12 +213,13 @@ static int copy_batch(struct hive_map *map, const union bpf_attr *attr, union bp
 {
 	u32 value_size = map->cpu_stride ? map->stride * num_possible_cpus() : map->map.value_size;
 	u32 room = min(attr->batch.count, map->map.max_entries), bucket = 0;
-	u32 __user *start = u64_to_user_ptr(attr->batch.in_batch);
-	void *keys __free(kvfree) = kvmalloc_array(room, map->map.key_size, GFP_USER | __GFP_NOWARN);
-	void *values __free(kvfree) = kvmalloc_array(room, value_size, GFP_USER | __GFP_NOWARN);
 	size_t key_size = map->map.key_size, count = 0;
+	u32 __user *start = u64_to_user_ptr(attr->batch.in_batch);
 	u64 flags = attr->batch.elem_flags;
 	int copied = 0;
+
+	void *keys __free(kvfree) = kvmalloc_array(room, key_size, GFP_USER | __GFP_NOWARN);
+	void *values __free(kvfree) = kvmalloc_array(room, value_size, GFP_USER | __GFP_NOWARN);
 
 	if (attr->batch.flags || flags & ~BPF_F_LOCK ||
 	    (flags && !btf_record_has_field(map->map.record, BPF_SPIN_LOCK)))

@@ -66,11 +66,11 @@ WRAP(probe_read, OUTPUT(r1, r2), LENGTH(r2), TRACED(r3), 0, 0)
 WRAP(probe_read_user, OUTPUT(r1, r2), LENGTH(r2), r3, 0, 0)
 WRAP(seq_write, SEQUENCE(r1), INPUT(r2, r3), LENGTH(r3), 0, 0)
 WRAP(skb_output, ARGUMENT(r1, BPF_FUNC_skb_output), MAP(r2, PERF_EVENT_ARRAY), r3, INPUT(r4, r5),
-     LENGTH(r5))
+	LENGTH(r5))
 WRAP(strtol, INPUT(r1, r2), NONZERO_LENGTH(r2), r3, OUTPUT(r4, sizeof(long)), 0)
 WRAP(trace_printk, INPUT(r1, r2), NONZERO_LENGTH(r2), TRACED(r3), TRACED(r4), TRACED(r5))
 WRAP(xdp_output, ARGUMENT(r1, BPF_FUNC_xdp_output), MAP(r2, PERF_EVENT_ARRAY), r3, INPUT(r4, r5),
-     LENGTH(r5))
+	LENGTH(r5))
 
 /* Prints to @sequence, or to the trace. */
 static struct hive_result print(struct hive_run *run, hive_helper_t helper, u64 sequence,

@@ -152,9 +152,19 @@ struct hive {
 	struct rcu_head rcu;
 };
 
-#define hive_for_each_run(run, cpu, hive)	\
-	for_each_possible_cpu(cpu)		\
-		for (struct hive_run *run = per_cpu_ptr((hive)->runs, cpu); run; run = run->nested)
+/* Goes through each processor's levels. With no @run, it gives the first. */
+static inline struct hive_run *hive_next_run(const struct hive *hive, struct hive_run *run,
+					     int *cpu)
+{
+	if (run && run->nested)
+		return run->nested;
+	*cpu = cpumask_next(run ? *cpu : -1, cpu_possible_mask);
+	return *cpu < nr_cpu_ids ? per_cpu_ptr(hive->runs, *cpu) : NULL;
+}
+
+#define hive_for_each_run(run, cpu, hive)					\
+	for (struct hive_run *run = hive_next_run(hive, NULL, &(cpu)); run;	\
+	     run = hive_next_run(hive, run, &(cpu)))
 
 #define hive_refuse(log, error, format, ...) ({ bpf_log(log, format "\n", ##__VA_ARGS__); error; })
 #define hive_refuse_at(log, index, format, ...) \

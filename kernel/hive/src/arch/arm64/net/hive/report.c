@@ -55,6 +55,7 @@ static struct hive_report latest_report(const struct hive *hive)
 	do {
 		/* Pairs with the release in hive_record_fault(). */
 		sequence = smp_load_acquire(&hive->report_sequence);
+		/* A torn copy is thrown away below. */
 		report = data_race(hive->report);
 		/* Pairs with the cmpxchg there. */
 		smp_rmb();
