@@ -35,7 +35,8 @@ int main(int count, char **arguments)
 
 	if (count > 1)
 		errx(2, "unexpected argument \"%s\"; it takes none", arguments[1]);
-	printf("%5s %-16s %-8s %-7s %6s %8s %s\n", "ID", "NAME", "SAFETY", "CHECKED", "FAULTS", "RUNS", "TAG");
+	printf("%5s %-16s %-8s %-7s %6s %8s %-16s %12s\n", "ID", "NAME", "SAFETY", "CHECKED", "FAULTS",
+	       "RUNS", "TAG", "NANOSECONDS");
 	while (!bpf_prog_get_next_id(id, &id)) {
 		int program = bpf_prog_get_fd_by_id(id);
 

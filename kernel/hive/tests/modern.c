@@ -36,13 +36,18 @@ static void put(const char *map, int key, __u64 value)
 	CHECK(!bpf_map_update_elem(map_named(map), &key, &value, 0));
 }
 
-static void load_in(const char *mode)
+/* On arm64, Linux 6.12 gives a verified program's callbacks no type, so kCFI stops at them. */
+static bool has_kcfi;
+
+static void load_in(const char *mode, int walks_hash)
 {
 	CHECK_EQ(try_write("/proc/hive/default", mode), 0);
 	object = bpf_object__open("programs/modern.o");
 	bpf_program__set_autoload(find("on_entry"), has_trampolines());
 	bpf_program__set_autoload(find("on_exit"), has_trampolines());
 	CHECK(!bpf_map__reuse_fd(bpf_object__find_map_by_name(object, "sockets"), maps[SOCKETS]));
+	CHECK(!bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata.walks"),
+					  &walks_hash, sizeof(walks_hash)));
 	CHECK(!bpf_object__load(object));
 	add_xdp_socket();
 	put("cgroups", 0, open("/sys/fs/cgroup", O_RDONLY));
@@ -127,6 +132,8 @@ static void check_observations(bool is_verified)
 		.listener_port = PORT, .queue = 1, .device = 1, .last_byte = 999 % 256, .flow_protocol = 0x0d0c,
 	};
 
+	if (is_verified && has_kcfi)
+		expected.elements = expected.key_sum = expected.left_in_hash = 0;
 	CHECK(!bpf_map_lookup_elem(map_named(".data"), &(int){ 0 }, &observed));
 	if (is_verified)
 		memcpy(verified->frames, observed.frames, sizeof(observed.frames));
@@ -143,7 +150,7 @@ static void run_in(const void *mode)
 	bool is_verified = !strcmp(mode, "verify");
 	struct bpf_program *program;
 
-	load_in(mode);
+	load_in(mode, !(is_verified && has_kcfi));
 	trace();
 	iterate();
 	send_packets(is_verified);
@@ -158,6 +165,9 @@ static void run_in(const void *mode)
 
 int main(void)
 {
+	has_kcfi = !system("grep -q report_cfi_failure /proc/kallsyms");
+	/* An emulator on a busy machine is slow. */
+	set_sysctl("kernel/hive_budget_us", 1000000);
 	verified = shared_memory(sizeof(*verified));
 	run_case("verified", run_in, "verify");
 	run_case("isolated", run_in, "isolate");
@@ -165,6 +175,8 @@ int main(void)
 	set_sysctl("net/core/bpf_jit_harden", 2);
 	set_sysctl("kernel/hive_own_asid", 0);
 	run_case("blinded and with no ASID", run_in, "isolate");
+	if (has_kcfi)
+		skip_case("a verified walk over a hash", "this kernel has kCFI");
 	if (!has_trampolines())
 		skip_case("fentry and fexit", "this kernel has none");
 	return finish_cases();

@@ -28,6 +28,7 @@ MAP(sockets, XSKMAP, __u32, __u32, 4);
 MAP(devices, DEVMAP, __u32, __u32, 4);
 
 struct observed observed SEC(".data");
+const volatile int walks_hash SEC(".rodata.walks") = 1;
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 struct task_struct {
@@ -192,9 +193,11 @@ SEC("xdp") int on_frame(struct xdp_md *frame)
 	observed.nested_result = call_nested(frame);
 	observed.loop_rounds = bpf_loop(1000, add_round, &sum, 0);
 	observed.loop_sum = sum;
-	observed.elements = bpf_for_each_map_elem(&numbers, visit, &keys, 0);
-	observed.key_sum = keys;
-	observed.left_in_hash = bpf_for_each_map_elem(&numbers, go_on, 0, 0);
+	if (walks_hash) {
+		observed.elements = bpf_for_each_map_elem(&numbers, visit, &keys, 0);
+		observed.key_sum = keys;
+		observed.left_in_hash = bpf_for_each_map_elem(&numbers, go_on, 0, 0);
+	}
 	socket = bpf_map_lookup_elem(&sockets, &key);
 	observed.queue = socket ? 1 + socket->queue_id : 0;
 	device = bpf_map_lookup_elem(&devices, &key);

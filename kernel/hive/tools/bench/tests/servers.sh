@@ -27,6 +27,8 @@ start_servers() {
 		http { access_log off; server { listen 127.0.0.1:8001; root /run/site; } }
 	END
 	cat >/run/apache.conf <<-END
+		# Its threads need this later, when they may no longer read the packages.
+		LoadFile /lib/aarch64-linux-gnu/libgcc_s.so.1
 		LoadModule mpm_event_module /usr/lib/apache2/modules/mod_mpm_event.so
 		LoadModule authz_core_module /usr/lib/apache2/modules/mod_authz_core.so
 		ServerName localhost

@@ -33,6 +33,20 @@ static __always_inline void *hive_buffer_of(struct hive_run *run, u64 pointer, u
 	return bytes;
 }
 
+/* A tracing read may be of anything, and that includes the program's memory and registers. */
+static __always_inline u64 hive_traced(const struct hive_run *run, u64 pointer)
+{
+	if (hive_is_own_pointer(pointer))
+		return run->shadow + (u32)pointer;
+	if (pointer - run->context_handle < sizeof(struct pt_regs) &&
+	    run->hive->type == BPF_PROG_TYPE_KPROBE)
+		return (u64)run->context + (pointer - run->context_handle);
+	return pointer;
+}
+
+/* Calls @helper as if from the function that has @frame. */
+u64 hive_call_from(u64 r1, u64 r2, u64 r3, u64 r4, hive_helper_t helper, u64 frame);
+
 /* These return from the wrapper if the argument is not what it must be. */
 
 #define REQUIRE(holds, reason, subject) ({		\

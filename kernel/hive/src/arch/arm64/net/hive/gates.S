@@ -169,3 +169,12 @@ SYM_FUNC_START(hive_disabled_code)
 SYM_FUNC_END(hive_disabled_code)
 
 SYM_INNER_LABEL(hive_gates_end, SYM_L_GLOBAL)
+
+/* No gate: C calls it. arguments.h describes it. */
+SYM_FUNC_START(hive_call_from)
+	push_frame
+	mov	x29, x5
+	blr	x4
+	pop_frame
+	ret
+SYM_FUNC_END(hive_call_from)

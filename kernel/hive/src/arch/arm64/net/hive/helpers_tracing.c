@@ -5,30 +5,13 @@
 
 #include "arguments.h"
 
-/* Of the wrapper and of hive_call_outside(). */
-#define OWN_FRAMES 2
+#define TRACED(pointer) hive_traced(run, pointer)
 
-/* A tracing read may be of anything, and that includes the program's memory and registers. */
-static __always_inline u64 traced(const struct hive_run *run, u64 pointer)
-{
-	if (hive_is_own_pointer(pointer))
-		return run->shadow + (u32)pointer;
-	if (pointer - run->context_handle < sizeof(struct pt_regs) &&
-	    run->hive->type == BPF_PROG_TYPE_KPROBE)
-		return (u64)run->context + (pointer - run->context_handle);
-	return pointer;
-}
-
-#define TRACED(pointer) traced(run, pointer)
-
-/* Where a trace starts at the helper, a program that skips frames must find the same ones. */
-static u64 skipping(const struct hive_run *run, u64 flags)
-{
-	if (!run->hive->kind->context_is_input || run->hive->type == BPF_PROG_TYPE_TRACEPOINT ||
-	    flags & BPF_F_USER_STACK)
-		return flags;
-	return flags + min(OWN_FRAMES, ~flags & BPF_F_SKIP_FIELD_MASK);
-}
+/* Hides the frames of the wrapper and of hive_call_outside(), since programs skip by count. */
+#define WRAP_TRACE(name, a1, a2, a3, a4)						\
+	static struct hive_result wrap_##name(u64 r1, u64 r2, u64 r3, u64 r4, u64 r5,	\
+					      struct hive_run *run, hive_helper_t helper)	\
+	{ return SUCCESS(hive_call_from(a1, a2, a3, a4, helper, **(u64 **)__builtin_frame_address(0))); }
 
 /* Whether the kernel passed @pointer to this invocation, as a pointer to that type. */
 static bool is_argument(const struct hive_run *run, u64 pointer, u32 type)
@@ -57,8 +40,8 @@ WRAP(get_current_comm, OUTPUT(r1, r2), NONZERO_LENGTH(r2), 0, 0, 0)
 WRAP(get_func_arg, CONTEXT(r1), r2, OUTPUT(r3, sizeof(u64)), 0, 0)
 WRAP(get_func_ret, CONTEXT(r1), OUTPUT(r2, sizeof(u64)), 0, 0, 0)
 WRAP(get_ns_current_pid_tgid, r1, r2, OUTPUT(r3, r4), NONZERO_LENGTH(r4), 0)
-WRAP(get_stack, CONTEXT(r1), OUTPUT(r2, r3), LENGTH(r3), skipping(run, r4), 0)
-WRAP(get_stackid, CONTEXT(r1), MAP(r2, STACK_TRACE), skipping(run, r3), 0, 0)
+WRAP_TRACE(get_stack, CONTEXT(r1), OUTPUT(r2, r3), LENGTH(r3), r4)
+WRAP_TRACE(get_stackid, CONTEXT(r1), MAP(r2, STACK_TRACE), r3, 0)
 WRAP(perf_event_output, CONTEXT(r1), MAP(r2, PERF_EVENT_ARRAY), r3, INPUT(r4, r5), LENGTH(r5))
 WRAP(perf_event_read_value, MAP(r1, PERF_EVENT_ARRAY), r2, OUTPUT(r3, r4), NONZERO_LENGTH(r4), 0)
 WRAP(perf_prog_read_value, CONTEXT(r1), OUTPUT(r2, r3), NONZERO_LENGTH(r3), 0, 0)

@@ -254,10 +254,28 @@ long hive_map_step(const struct hive_map *map, u64 *cursor, void *key);
 long hive_map_for_each(struct bpf_map *map, bpf_callback_t callback, void *argument, u64 flags);
 extern const struct bpf_iter_seq_info hive_map_iterator;
 
+/* Whole words, and too few for memcpy() to be worth a call. */
+static __always_inline bool hive_has_short_values(const struct hive_map *map)
+{
+	return !(map->map.value_size & ~(7 * sizeof(u64)));
+}
+
+static __always_inline void hive_store_words(struct hive_map *map, u32 index, const u64 *value)
+{
+	u64 *place = hive_value_at(map, index, raw_smp_processor_id());
+	u32 left = map->map.value_size;
+
+	do {
+		WRITE_ONCE(*place, get_unaligned(value));
+		place++;
+		value++;
+	} while (left -= sizeof(u64));
+}
+
 static inline void hive_map_store(struct hive_map *map, u32 index, void *value, u64 flags)
 {
-	if (map->map.value_size == sizeof(u64) && !map->cpu_stride && !map->map.record)
-		((u64 *)map->values)[index] = get_unaligned((u64 *)value);
+	if (hive_has_short_values(map) && !map->map.record && !(flags & HIVE_EVERY_CPU))
+		hive_store_words(map, index, value);
 	else
 		hive_map_store_slowly(map, index, value, flags);
 }

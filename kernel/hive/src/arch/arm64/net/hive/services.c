@@ -112,12 +112,71 @@ static struct hive_result look_up(u64 handle, u64 key)
 	return find_long_key(handle, key, map);
 }
 
+/* The map for @handle, if the program may write its values and they have no lock. */
+static __always_inline struct hive_map *plain_map(const struct hive_run *run, u64 handle)
+{
+	struct bpf_map *map = hive_map_of(run, handle);
+
+	return map && run->map_values[handle % MAX_USED_MAPS] && !map->record &&
+	       !(map->map_flags & BPF_F_RDONLY_PROG) ? to_hive_map(map) : NULL;
+}
+
+static noinline struct hive_result update_hash(struct hive_map *map, void *key, void *value,
+					       u64 flags)
+{
+	const struct hive_run *run = current_run();
+
+	leave(run);
+	return come_back(run, SUCCESS(hive_hash_update(map, key, value, flags)));
+}
+
+static struct hive_result update(u64 handle, u64 key, u64 value, u64 flags)
+{
+	const struct hive_run *run = current_run();
+	struct hive_map *map = plain_map(run, handle);
+	void *key_bytes, *value_bytes;
+	long index;
+
+	if (unlikely(!map || flags > BPF_EXIST))
+		goto outside;
+	key_bytes = hive_shadow_of(run, key, map->map.key_size, false);
+	value_bytes = hive_shadow_of(run, value, map->map.value_size, false);
+	if (unlikely(!key_bytes || !value_bytes))
+		goto outside;
+	if (map->buckets)
+		return update_hash(map, key_bytes, value_bytes, flags);
+	if (map->trie || flags == BPF_NOEXIST || !hive_has_short_values(map))
+		goto outside;
+	index = hive_map_find_inline(map, key_bytes, false);
+	if (index < 0)
+		return SUCCESS(-E2BIG);
+	hive_store_words(map, index, value_bytes);
+	return SUCCESS(0);
+outside:
+	return hive_call_outside(handle, key, value, flags, 0, BPF_FUNC_map_update_elem);
+}
+
+static struct hive_result delete(u64 handle, u64 key)
+{
+	const struct hive_run *run = current_run();
+	struct hive_map *map = plain_map(run, handle);
+	void *bytes = map && map->buckets ? hive_shadow_of(run, key, map->map.key_size, false) : NULL;
+
+	if (unlikely(!bytes))
+		return hive_call_outside(handle, key, 0, 0, 0, BPF_FUNC_map_delete_elem);
+	leave(run);
+	return come_back(run, SUCCESS((long)hive_hash_take(&map->map, bytes, NULL, 0)));
+}
+
 static struct hive_result read_kernel(u64 buffer, u64 size, u64 address)
 {
-	void *to = hive_shadow_of(current_run(), buffer, size, true), *from = (void *)address;
+	const struct hive_run *run = current_run();
+	void *to = hive_shadow_of(run, buffer, size, true), *from = (void *)address;
 	u32 left = size;
 
-	if (unlikely(!to || !hive_is_kernel_address(address)))
+	if (!hive_is_kernel_address(address))
+		from = (void *)hive_traced(run, address);
+	if (unlikely(!to || !hive_is_kernel_address((u64)from)))
 		goto outside;
 	for (; left >= sizeof(u64); left -= sizeof(u64), from += sizeof(u64), to += sizeof(u64))
 		__get_kernel_nofault(to, from, u64, outside);
@@ -153,6 +212,8 @@ static u64 get_time(void)
 
 const struct hive_shortcut hive_shortcuts[] = {
 	{ BPF_FUNC_map_lookup_elem, look_up, true },
+	{ BPF_FUNC_map_update_elem, update, true },
+	{ BPF_FUNC_map_delete_elem, delete, true },
 	{ BPF_FUNC_probe_read_kernel, read_kernel, true },
 	{ BPF_FUNC_get_current_pid_tgid, get_pid_tgid },
 	{ BPF_FUNC_get_current_task, get_task },
