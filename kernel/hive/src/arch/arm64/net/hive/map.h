@@ -254,6 +254,12 @@ long hive_map_step(const struct hive_map *map, u64 *cursor, void *key);
 long hive_map_for_each(struct bpf_map *map, bpf_callback_t callback, void *argument, u64 flags);
 extern const struct bpf_iter_seq_info hive_map_iterator;
 
+/* Linux leaves an error there if the values are no structures. */
+static __always_inline bool hive_has_locks(const struct hive_map *map)
+{
+	return !IS_ERR_OR_NULL(map->map.record);
+}
+
 /* Whole words, and too few for memcpy() to be worth a call. */
 static __always_inline bool hive_has_short_values(const struct hive_map *map)
 {
@@ -274,7 +280,7 @@ static __always_inline void hive_store_words(struct hive_map *map, u32 index, co
 
 static inline void hive_map_store(struct hive_map *map, u32 index, void *value, u64 flags)
 {
-	if (hive_has_short_values(map) && !map->map.record && !(flags & HIVE_EVERY_CPU))
+	if (hive_has_short_values(map) && !hive_has_locks(map) && !(flags & HIVE_EVERY_CPU))
 		hive_store_words(map, index, value);
 	else
 		hive_map_store_slowly(map, index, value, flags);

@@ -112,12 +112,12 @@ static struct hive_result look_up(u64 handle, u64 key)
 	return find_long_key(handle, key, map);
 }
 
-/* The map for @handle, if the program may write its values and they have no lock. */
+/* The map for @handle, if the program may write its values. */
 static __always_inline struct hive_map *plain_map(const struct hive_run *run, u64 handle)
 {
 	struct bpf_map *map = hive_map_of(run, handle);
 
-	return map && run->map_values[handle % MAX_USED_MAPS] && !map->record &&
+	return map && run->map_values[handle % MAX_USED_MAPS] &&
 	       !(map->map_flags & BPF_F_RDONLY_PROG) ? to_hive_map(map) : NULL;
 }
 
@@ -145,7 +145,7 @@ static struct hive_result update(u64 handle, u64 key, u64 value, u64 flags)
 		goto outside;
 	if (map->buckets)
 		return update_hash(map, key_bytes, value_bytes, flags);
-	if (map->trie || flags == BPF_NOEXIST || !hive_has_short_values(map))
+	if (map->trie || flags == BPF_NOEXIST || !hive_has_short_values(map) || hive_has_locks(map))
 		goto outside;
 	index = hive_map_find_inline(map, key_bytes, false);
 	if (index < 0)
