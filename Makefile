@@ -156,8 +156,9 @@ test-kernel-full: setup-dev test-kernel test-ciphers test-kernel-strict
 	kernel/cfi/bench/defences.sh $(SURETY) cfi
 	kernel/probes/bench/run.sh $(SURETY)
 	kernel/cfi/bench/run.sh $(SURETY)
-	kernel/hive/bench/run.sh $(SURETY)
-	cargo run --locked --package surety-compare -- $(SURETY) $(PARTS)
+	$(SURETY) kernel test --arch aarch64 --with kernel/hive/tools --timeout 3600 hive/ tools/
+	kernel/hive/bench/run.sh $(SURETY); missed=$$?; \
+		cargo run --locked --package surety-compare -- $(SURETY) $(PARTS) && exit $$missed
 
 # Checks every theorem, twice, and the axioms of the guarantees and of the compiler's replacements.
 proofs:

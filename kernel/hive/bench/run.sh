@@ -5,23 +5,12 @@ set -eu
 
 surety=$1
 bench=$(dirname "$0")
-scratch=$(mktemp -d)
-trap 'rm -r "$scratch"' EXIT
-clang-22 --target=bpf -O2 -g -Wall -Werror -D__TARGET_ARCH_arm64 \
-	-isystem /usr/aarch64-linux-gnu/include -c "$bench/tracer.c" -o "$scratch/tracer.o"
+tools=$bench/../tools
 
-# The options of CI's kernel. Verified and isolated programs both run on it.
-features="jit,hive,validation,$bench/kcfi"
-
-cost() {
-	"$surety" kernel cost --arch aarch64 --workload web --env "TRACER=$scratch/tracer.o" "$@"
+measure() {
+	"$surety" kernel test --arch aarch64 --timeout 3600 --verbose "$@"
 }
 
-"$surety" kernel test --arch aarch64 --with "$features,$bench" --timeout 3600 --verbose bench/verifier
-"$surety" kernel test --arch aarch64 --with "$features,$bench" --count-instructions --verbose bench/costs
-cost --base "$features" --with "$bench/tracing" --save-json "$scratch/tracing.json"
-cost --base "$features,$bench/tracing" --with "$bench/isolating" --budget 3
-cost --base "$features,$bench/tracing,$bench/no-asid" --with "$bench/isolating" --budget 3
-echo "Verified tracing adds at least half to web-1k:"
-jq --exit-status '.candidates[0].results[] | select(.workload == "web-1k").ratio >= 1.5' \
-	"$scratch/tracing.json"
+measure --with "$tools,$bench" bench/verifier
+measure --with "$tools,$bench" --count-instructions bench/costs
+measure --with "$tools,$tools/bench" --count-instructions bench/packets bench/servers

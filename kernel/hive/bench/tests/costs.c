@@ -22,7 +22,7 @@ static const struct {
 
 static unsigned int invoke(const char *text, int flags)
 {
-	LIBBPF_OPTS(bpf_test_run_opts, options, .data_in = load_log, .data_size_in = 64, .repeat = 1);
+	LIBBPF_OPTS(bpf_test_run_opts, options, .data_in = load_log, .data_size_in = 64, .repeat = 20000);
 	struct assembly *assembly = assemble(text);
 	int program;
 
@@ -30,10 +30,6 @@ static unsigned int invoke(const char *text, int flags)
 	maps[HASH] = make_map(BPF_MAP_TYPE_HASH, 4, 8, 16, flags);
 	CHECK(!bpf_map_update_elem(maps[HASH], &(int){ 0 }, &(long){ 0 }, 0));
 	program = load_code(SOCKET_FILTER, assembly->code, assembly->length, flags);
-	/* The first run has its sites patched. */
-	CHECK(!bpf_prog_test_run_opts(program, &options));
-	usleep(100000);
-	options.repeat = 20000;
 	CHECK(!bpf_prog_test_run_opts(program, &options));
 	expect_fault(program, "", 0);
 	return options.duration;
@@ -44,12 +40,15 @@ static double time_load(int length)
 	struct assembly *part = assemble("ldxw r2, [r1+0]; stxw [r10-8], r2; add r0, r2; jeq r0, 7, -4; exit");
 	struct bpf_insn *code = calloc(length, sizeof(*code));
 	struct timespec start, end;
+	int program;
 
 	for (int i = 0; i < length; i++)
 		code[i] = part->code[i + 1 < length ? i % 4 : 4];
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
-	CHECK(load_code(SOCKET_FILTER, code, length, BPF_F_ISOLATED) >= 0);
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &end);
+	/* This clock counts the helper's instructions too. */
+	clock_gettime(CLOCK_MONOTONIC, &start);
+	program = load_code(SOCKET_FILTER, code, length, BPF_F_ISOLATED);
+	clock_gettime(CLOCK_MONOTONIC, &end);
+	CHECK(program >= 0 && atoi(fdinfo(program, "hive_checked")));
 	return (end.tv_sec - start.tv_sec) * 1e9 + end.tv_nsec - start.tv_nsec;
 }
 

@@ -5,6 +5,7 @@
 HISTOGRAM='-> [0-9]+ +: [1-9]'
 FETCH='wget -q -O /dev/null http://127.0.0.1:8080/tools.sh; wget -q -O /dev/null "http://[::1]:8080/tools.sh"'
 WRITE='dd if=/dev/zero of=/run/disk/marked bs=4096 count=8 conv=fsync; cat /run/disk/marked >/dev/null'
+JAVA=/usr/lib/jvm/java-17-openjdk-arm64/bin/java
 EXHAUST='echo 1000 >/proc/self/oom_score_adj; exec tail /dev/zero'
 
 set_up_disks() {
@@ -18,11 +19,18 @@ set_up_disks() {
 	mdadm --build /dev/md0 --level 0 --raid-devices 2 /dev/loop1 /dev/loop2 2>/dev/null
 }
 
+# javagc overruns a buffer if a process has mapped a long path.
+shorten_paths() {
+	mkdir /run/root
+	mount --bind "$(readlink $JAVA | sed "s|$JAVA\$||")" /run/root
+}
+
 # keytool waits for its password, and then makes garbage.
 watch_java() {
 	rm -f /run/password /run/keys
 	mkfifo /run/password
-	/usr/lib/jvm/java-17-openjdk-arm64/bin/java -XX:+UseSerialGC -Xint -Xmn1m \
+	LD_LIBRARY_PATH=/run/root/lib/aarch64-linux-gnu:/run/root/usr/lib/aarch64-linux-gnu \
+		/run/root$JAVA -XX:+UseSerialGC -Xint -Xmn1m \
 		sun.security.tools.keytool.Main -genkeypair -keyalg EC \
 		-dname CN=test -keystore /run/keys </run/password >java-output 2>&1 &
 	jvm=$!
@@ -35,6 +43,7 @@ watch_java() {
 
 run_tracers() {
 	set_up_disks
+	shorten_paths
 	httpd -p 8080 -h lib
 
 	sees 'echo marked' 'echo "echo marked" | bash --norc -i' bashreadline
