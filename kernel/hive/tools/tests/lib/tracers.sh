@@ -87,7 +87,7 @@ run_tracers() {
 	sees '127.0.0.1:8080' "$FETCH" tcptop -C 1000
 	sees '^C .* wget .* 8080' "$FETCH" tcptracer
 	sees '^[0-9:]+: +[1-9]' 'cat /proc/version; sleep 1' vfsstat 1 5
-	sees 'target: sleep' 'sleep 0.1' wakeuptime
+	sees 'target: +sleep' 'sleep 0.1' wakeuptime
 
 	is_blind_anyway marked "rm /run/disk/marked; $WRITE; rm /run/disk/marked" \
 		'vfs_unlink() has other arguments now' filelife

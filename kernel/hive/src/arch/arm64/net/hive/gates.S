@@ -30,6 +30,16 @@
 	.endm
 
 	.section .kprobes.text, "ax"
+
+/* No gate: C calls it. arguments.h describes it. */
+SYM_FUNC_START(hive_call_from)
+	push_frame
+	mov	x29, x5
+	blr	x4
+	pop_frame
+	ret
+SYM_FUNC_END(hive_call_from)
+
 SYM_INNER_LABEL(hive_gates_start, SYM_L_GLOBAL)
 
 /* Calls function x6 with a frame of its own. What it saves is out of the program's reach. */
@@ -169,12 +179,3 @@ SYM_FUNC_START(hive_disabled_code)
 SYM_FUNC_END(hive_disabled_code)
 
 SYM_INNER_LABEL(hive_gates_end, SYM_L_GLOBAL)
-
-/* No gate: C calls it. arguments.h describes it. */
-SYM_FUNC_START(hive_call_from)
-	push_frame
-	mov	x29, x5
-	blr	x4
-	pop_frame
-	ret
-SYM_FUNC_END(hive_call_from)
