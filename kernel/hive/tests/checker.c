@@ -3,6 +3,8 @@
 
 #include "lib/harness.h"
 
+#include <sys/auxv.h>
+
 #include <sys/syscall.h>
 
 /* It has an access, an atomic, a helper and a loop. */
@@ -108,8 +110,12 @@ int main(void)
 {
 	loads_once = true;
 	CHECK(!syscall(SYS_finit_module, open("saboteur.ko", O_RDONLY), "", 0));
-	for (size_t i = 0; i < COUNT(bugs); i++)
-		run_case(bugs[i].name, refuse, &bugs[i]);
+	for (size_t i = 0; i < COUNT(bugs); i++) {
+		if (strstr(bugs[i].name, "atomic") && !(getauxval(AT_HWCAP) & HWCAP_ATOMICS))
+			skip_case(bugs[i].name, "without LSE, the code calls the kernel for an atomic");
+		else
+			run_case(bugs[i].name, refuse, &bugs[i]);
+	}
 	run_tests(&(struct test)TEST(the_modes_differ_when_there_is_no_helper), 1);
 	return finish_cases();
 }

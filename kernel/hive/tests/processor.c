@@ -4,6 +4,8 @@
 #include "lib/harness.h"
 
 #define TURNS 200000
+/* Without LSE each atomic changes address space, at which an emulator is slow. */
+#define RUNS 20
 
 static void a_program_has_its_own_asid(void)
 {
@@ -24,11 +26,12 @@ static void two_processors_lose_no_addition(void)
 				"sub r3, 1; jne r3, 0, again; mov r0, 2; exit");
 	pid_t child;
 
-	memory[2] = TURNS;
+	memory[2] = TURNS / RUNS;
 	set_sysctl("kernel/hive_budget_us", 5000000);
 	child = start_child();
 	stay_on(!child);
-	CHECK_EQ(run(program), XDP_PASS);
+	for (int i = 0; i < RUNS; i++)
+		CHECK_EQ(run(program), XDP_PASS);
 	if (!child)
 		_exit(0);
 	CHECK_EQ(finish_child(child), 0);
