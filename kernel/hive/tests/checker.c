@@ -4,7 +4,6 @@
 #include "lib/harness.h"
 
 #include <sys/auxv.h>
-
 #include <sys/syscall.h>
 
 /* It has an access, an atomic, a helper and a loop. */
