@@ -14,8 +14,7 @@ use crate::{Arch, Tool, progress};
 
 const APT: Tool = Tool::new("apt-get", "apt");
 const DPKG: Tool = Tool::new("dpkg-deb", "dpkg");
-
-const HOST_STATUS: &str = "/var/lib/dpkg/status";
+const DPKG_QUERY: Tool = Tool::new("dpkg-query", "dpkg");
 
 impl Cache {
     /// A folder that holds the files of just these packages.
@@ -31,7 +30,7 @@ impl Cache {
     pub(crate) fn packages_to_run(&self, arch: Arch, packages: &[&str]) -> Result<PathBuf> {
         require_names(packages)?;
         let status = match arch == Arch::HOST {
-            true => files::read_text(Path::new(HOST_STATUS))?,
+            true => DPKG_QUERY.run(|it| it.arg("--status"))?,
             false => String::new(),
         };
         let key = Key::default().with(packages.join(",")).with(&status).name();
