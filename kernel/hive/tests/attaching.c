@@ -41,7 +41,6 @@ static void trace(const void *isolates)
 	object = load_object("everyday", isolates);
 	for (size_t i = 0; i < COUNT(names); i++)
 		CHECK(bpf_program__attach(find(names[i])));
-	/* The later ones run through patched sites. */
 	for (int i = 0; i < 20; i++) {
 		syscall(SYS_getpriority, WHICH, WHO + i);
 		pause_briefly();

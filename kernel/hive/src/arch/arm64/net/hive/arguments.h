@@ -14,10 +14,11 @@ extern const hive_wrapper_t hive_tracing_wrappers[HIVE_FUNCS];
 #define WRAPPER(name)									\
 	static struct hive_result wrap_##name(u64 r1, u64 r2, u64 r3, u64 r4, u64 r5,	\
 					      struct hive_run *run, hive_helper_t helper)
-#define WRAP(name, a1, a2, a3, a4, a5)							\
+#define WRAP_CALL(name, call)								\
 	static struct hive_result wrap_##name(u64 r1, u64 r2, u64 r3, u64 r4, u64 r5,	\
 					      struct hive_run *run, hive_helper_t helper)	\
-	{ return SUCCESS(helper(a1, a2, a3, a4, a5)); }
+	{ return SUCCESS(call); }
+#define WRAP(name, a1, a2, a3, a4, a5) WRAP_CALL(name, helper(a1, a2, a3, a4, a5))
 
 #define SHARED(name, wrapper)	\
 	[BPF_FUNC_##name] = wrap_##wrapper

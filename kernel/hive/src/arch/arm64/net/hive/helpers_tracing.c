@@ -8,10 +8,8 @@
 #define TRACED(pointer) hive_traced(run, pointer)
 
 /* Hides the frames of the wrapper and of hive_call_outside(), since programs skip by count. */
-#define WRAP_TRACE(name, a1, a2, a3, a4)						\
-	static struct hive_result wrap_##name(u64 r1, u64 r2, u64 r3, u64 r4, u64 r5,	\
-					      struct hive_run *run, hive_helper_t helper)	\
-	{ return SUCCESS(hive_call_from(a1, a2, a3, a4, helper, **(u64 **)__builtin_frame_address(0))); }
+#define WRAP_TRACE(name, a1, a2, a3, a4) \
+	WRAP_CALL(name, hive_call_from(a1, a2, a3, a4, helper, **(u64 **)__builtin_frame_address(0)))
 
 /* Whether the kernel passed @pointer to this invocation, as a pointer to that type. */
 static bool is_argument(const struct hive_run *run, u64 pointer, u32 type)
