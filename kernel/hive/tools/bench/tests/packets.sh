@@ -51,7 +51,8 @@ compare() {
 	for size in 64 1500; do
 		cat verify-$size isolate-$size | xargs | awk -v name="$name, $size bytes" '{
 			printf "%s - %s: alone %d and %d (%.2f), through a veth %d and %d (%.2f)\n",
-				$4 <= 1.3 * $2 ? "ok" : "not ok", name, $1, $3, $3 / $1, $2, $4, $4 / $2 }'
+				$3 <= 1.3 * $1 && $4 <= 1.3 * $2 ? "ok" : "not ok",
+				name, $1, $3, $3 / $1, $2, $4, $4 / $2 }'
 	done
 }
 
