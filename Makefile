@@ -5,7 +5,7 @@ export PATH := /usr/lib/ccache:$(PATH):$(HOME)/.cargo/bin
 SURETY := target/release/surety
 KCFI := --config kernel/jit/kcfi.config
 # The two kernels of `make test-kernel`.
-X86_KERNEL := --with cfi,jit,validation
+X86_KERNEL := --with cfi,jit,validation,$(CURDIR)/kernel/cfi/server
 ARM_KERNEL := --arch aarch64 --with jit,hive,validation $(KCFI)
 # A newer libseccomp than the system's, if scripts/setup could get one.
 WITH_PEER := LD_LIBRARY_PATH=$${LD_LIBRARY_PATH:-$${XDG_CACHE_HOME:-$$HOME/.cache}/surety/libseccomp/lib}
@@ -18,9 +18,13 @@ DEVICES := --iommu --device edu,dma_mask=0xffffffffff
 .NOTPARALLEL:
 
 # Each is built apart, so that it gets none of the features that surety turns on in the core.
-PRODUCTS := surety surety-helper surety-capi
+PRODUCTS := surety surety-capi
+# A kernel's image carries the helper, where there are no libraries.
+STATIC_HELPER := --release --package surety-helper --bin surety-helper -- \
+	-C target-feature=+crt-static -C strip=symbols
 build: compat
 	for product in $(PRODUCTS); do cargo build --locked --release --package $$product || exit; done
+	cargo rustc --locked $(STATIC_HELPER)
 	ln -sf libsurety.so target/release/libsurety.so.0
 
 .PHONY: compat
@@ -39,16 +43,15 @@ install:
 # The other of x86_64 and aarch64.
 OTHER := $(shell scripts/cross --arch)
 CROSS := target/cross/$(OTHER)-unknown-linux-gnu/release
-cross: setup-cross
+cross: guest-helper
 	for product in $(PRODUCTS); do scripts/cross build --release --package $$product || exit; done
 	scripts/cross build --release --package surety-libseccomp
 	scripts/compat $(CROSS)
 
-# The lab finds programs for that architecture's guests in a folder beside surety.
+# Surety finds the helper for that architecture's kernels in a folder beside itself.
 .PHONY: guest-helper
 guest-helper: setup-cross
-	scripts/cross rustc --release --package surety-helper --bin surety-helper -- \
-		-C target-feature=+crt-static -C strip=symbols
+	scripts/cross rustc $(STATIC_HELPER)
 	install -D -C -t target/release/$(OTHER) $(CROSS)/surety-helper
 
 # Installs what building needs.
@@ -159,6 +162,12 @@ test-kernel-full: setup-dev test-kernel test-ciphers test-kernel-strict
 	$(SURETY) kernel test --arch aarch64 --with kernel/hive/tools --timeout 3600 hive/ tools/
 	kernel/hive/bench/run.sh $(SURETY); missed=$$?; \
 		cargo run --locked --package surety-compare -- $(SURETY) $(PARTS) && exit $$missed
+
+# Builds kernels from Debian's config, and installs and boots each on a Debian made by debootstrap.
+.PHONY: test-package
+test-package: lab dist
+	@scripts/setup --package
+	cargo test --locked --workspace --test package -- --ignored --test-threads 1 --nocapture
 
 # Checks every theorem, twice, and the axioms of the guarantees and of the compiler's replacements.
 proofs:

@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::env;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
+use std::os::fd::AsFd;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
@@ -11,6 +12,7 @@ use std::os::unix::net::{SocketAddr, UnixDatagram};
 use surety_core::jit::{Options, Target};
 use surety_core::{Filter, Kind, Record};
 
+use crate::confine::confine;
 use crate::error::{DEVICE, Error};
 use crate::protocol::{MAX_REQUEST_SIZE, Request};
 
@@ -24,11 +26,22 @@ const USUAL_REQUEST_SIZE: usize = 1 << 20;
 pub fn serve_device(warn: impl Fn(String)) -> Result<Infallible, Error> {
     warm_up();
     let opened = File::options().read(true).write(true).open(DEVICE);
-    let mut device = opened.map_err(Error::Open)?;
+    let device = opened.map_err(Error::Open)?;
     if let Err(error) = tell_systemd() {
         warn(format!("cannot report readiness: {error}"));
     }
+    serve(device, warn)
+}
 
+/// The same for the helper that the kernel starts, whose standard input is the device.
+pub fn serve_built_in(warn: impl Fn(String)) -> Result<Infallible, Error> {
+    let device = io::stdin().as_fd().try_clone_to_owned();
+    let device = device.map_err(Error::Open)?;
+    confine().map_err(Error::Confine)?;
+    serve(device.into(), warn)
+}
+
+fn serve(mut device: File, warn: impl Fn(String)) -> Result<Infallible, Error> {
     let mut buffer = vec![0; MAX_REQUEST_SIZE];
     loop {
         let length = match device.read(&mut buffer) {

@@ -12,6 +12,9 @@ pub enum Error {
     /// The kernel does not take a helper.
     #[error("cannot open {DEVICE}: {0}")]
     Open(io::Error),
+    /// The built-in helper could not install its filter.
+    #[error("cannot confine itself: {0}")]
+    Confine(io::Error),
     /// The kernel gives no more requests.
     #[error("cannot read {DEVICE}: {0}")]
     Read(io::Error),

@@ -1,10 +1,11 @@
 //! `surety-helper`, which is `surety helper` without the rest of Surety.
 
+use std::convert::Infallible;
 use std::env;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use surety_helper::serve_device;
+use surety_helper::{Error, serve_built_in, serve_device};
 
 const USAGE: &str = "\
 Compile filters for a kernel that has Surety's JIT
@@ -24,11 +25,8 @@ fn main() -> ExitCode {
     let arguments = Vec::from_iter(env::args_os().skip(1));
     let warn = |warning| say(io::stderr(), &format!("warning: {warning}"));
     match Vec::from_iter(arguments.iter().map(|it| it.to_str()))[..] {
-        [] => {
-            let Err(error) = serve_device(warn);
-            complain(&error.to_string(), error.advice());
-            ExitCode::from(if error.is_refusal() { REFUSED } else { TROUBLE })
-        }
+        [] => end(serve_device(warn)),
+        [Some("--built-in")] => end(serve_built_in(warn)),
         [Some("-h" | "--help")] => answer(USAGE),
         [Some("-V" | "--version")] => answer(concat!("surety-helper ", env!("CARGO_PKG_VERSION"))),
         _ => {
@@ -36,6 +34,11 @@ fn main() -> ExitCode {
             ExitCode::from(TROUBLE)
         }
     }
+}
+
+fn end(Err(error): Result<Infallible, Error>) -> ExitCode {
+    complain(&error.to_string(), error.advice());
+    ExitCode::from(if error.is_refusal() { REFUSED } else { TROUBLE })
 }
 
 fn answer(text: &str) -> ExitCode {

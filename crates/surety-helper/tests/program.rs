@@ -16,6 +16,23 @@ fn misuse_is_trouble() {
 }
 
 #[test]
+fn its_notices_name_each_crate_in_it() {
+    let notices = include_str!("../../../packaging/copyright.helper");
+    let tree = Command::new(env!("CARGO"))
+        .args(["tree", "--locked", "--package=surety-helper"])
+        .args(["--edges=normal,no-proc-macro", "--prefix=none"])
+        .output()
+        .unwrap();
+    let tree = String::from_utf8(tree.stdout).unwrap();
+    let names = tree.lines().filter_map(|line| line.split(' ').next());
+    let foreign = Vec::from_iter(names.filter(|name| !name.starts_with("surety")));
+    assert!(!foreign.is_empty());
+    for name in foreign {
+        assert!(notices.contains(&format!("{name}, copyright")), "{name}");
+    }
+}
+
+#[test]
 fn without_the_device_it_names_the_kernel_that_it_needs() {
     match Path::new("/dev/surety_jit").exists() {
         true => eprintln!("skipped: this kernel has the JIT"),

@@ -43,6 +43,16 @@ impl Config {
         self.0.get(option).map(String::as_str)
     }
 
+    /// Whether an option, named without `CONFIG_`, is built in.
+    pub fn has(&self, option: &str) -> bool {
+        self.value(&format!("CONFIG_{option}")) == Some("y")
+    }
+
+    /// How many options have a value.
+    pub fn count(&self, value: &str) -> u64 {
+        self.0.values().filter(|it| *it == value).count() as u64
+    }
+
     pub fn options(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
     }
@@ -53,7 +63,7 @@ impl Config {
     }
 
     pub fn has_modules(&self) -> bool {
-        self.0.values().any(|value| value == "m")
+        self.count("m") > 0
     }
 
     fn unmet_in(&self, result: &Config) -> Vec<String> {

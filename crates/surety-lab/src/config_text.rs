@@ -1,4 +1,4 @@
-//! The text of a kernel config, from a file that may be compressed by gzip or xz.
+//! The text of a kernel config or a list of modules, from a file that may be compressed by gzip or xz.
 
 use std::io::Read;
 
@@ -6,7 +6,9 @@ use flate2::read::MultiGzDecoder;
 use lzma_rust2::XzReader;
 use miette::{Result, bail, miette};
 
-/// A distribution's is about 0.3.
+pub const KERNEL_CONFIG: &str = "kernel config";
+
+/// A distribution's config is about 0.3.
 const LIMIT_MIB: usize = 4;
 
 /// The `arm64 6.12.0` in `# Linux/arm64 6.12.0 Kernel Configuration`.
@@ -14,8 +16,14 @@ pub fn heading(line: &str) -> Option<&str> {
     (line.trim().strip_prefix("# Linux/")?).strip_suffix(" Kernel Configuration")
 }
 
-/// Errors start with `name`.
-pub fn decode(name: &str, content: &[u8]) -> Result<Vec<u8>> {
+/// The same as [`decode`], for a file that must be UTF-8.
+pub fn decode_text(name: &str, kind: &str, content: &[u8]) -> Result<String> {
+    String::from_utf8(decode(name, kind, content)?)
+        .map_err(|_| miette!("{name} is no {kind}: it is not UTF-8"))
+}
+
+/// Errors start with `name`, and say what `kind` of file it should have been.
+pub fn decode(name: &str, kind: &str, content: &[u8]) -> Result<Vec<u8>> {
     let reader: Box<dyn Read> = match content {
         [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(content)),
         [0xfd, b'7', b'z', b'X', b'Z', ..] => Box::new(XzReader::new(content, true)),
@@ -37,5 +45,5 @@ pub fn decode(name: &str, content: &[u8]) -> Result<Vec<u8>> {
                 .into());
         }
     };
-    bail!("{name} is no kernel config: {cause}")
+    bail!("{name} is no {kind}: {cause}")
 }

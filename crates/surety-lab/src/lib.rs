@@ -13,6 +13,8 @@ pub mod cost;
 mod feature;
 mod files;
 mod guest;
+mod helper;
+pub mod package;
 mod packages;
 mod patch;
 mod pool;

@@ -10,10 +10,10 @@ use miette::{Context, Result, bail};
 
 use crate::cache::{Cache, Key};
 use crate::files::{self, At};
+use crate::tool::DPKG_DEB;
 use crate::{Arch, Tool, progress};
 
 const APT: Tool = Tool::new("apt-get", "apt");
-const DPKG: Tool = Tool::new("dpkg-deb", "dpkg");
 const DPKG_QUERY: Tool = Tool::new("dpkg-query", "dpkg");
 
 impl Cache {
@@ -85,7 +85,7 @@ fn fetch(
     for entry in fs::read_dir(&archives).at(&archives)? {
         let path = entry.at(&archives)?.path();
         if path.extension() == Some("deb".as_ref()) {
-            DPKG.run(|it| it.arg("--extract").arg(&path).arg(folder))?;
+            DPKG_DEB.run(|it| it.arg("--extract").arg(&path).arg(folder))?;
         }
     }
     Ok(())

@@ -8,9 +8,9 @@ use std::path::{Component, Path, PathBuf};
 use miette::{Context, IntoDiagnostic, Result, bail};
 use tempfile::{NamedTempFile, TempDir};
 
-use crate::Feature;
 use crate::files::{self, At, Files};
 use crate::tool::Tool;
+use crate::{Arch, Feature, helper, progress};
 
 const PATCH: Tool = Tool::new("patch", "patch");
 
@@ -28,6 +28,15 @@ impl Changes {
             })?;
         }
         files::read_all(draft.path()).map(Changes)
+    }
+
+    /// Adds the JIT's helper for an architecture, if a feature has a place for it.
+    pub fn add_helper(&mut self, features: &[Feature], arch: Arch) -> Result<()> {
+        if let Some((cause, advice)) = helper::absence(features, arch) {
+            progress::say(format!("warning: {cause}; {advice}"));
+        }
+        self.0.extend(helper::files(features, arch)?);
+        Ok(())
     }
 
     /// The files, relative to the tree.

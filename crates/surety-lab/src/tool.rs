@@ -1,5 +1,6 @@
 //! The programs that the lab runs.
 
+use std::collections::HashSet;
 use std::env;
 use std::io;
 use std::os::unix::process::CommandExt;
@@ -19,6 +20,8 @@ pub(crate) const SHELL: Tool = Tool::new("sh", "dash");
 pub(crate) const MAKE: Tool = Tool::new("make", "make");
 pub(crate) const FLEX: Tool = Tool::new("flex", "flex");
 pub(crate) const BISON: Tool = Tool::new("bison", "bison");
+pub(crate) const DPKG_DEB: Tool = Tool::new("dpkg-deb", "dpkg");
+pub(crate) const OPENSSL: Tool = Tool::new("openssl", "openssl");
 
 // The features' compiler plugins are for this version.
 pub(crate) const CLANG: Tool = Tool::new("clang-22", "clang-22");
@@ -37,7 +40,7 @@ pub fn quoted(text: &str) -> String {
 }
 
 impl Tool {
-    /// Names a program on `PATH` and its package.
+    /// Names a program on `PATH`, or any file by its absolute path, and its package.
     pub const fn new(program: &'static str, package: &'static str) -> Tool {
         Tool { program, package }
     }
@@ -58,8 +61,9 @@ impl Tool {
 
     /// Names all that are missing, so that one installation is enough.
     pub(crate) fn require(tools: &[Tool]) -> Result<()> {
+        let mut seen = HashSet::new();
         let (programs, packages): (Vec<_>, Vec<_>) = (tools.iter())
-            .filter(|tool| !tool.is_installed())
+            .filter(|tool| !tool.is_installed() && seen.insert(tool.program))
             .map(|tool| (tool.program, tool.package))
             .unzip();
         if !programs.is_empty() {

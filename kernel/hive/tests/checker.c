@@ -82,14 +82,6 @@ static int load_under(const char *mode, const char *counted)
 	return program < 0 ? program : atoi(fdinfo(program, "hive_checked"));
 }
 
-static pid_t helper(void)
-{
-	char text[1024];
-
-	read_file("/proc/surety_jit/counters", text, sizeof(text));
-	return atoi(strstr(text, "helper_pid ") + strlen("helper_pid "));
-}
-
 static void the_modes_differ_when_there_is_no_helper(void)
 {
 	CHECK_EQ(try_sysctl("kernel/hive_check", "always"), -EINVAL);
@@ -97,9 +89,7 @@ static void the_modes_differ_when_there_is_no_helper(void)
 	CHECK_EQ(load_under("prefer", "check_passed"), true);
 	CHECK_EQ(load_under("off", "check_off"), false);
 
-	CHECK(!kill(helper(), SIGKILL));
-	while (helper())
-		pause_briefly();
+	set_sysctl("kernel/surety_jit/built_in", 0);
 	CHECK_EQ(load_under("prefer", "check_fallback"), false);
 	CHECK_EQ(load_under("require", "check_failed"), -ENOLINK);
 	CHECK(strstr(load_log, "no helper"));

@@ -7,7 +7,9 @@ printf 'default allow\nerrno(EXDEV) mkdir, mkdirat\n' >no-folders.scpl
 surety run no-folders.scpl -- mkdir folder 2>&1 | grep 'Invalid cross-device link'
 grep '^seccomp_native 1$' /proc/surety_jit/counters
 
-# The unit tries again after status 2, and not after 1.
+surety helper &
+until grep -qx "helper_pid $!" /proc/surety_jit/counters; do sleep 0.1; done
+# A service manager can try again after status 2, and need not after 1.
 surety helper 2>busy || echo $? >>busy
 grep 'a helper is running' busy
 grep -x 2 busy

@@ -75,10 +75,12 @@ static void sysctls_need_privilege(void)
 	drop_capability(CAP_SYS_ADMIN);
 	CHECK_EQ(try_sysctl("kernel/surety_jit/mode", "off"), -EPERM);
 	CHECK_EQ(try_sysctl("kernel/surety_jit/timeout_ms", "1"), -EPERM);
+	CHECK_EQ(try_sysctl(BUILT_IN, "0"), -EPERM);
 }
 
 static void there_is_one_helper(void)
 {
+	start_own_helper();
 	CHECK_EQ(RESULT(open(DEVICE, O_RDWR)), -EBUSY);
 	expect_path(SURETY_JIT_SECCOMP, "native", 0);
 }
@@ -120,8 +122,7 @@ static void the_helper_tells_systemd_when_it_is_ready(void)
 
 	CHECK(!bind(fd, (void *)&address, sizeof(address)));
 	CHECK(!setenv("NOTIFY_SOCKET", address.sun_path, 1));
-	kill_helper();
-	start_helper();
+	start_own_helper();
 	CHECK(recv(fd, message, sizeof(message) - 1, 0) > 0);
 	CHECK(!strcmp(message, "READY=1"));
 }

@@ -73,6 +73,8 @@ static void nothing_leaks(void)
 		while (finished < next)
 			pause_briefly();
 		kill_helper();
+		/* Long enough for some installs to find none. */
+		usleep(20000);
 		start_helper();
 	}
 	for (int n = 0; n < THREADS; n++)

@@ -3,7 +3,7 @@
 use miette::{Result, bail, ensure};
 
 use crate::config::Config;
-use crate::config_text::{decode, heading};
+use crate::config_text::{KERNEL_CONFIG, decode, heading};
 
 pub struct FullConfig {
     pub release: String,
@@ -15,7 +15,7 @@ pub struct FullConfig {
 
 impl FullConfig {
     pub fn read(name: &str, content: &[u8]) -> Result<FullConfig> {
-        let bytes = decode(name, content)?;
+        let bytes = decode(name, KERNEL_CONFIG, content)?;
         let text = String::from_utf8_lossy(&bytes);
         let whole = "a defconfig or fragment leaves out the defaults, so audit the .config that \
             `make olddefconfig` makes of it";
@@ -51,7 +51,15 @@ impl FullConfig {
 
     /// Whether an option is on.
     pub fn has(&self, option: &str) -> bool {
-        self.options.value(&format!("CONFIG_{option}")) == Some("y")
+        self.options.has(option)
+    }
+
+    /// Whether an option is on, or a module.
+    pub fn builds(&self, option: &str) -> bool {
+        matches!(
+            self.options.value(&format!("CONFIG_{option}")),
+            Some("y" | "m")
+        )
     }
 
     /// Whether an option is listed, and so is on or can be turned on by itself.

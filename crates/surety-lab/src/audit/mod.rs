@@ -4,6 +4,7 @@ pub mod binary;
 mod checks;
 mod config;
 mod finding;
+mod running;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -14,6 +15,7 @@ use miette::{Result, miette};
 use crate::files::At;
 use config::FullConfig;
 pub use finding::{Finding, State};
+pub use running::{Reading, Running};
 
 /// What a kernel has and lacks.
 #[derive(Clone, Debug)]

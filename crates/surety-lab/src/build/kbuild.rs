@@ -1,7 +1,8 @@
 //! Runs the kernel's makefiles in one mirror.
 
+use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs, thread};
 
@@ -15,7 +16,7 @@ use crate::tool::{BISON, CLANG, FLEX, LLD, MAKE, OBJCOPY, USE_LLVM};
 use crate::{Arch, Cache, Tool};
 
 const NICE: Tool = Tool::new("nice", "coreutils");
-const PAHOLE: Tool = Tool::new("pahole", "pahole");
+pub const PAHOLE: Tool = Tool::new("pahole", "pahole");
 const TOOLS: [Tool; 9] = [
     CLANG,
     LLD,
@@ -32,19 +33,51 @@ const TOOLS: [Tool; 9] = [
 const COMPLAINTS: usize = 40;
 
 pub fn require_tools(config: &Config) -> Result<()> {
-    let has_btf = config.text().contains("CONFIG_DEBUG_INFO_BTF=y");
+    let has_btf = config.has("DEBUG_INFO_BTF");
     Tool::require(&Vec::from_iter(
         TOOLS.into_iter().chain(has_btf.then_some(PAHOLE)),
     ))
 }
 
-pub struct Kbuild<'a> {
-    pub cache: &'a Cache,
+pub struct Kbuild {
     pub arch: Arch,
-    pub mirror: &'a Path,
+    pub mirror: PathBuf,
+    /// For make's command line. They choose the architecture and the compiler.
+    pub variables: Vec<String>,
+    pub environment: Vec<(&'static str, OsString)>,
 }
 
-impl Kbuild<'_> {
+impl Kbuild {
+    /// The lab's kernels share objects, and come out the same each time.
+    pub fn of_lab(cache: &Cache, arch: Arch, mirror: PathBuf) -> Kbuild {
+        let variables = [
+            USE_LLVM,
+            "CC=ccache clang-22",
+            "HOSTCC=ccache clang-22",
+            // The lab audits the products itself, with each feature's exceptions.
+            "SURETY=true",
+            &format!("ARCH={}", arch.kbuild_name()),
+        ];
+        let environment = vec![
+            ("CCACHE_DIR", cache.path("ccache").into()),
+            // Saves running the preprocessor twice for each new object.
+            ("CCACHE_DEPEND", "1".into()),
+            (
+                "KBUILD_BUILD_TIMESTAMP",
+                "Thu Jan  1 00:00:00 UTC 1970".into(),
+            ),
+            ("KBUILD_BUILD_USER", "surety".into()),
+            ("KBUILD_BUILD_HOST", "lab".into()),
+            ("KBUILD_BUILD_VERSION", "1".into()),
+        ];
+        Kbuild {
+            arch,
+            mirror,
+            variables: variables.map(String::from).into(),
+            environment,
+        }
+    }
+
     pub fn object(&self, name: &str) -> PathBuf {
         self.mirror.join(OBJECTS).join(name)
     }
@@ -55,23 +88,14 @@ impl Kbuild<'_> {
         let kept = ["PATH", "HOME", "TMPDIR"].into_iter();
         let mut command = NICE.command()?;
         command
-            .args(["-n", "19", "make", "--no-print-directory", USE_LLVM])
-            .args(["CC=ccache clang-22", "HOSTCC=ccache clang-22"])
-            // The lab audits the products itself, with each feature's exceptions.
-            .arg("SURETY=true")
+            .args(["-n", "19", "make", "--no-print-directory"])
+            .args(&self.variables)
             .arg(format!("-j{jobs}"))
             .arg(format!("O={OBJECTS}"))
-            .arg(format!("ARCH={}", self.arch.kbuild_name()))
-            .current_dir(self.mirror)
+            .current_dir(&self.mirror)
             .env_clear()
             .envs(kept.filter_map(|name| Some((name, env::var_os(name)?))))
-            .env("CCACHE_DIR", self.cache.path("ccache"))
-            // Saves running the preprocessor twice for each new object.
-            .env("CCACHE_DEPEND", "1")
-            .env("KBUILD_BUILD_TIMESTAMP", "Thu Jan  1 00:00:00 UTC 1970")
-            .env("KBUILD_BUILD_USER", "surety")
-            .env("KBUILD_BUILD_HOST", "lab")
-            .env("KBUILD_BUILD_VERSION", "1");
+            .envs(self.environment.clone());
         Ok(command)
     }
 
@@ -135,7 +159,9 @@ impl Kbuild<'_> {
     /// Builds targets, and passes the compiler's warnings on.
     pub fn build(&self, targets: &[&str], meter: &mut Meter) -> Result<()> {
         let remarks = self.make(targets, meter)?;
-        let warnings = remarks.iter().filter(|line| line.contains("warning:"));
+        let warnings = remarks
+            .iter()
+            .filter(|line| line.contains("warning:") && !line.starts_with("dpkg-"));
         warnings.for_each(progress::say);
         Ok(())
     }

@@ -4,8 +4,8 @@
 //! what changed. A finished kernel is copied to a folder named by all that went into it.
 
 mod audit;
-mod kbuild;
-mod mirror;
+pub mod kbuild;
+pub mod mirror;
 mod modules;
 mod plan;
 mod source;
@@ -68,7 +68,8 @@ impl Recipe {
             Some(folder) => clean_tree(folder)?,
             None => source::debian(cache)?,
         };
-        let changes = Changes::of(&source, &self.features)?;
+        let mut changes = Changes::of(&source, &self.features)?;
+        changes.add_helper(&self.features, self.arch)?;
         let key = (Key::default().with(self.arch.name()).with_path(&source))
             .with(CLANG.run(|it| it.arg("--version"))?)
             .with(config.text());
@@ -150,7 +151,7 @@ impl Recipe {
     }
 }
 
-fn clean_tree(folder: &Path) -> Result<PathBuf> {
+pub fn clean_tree(folder: &Path) -> Result<PathBuf> {
     require_kernel_tree(folder)?;
     // Make would take that build's objects and headers for this one's.
     if folder.join(".config").exists() || folder.join("include/config").exists() {

@@ -41,12 +41,8 @@ impl Plan {
         let _turn = cache.lock(name)?;
         progress::say(format!("building {name}"));
         let mut meter = Meter::start();
-        let kbuild = Kbuild {
-            cache,
-            arch,
-            mirror: &self.prepare_mirror(cache)?,
-        };
-        mirror::update(kbuild.mirror, &self.source, &self.changes.0)?;
+        let kbuild = Kbuild::of_lab(cache, arch, self.prepare_mirror(cache)?);
+        mirror::update(&kbuild.mirror, &self.source, &self.changes.0)?;
         let config = kbuild.configure(&self.config, &self.config_key, &mut meter)?;
         files::write(&kbuild.object(REQUEST), self.config.text())?;
         let has_modules = config.has_modules();

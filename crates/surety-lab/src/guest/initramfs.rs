@@ -10,12 +10,11 @@ use walkdir::{DirEntry, WalkDir};
 use super::{Guest, Input};
 use crate::files;
 use crate::programs::stems;
-use crate::{Arch, Feature, Kernel};
+use crate::{Arch, Feature, Kernel, helper};
 
 /// The folder of the guest that holds the lab's own programs.
 const BIN: &str = "/run/lab/bin";
 const BUSYBOX: &str = "/run/lab/busybox";
-const HELPER: &str = "surety-helper";
 const HOST_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 /// Folders of `/usr/share` whose many files would only slow the boot.
@@ -141,19 +140,6 @@ impl Setup {
     }
 }
 
-/// The JIT's helper for an architecture, where `make` or a package has put it.
-fn helper(surety: &Path, arch: Arch) -> Option<PathBuf> {
-    let beside = surety.parent()?;
-    let folders = match arch == Arch::HOST {
-        true => vec![beside.into()],
-        false => ["", "../lib/surety", "../release"]
-            .map(|it| beside.join(it).join(arch.name()))
-            .into(),
-    };
-    let mut candidates = folders.into_iter().map(|it: PathBuf| it.join(HELPER));
-    candidates.find(|it| it.is_file())
-}
-
 fn cross_libraries(arch: Arch) -> PathBuf {
     format!("/usr/{arch}-linux-gnu/lib").into()
 }
@@ -197,8 +183,8 @@ pub fn build(guest: &Guest, kernel: &Kernel, ports: &[&str]) -> Result<Vec<u8>> 
         setup.add_foreign_userland(kernel)?;
     }
     let installed = setup.add_packages(kernel, &guest.packages)?;
-    if let Some(helper) = helper(&guest.surety, kernel.arch) {
-        setup.link(Path::new(BIN).join(HELPER), helper);
+    if let Some(helper) = helper::find(kernel.arch) {
+        setup.link(Path::new(BIN).join(helper::NAME), helper);
     }
     if let Ok(releases) = kernel.folder.join("lib/modules").read_dir() {
         for release in releases.flatten() {

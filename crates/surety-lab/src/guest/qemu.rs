@@ -84,6 +84,9 @@ pub fn start(guest: &Guest, boot: Boot, kernel: &Kernel, wiring: Wiring) -> Resu
             "-kernel",
         ])
         .arg(kernel.image());
+    if let Some(firmware) = &guest.firmware {
+        qemu.arg("-bios").arg(firmware);
+    }
     if guest.count_instructions {
         // With sleep=off, every timeout would expire while the guest waits for the host.
         qemu.args(["-icount", "shift=0,sleep=on"])

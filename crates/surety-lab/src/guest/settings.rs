@@ -35,6 +35,8 @@ pub struct Guest {
     pub cpus: u8,
     /// Their model, as QEMU's `-cpu` takes it. The default has every feature.
     pub cpu_model: Option<String>,
+    /// Firmware to start the kernel, as QEMU's `-bios` takes it.
+    pub firmware: Option<PathBuf>,
     /// An IOMMU to put every device behind, as QEMU's `-device` takes it.
     pub iommu: Option<String>,
     /// More devices, as QEMU's `-device` takes them.
@@ -79,6 +81,7 @@ impl Guest {
             surety,
             cpus: 2,
             cpu_model: None,
+            firmware: None,
             iommu: None,
             devices: Vec::new(),
             memory: 1024,

@@ -5,7 +5,7 @@ use miette::{Result, bail, ensure, miette};
 use super::Toolchain;
 use crate::Arch;
 use crate::config::Config;
-use crate::config_text::{decode, heading};
+use crate::config_text::{KERNEL_CONFIG, decode_text, heading};
 
 /// A config to resolve.
 pub struct ConfigFile {
@@ -19,8 +19,7 @@ impl ConfigFile {
     /// Reads a config, which may be compressed by gzip or xz. Errors start with `name`.
     pub fn read(name: &str, content: &[u8]) -> Result<ConfigFile> {
         // Its strings go into the resolved config, so none may be mended.
-        let text = String::from_utf8(decode(name, content)?)
-            .map_err(|_| miette!("{name} is no kernel config: it is not UTF-8"))?;
+        let text = decode_text(name, KERNEL_CONFIG, content)?;
         let text = String::from_iter(text.lines().map(|line| format!("{}\n", line.trim())));
         ensure!(
             text.lines().any(|it| it.starts_with("CONFIG_")),
@@ -82,8 +81,12 @@ impl ConfigFile {
         }
     }
 
+    pub(crate) fn options(&self) -> &Config {
+        &self.options
+    }
+
     fn has(&self, option: &str) -> bool {
-        self.options.value(&format!("CONFIG_{option}")) == Some("y")
+        self.options.has(option)
     }
 
     /// The `arm64` in `# Linux/arm64 6.12.0 Kernel Configuration`.

@@ -18,6 +18,7 @@ mod toolchain;
 pub use comparison::{Cause, Change, Comparison, Loss};
 pub use file::ConfigFile;
 pub use fragment::Fragment;
+pub(crate) use program::require_supported;
 pub use resolver::{Resolution, Resolver, Verdict};
 pub use search::Reason;
 pub use toolchain::Toolchain;

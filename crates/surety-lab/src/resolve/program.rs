@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use miette::{Context, Result};
+use miette::{Context, Result, ensure};
 
 use crate::Tool;
 use crate::cache::{Cache, Key};
@@ -33,6 +33,15 @@ pub fn fits(tree: &Path) -> bool {
     ["VERSION = 6", "PATCHLEVEL = 12"]
         .iter()
         .all(|wanted| makefile.lines().any(|it| it == *wanted))
+}
+
+pub fn require_supported(tree: &Path) -> Result<()> {
+    ensure!(
+        fits(tree),
+        "{} is not Linux 6.12, so its Kconfig cannot be asked",
+        tree.display()
+    );
+    Ok(())
 }
 
 /// The path of the program.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use miette::{Context, Result, ensure};
+use miette::{Context, Result};
 
 use super::comparison::Stages;
 use super::kconfig::Kconfig;
@@ -64,11 +64,7 @@ pub(super) struct Session {
 impl Resolver<'_> {
     /// Resolves a config with the compiler that made it, unless the features need the other.
     pub fn resolve(&self, file: &ConfigFile, arch: Arch) -> Result<Verdict<Resolution>> {
-        ensure!(
-            program::fits(self.tree),
-            "{} is not Linux 6.12, so its Kconfig cannot be asked",
-            self.tree.display()
-        );
+        program::require_supported(self.tree)?;
         self.with_either_toolchain(arch, file.toolchain(), |session| {
             session.kconfig.load(&file.text)?;
             let (plan, config, comparison) = session.fit(&file.options, Plan::default())?;

@@ -113,13 +113,14 @@ fn the_packages_work_unpacked() {
 
     let depends = folder.sh(r"sed -n '/^Depends/{s/ ([^)]*)//g;p}' root/DEBIAN/control");
     assert_eq!(depends.success(), "Depends: libc6, libgcc-s1\n");
-    // Nothing can enable the unit: there is no script and no link.
+    // Installing it starts nothing: there is no script and no link.
     let extras = folder
         .sh("ls root/DEBIAN; find root -type l ! -name libseccomp.so")
         .success();
     assert_eq!(extras, "control\nmd5sums\n");
     for check in [
-        "grep -x 'ExecStart=/usr/bin/surety-helper' ../lib/systemd/system/surety-helper.service",
+        "! ldd ../bin/surety-helper | grep libc",
+        "grep 'GNU C Library' doc/surety/copyright.surety-helper",
         "../bin/surety-helper --version",
         "test -f ../lib/surety/compat/libseccomp.so.2",
         "test -x ../lib/surety/*/surety-helper",

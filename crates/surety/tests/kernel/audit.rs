@@ -116,6 +116,18 @@ fn a_file_that_is_no_config_is_named() {
 
 #[test]
 #[ignore = "boots a guest"]
+fn a_feature_is_active_only_while_it_works() {
+    let script = "audit() { surety kernel audit --with $1 | tail -1; }
+        audit jit,validation:lists; audit jit,hive
+        echo 0 >/proc/sys/kernel/surety_jit/built_in; audit jit
+        echo 512 >/proc/sys/kernel/tainted; audit validation
+        surety kernel audit --with jot";
+    let verdicts = "Passed: jit, validation:lists.\nFailed: hive.\nFailed: jit.\nFailed: health.\n";
+    sh(&format!("run -- sh -c '{script}'")).shows(2, &[verdicts, "no feature `jot`"]);
+}
+
+#[test]
+#[ignore = "boots a guest"]
 fn the_running_kernel_is_the_default() {
     sh("run -- surety kernel audit")
         .shows(1, &["/proc/config.gz: Linux 6.12", "on           filters"]);

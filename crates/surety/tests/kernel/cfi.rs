@@ -21,6 +21,16 @@ fn a_defence_is_lost_only_by_name() {
     }
 }
 
+#[test]
+#[ignore = "boots a guest"]
+fn it_starts_from_uefi() {
+    let check = "sh -ec 'ls /sys/firmware/efi/systab; surety kernel audit --with cfi'";
+    sh(&format!(
+        "run --firmware /usr/share/ovmf/OVMF.fd -- {check}"
+    ))
+    .shows(0, &["Passed: cfi."]);
+}
+
 const UNMASKED: &str = r#"
     #include <linux/module.h>
     MODULE_LICENSE("GPL");

@@ -13,6 +13,7 @@ mod guest;
 mod learned;
 mod libseccomp;
 mod mistakes;
+mod package;
 mod patch;
 mod suite;
 

@@ -7,11 +7,6 @@
 
 const char * const kind_names[KINDS] = { "seccomp", "socket", "inet_diag" };
 
-/* How the guest's first helper was started, which is how to start another. */
-static char helper_words[1024];
-static char helper_program[1024];
-static char *helper_arguments[8];
-
 static const char **skip_reason;
 
 void skip(const char *reason)
@@ -81,56 +76,47 @@ void await_state(pid_t pid, char state)
 		pause_briefly();
 }
 
-static void learn_helper_command(void)
-{
-	long pid = counter("helper_pid");
-	char path[32], *word = helper_words;
-	size_t size;
-
-	CHECK(pid);
-	snprintf(path, sizeof(path), "/proc/%ld/exe", pid);
-	CHECK(readlink(path, helper_program, sizeof(helper_program) - 1) > 0);
-	snprintf(path, sizeof(path), "/proc/%ld/cmdline", pid);
-	size = read_file(path, helper_words, sizeof(helper_words));
-	for (size_t n = 0; word < helper_words + size; word += strlen(word) + 1) {
-		CHECK(n < COUNT(helper_arguments) - 1);
-		helper_arguments[n++] = word;
-	}
-}
-
-void start_helper(void)
+pid_t await_helper(pid_t earlier)
 {
 	pid_t pid;
 
-	if (counter("helper_pid"))
-		return;
+	while (!(pid = counter("helper_pid")) || pid == earlier)
+		pause_briefly();
+	return pid;
+}
 
-	pid = start_child();
+pid_t start_own_helper(void)
+{
+	pid_t pid = start_child();
+
 	if (!pid) {
-		/* It outlives the test, so it must not hold the test's files. */
-		int console = open("/dev/console", O_RDWR | O_NOCTTY);
-
-		for (int fd = 0; fd < 3; fd++)
-			dup2(console, fd);
-		close_range(3, ~0U, 0);
-		setsid();
-		execv(helper_program, helper_arguments);
+		execlp("surety-helper", "surety-helper", NULL);
 		_exit(127);
 	}
 	while (counter("helper_pid") != pid) {
 		CHECK_EQ(waitpid(pid, NULL, WNOHANG), 0);
 		pause_briefly();
 	}
+	return pid;
+}
+
+void start_helper(void)
+{
+	set_sysctl(BUILT_IN, 1);
+	await_helper(0);
 }
 
 void kill_helper(void)
 {
-	long pid = counter("helper_pid");
+	pid_t pid = counter("helper_pid");
 
+	set_sysctl(BUILT_IN, 0);
 	if (!pid)
 		return;
 
-	CHECK(!kill(pid, SIGKILL));
+	/* The built-in one has been ended already. */
+	if (counter("helper_pid"))
+		CHECK(!kill(pid, SIGKILL));
 	await_state(pid, 'Z');
 	waitpid(pid, NULL, WNOHANG);
 }
@@ -151,8 +137,11 @@ int run_tests(const struct test *tests, size_t count)
 	long limit = get_sysctl("net/core/bpf_jit_limit");
 
 	setvbuf(stdout, NULL, _IOLBF, 0);
+	if (access("/proc/sys/" BUILT_IN, F_OK)) {
+		puts("it needs a kernel that has the helper built in");
+		return 4;
+	}
 	printf("1..%zu\n", count);
-	learn_helper_command();
 	skip_reason = shared_memory(sizeof(*skip_reason));
 	for (size_t n = 0; n < count; n++) {
 		pid_t pid;
@@ -178,7 +167,7 @@ int run_tests(const struct test *tests, size_t count)
 		set_sysctl("net/core/bpf_jit_enable", 1);
 		set_sysctl("net/core/bpf_jit_harden", 0);
 		set_sysctl("net/core/bpf_jit_limit", limit);
-		if (status)
+		if (status || !counter("helper_built_in"))
 			kill_helper();
 		start_helper();
 	}

@@ -11,6 +11,7 @@
 #include "../../src/include/uapi/linux/surety_jit.h"
 
 #define DEVICE		"/dev/surety_jit"
+#define BUILT_IN	"kernel/surety_jit/built_in"
 #define KINDS		3
 
 /* Runs each test in a process of its own, under "require" and with a helper. */
@@ -35,8 +36,12 @@ void await_counter(const char *name, long value);
 /* Waits for a state of /proc/PID/stat. An installer that is waiting has 'D'. */
 void await_state(pid_t pid, char state);
 
-/* Both return when it has happened, and do nothing if it already has. */
+/* Each returns when it has happened. The first starts the built-in one, if there is none. */
 void start_helper(void);
+/* Leaves the kernel without any. */
 void kill_helper(void);
+pid_t start_own_helper(void);
+/* Waits for a helper other than that one. */
+pid_t await_helper(pid_t earlier);
 
 #endif

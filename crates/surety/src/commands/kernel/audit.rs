@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use clap::Args;
 use miette::{Result, ensure};
 use serde_json::{Value, json};
-use surety_lab::audit::{self, Finding, State};
+use surety_lab::audit::{self, Finding, Running, State};
 use surety_policy::printable;
 
-use super::audit_binary;
+use super::{audit_binary, audit_running};
 use crate::input;
 use crate::output::{self, Content};
 use crate::status::Status;
@@ -21,13 +21,17 @@ For a general audit, use kernel-hardening-checker.
 #[derive(Args)]
 #[command(
     after_help = "Exit status: 0 if nothing is off or a fragment was written, 1 if something \
-    is off or a vmlinux has a finding that is not allowed, 2 for trouble."
+    is off or a vmlinux has a finding that is not allowed, 2 for trouble. With --with, 0 if those \
+    features are active and the kernel has reported no fault."
 )]
 pub struct Audit {
     /// A .config, plain or gzipped, or - for standard input; or an x86-64 vmlinux [default: the
-    /// running kernel's config]
+    /// running kernel]
     #[arg(value_name = "CONFIG|VMLINUX")]
     file: Option<PathBuf>,
+    /// Check only that these features are active on the running kernel, and that it is healthy
+    #[arg(long, value_name = "FEATURE", value_delimiter = ',', conflicts_with_all = ["file", "fragment"])]
+    with: Vec<String>,
     /// Give the config fragment that turns on what is off, in place of the report
     #[arg(long, conflicts_with = "json")]
     fragment: bool,
@@ -47,6 +51,7 @@ pub struct Audit {
 
 impl Audit {
     pub fn execute(self) -> Result<Status> {
+        let is_running = self.file.is_none();
         let path = self.file.map_or_else(audit::running_config, Ok)?;
         if audit_binary::is_elf(&path) {
             ensure!(!self.fragment, "--fragment needs a config, not a vmlinux");
@@ -65,22 +70,36 @@ impl Audit {
         let source = input::load(&path)?;
         let name = printable(&source.name);
         let audit = audit::Audit::of_config(&name, &source.bytes)?;
+        let running = is_running.then(|| Running::read(&name, &source.bytes));
+        let running = running.transpose()?;
+        let lacking = match &running {
+            Some(running) => audit_running::lacking(running, &self.with)?,
+            None => Vec::new(),
+        };
         let text = if self.fragment {
             audit.fragment()
         } else if self.json {
             let checks = Vec::from_iter(audit.findings.iter().map(to_json));
-            let report = json!({
+            let mut report = json!({
                 "file": source.name,
                 "release": audit.release,
                 "arch": audit.arch,
                 "checks": checks,
             });
+            if let Some(running) = &running {
+                audit_running::add_json(running, &mut report);
+            }
             format!("{report:#}\n")
         } else {
-            describe(&name, &audit)
+            let mut text = describe(&name, &audit);
+            if let Some(running) = &running {
+                text += &audit_running::describe(running, &self.with, &lacking);
+            }
+            text
         };
         output::write(self.output.as_deref(), Content::Text(&text))?;
-        Ok(match self.fragment || count(&audit, "off") == 0 {
+        let is_all_on = lacking.is_empty() && (!self.with.is_empty() || count(&audit, "off") == 0);
+        Ok(match self.fragment || is_all_on {
             true => Status::Yes,
             false => Status::No,
         })

@@ -2,10 +2,13 @@
 
 mod audit;
 mod audit_binary;
+mod audit_running;
 mod cost;
 mod options;
+mod package;
 mod patch;
 mod patch_report;
+mod resolution;
 mod run;
 mod test;
 
@@ -26,7 +29,9 @@ pub enum Kernel {
     Test(test::Test),
     /// Apply features to your own kernel tree and config, all or nothing
     Patch(patch::Patch),
-    /// Say which protections a kernel's config has, or where its code can branch
+    /// Build Debian packages of a kernel with features, from Debian's config or yours
+    Package(package::Package),
+    /// Say which features and protections a kernel has, or where its code can branch
     Audit(audit::Audit),
     /// Measure what features and config options cost, against the stock kernel
     Cost(cost::Cost),
@@ -45,6 +50,7 @@ impl Kernel {
             Kernel::Run(command) => command.execute(),
             Kernel::Test(command) => command.execute(),
             Kernel::Patch(command) => command.execute(),
+            Kernel::Package(command) => command.execute(),
             Kernel::Audit(command) => command.execute(),
             Kernel::Cost(command) => command.execute(),
         }

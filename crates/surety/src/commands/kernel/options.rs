@@ -87,6 +87,9 @@ pub struct MachineOptions {
     /// The processor to emulate, as QEMU's -cpu takes it
     #[arg(long, value_name = "MODEL")]
     cpu_model: Option<String>,
+    /// Start the kernel from this firmware, such as /usr/share/ovmf/OVMF.fd for UEFI
+    #[arg(long, value_name = "FILE")]
+    firmware: Option<PathBuf>,
     /// Put every device behind an IOMMU, on x86-64: Intel's, or one as QEMU's -device takes it
     #[arg(long, value_name = "DEVICE", num_args = 0..=1, require_equals = true,
           default_missing_value = "intel-iommu")]
@@ -133,6 +136,7 @@ impl MachineOptions {
         let default = Guest::new(env::current_exe().into_diagnostic()?);
         Ok(Guest {
             cpu_model: self.cpu_model,
+            firmware: self.firmware,
             iommu: self.iommu,
             devices: self.device,
             memory: self.memory.unwrap_or(default.memory),

@@ -9,6 +9,7 @@ use surety_lab::{Arch, Changes, Feature, quoted};
 use surety_policy::printable;
 
 use super::patch_report::{Outcome, Report};
+use super::resolution::unaccepted;
 use crate::status::Status;
 use crate::{input, messages, output};
 
@@ -51,7 +52,7 @@ pub struct Patch {
 impl Patch {
     pub fn execute(self) -> Result<Status> {
         let features = Feature::find_all(&self.with)?;
-        let changes = Changes::of(&self.tree, &features)?;
+        let mut changes = Changes::of(&self.tree, &features)?;
         let resolver = Resolver {
             tree: &self.tree,
             features: &features,
@@ -61,12 +62,27 @@ impl Patch {
             Some(path) => self.with_config(&resolver, path)?,
             None => self.with_fragment(&resolver)?,
         };
+        if !matches!(outcome, Outcome::Blocked(_)) {
+            changes.add_helper(&features, arch)?;
+        }
         let report = Report {
             arch,
             changes: &changes,
             is_dry_run: self.dry_run,
             outcome,
         };
+        if report.is_yes() && !self.dry_run {
+            match &report.outcome {
+                Outcome::Resolved {
+                    resolution,
+                    destination,
+                    ..
+                } => {
+                    changes.write_with_config(&self.tree, destination, &resolution.config)?;
+                }
+                _ => changes.write(&self.tree)?,
+            }
+        }
         match self.json {
             true => output::print_json(&report.json())?,
             false => output::print(&report.text())?,
@@ -86,21 +102,7 @@ impl Patch {
             Verdict::Fits(resolution) => resolution,
             Verdict::Blocked(obstacles) => return Ok((arch, Outcome::Blocked(obstacles))),
         };
-        let unaccepted = resolution.unaccepted(&self.accept_loss);
-        let unaccepted = Vec::from_iter(unaccepted.into_iter().map(|it| it.name.clone()));
-        for name in &self.accept_loss {
-            if !resolution
-                .comparison
-                .losses
-                .iter()
-                .any(|it| it.name == *name)
-            {
-                messages::warn(format!("no protection named `{}` is lost", printable(name)));
-            }
-        }
-        if unaccepted.is_empty() && !self.dry_run {
-            (resolver.changes).write_with_config(&self.tree, &destination, &resolution.config)?;
-        }
+        let unaccepted = unaccepted(&resolution, &self.accept_loss);
         let mut make = self.make_command(resolution.toolchain, arch);
         if destination != self.tree.join(CONFIG_NAMES[0]) {
             let path = path::absolute(&destination).into_diagnostic()?;
@@ -136,9 +138,6 @@ impl Patch {
             Verdict::Fits(fragment) => fragment,
             Verdict::Blocked(obstacles) => return Ok((arch, Outcome::Blocked(obstacles))),
         };
-        if !self.dry_run {
-            resolver.changes.write(&self.tree)?;
-        }
         if fragment.toolchain.is_none() {
             messages::warn(
                 "the tree is not Linux 6.12, so the fragment lacks what the options depend on",

@@ -30,6 +30,7 @@ extern unsigned long surety_cfi_floor;
 /* The checks. They are no functions that C could call. */
 void surety_checked_return(void);
 void surety_checked_call(void);
+void surety_checked_jump(void);
 
 /* For an early initcall: the kernel stops, unless its command line accepts the loss by name. */
 void surety_cfi_lacks(const char *name, const char *defence);

@@ -9,6 +9,7 @@
 struct bpf_prog;
 struct sock_filter;
 struct surety_jit_image;
+struct task_struct;
 
 /* In place of a kind, for filters that stay on Linux's own path. */
 #define SURETY_JIT_NEVER	(-1)
@@ -42,6 +43,9 @@ u64 bpf_skb_get_nlattr_nest(u64 skb, u64 a, u64 x, u64 r4, u64 r5);
 
 #ifdef CONFIG_SURETY_JIT
 
+void surety_jit_start_built_in(void);
+bool surety_jit_is_built_in(const struct task_struct *task);
+
 int surety_jit_check(const struct surety_jit_isolated *code, u32 size,
 		     struct surety_jit_verdict *verdict);
 
@@ -56,6 +60,15 @@ int surety_jit_prog_compile(struct bpf_prog **progp, int kind,
 void surety_jit_prog_free(struct bpf_prog *prog);
 
 #else
+
+static inline void surety_jit_start_built_in(void)
+{
+}
+
+static inline bool surety_jit_is_built_in(const struct task_struct *task)
+{
+	return false;
+}
 
 static inline struct surety_jit_image *
 surety_jit_compile(enum surety_jit_kind kind, const void *program, u32 size, u32 needs)

@@ -17,6 +17,7 @@ MODULE_LICENSE("GPL");
 #include <linux/vmalloc.h>
 
 #define USER_PAGE	(_PAGE_PRESENT | _PAGE_USER | _PAGE_NX)
+#define POSTED_INTERRUPT (1 | 1 << 15)
 #define CALL_GATE	(0xecULL << 40)
 
 static int made, granted;
@@ -99,15 +100,24 @@ static void ask_for_mappings(void)
 	forbid_entry(entry_for(msleep), pte_val(*entry_for(data)));
 	forbid_entry(entry_for(lm_alias(msleep)), frame_at(msleep) | pgprot_val(PAGE_KERNEL));
 	forbid_entry(entry_for(&surety_monitor), 0);
-	forbid_entry(middle, _PAGE_TABLE | _PAGE_PSE);
+	forbid_entry(middle, (frame_at(msleep) & PMD_MASK) | USER_PAGE | _PAGE_PSE);
+	forbid_entry(middle, (frame_at(leaves) & PMD_MASK) | USER_PAGE | _PAGE_PSE);
+	forbid_entry(new_table(3), (frame_at(leaves) & PUD_MASK) | USER_PAGE | _PAGE_PSE);
+	forbid_entry(root, USER_PAGE | _PAGE_PSE);
 	forbid_entry(middle, frame_at(data) | _PAGE_TABLE);
 	forbid_entry(middle, frame_at(leaves) | _KERNPG_TABLE);
 	forbid_entry(root, frame_at(leaves) | _PAGE_TABLE);
 	forbid_entry(root + PTRS_PER_PGD - 1, 0);
 	forbid_entry(pud_offset((p4d_t *)root + PTRS_PER_PGD - 1, (unsigned long)msleep), 0);
 	forbid_entry(page_address(vmalloc_to_page(data)), ~*(u64 *)data);
-	if (surety_monitor.iommu_count)
-		forbid_entry(leaves, PFN_PHYS(surety_monitor.iommu_frames[0]) | USER_PAGE | _PAGE_RW);
+	if (surety_monitor.iommu_count) {
+		u64 registers = PFN_PHYS(surety_monitor.iommus[0].frame);
+
+		forbid_entry(leaves, registers | USER_PAGE | _PAGE_RW);
+		forbid_entry(middle, (registers & PMD_MASK) | USER_PAGE | _PAGE_PSE);
+		forbid(surety_monitor_set_interrupt(0, 0, POSTED_INTERRUPT, 0));
+	}
+	forbid(surety_monitor_set_interrupt(0, SURETY_INTERRUPT_COUNT, 0, 0));
 
 	surety_monitor_set_entry(middle, frame_at(leaves) | _PAGE_TABLE);
 	forbid_entry(middle, frame_at(leaves) | _KERNPG_TABLE);
@@ -120,6 +130,20 @@ static void ask_for_mappings(void)
 	forbid(surety_monitor_declare(withdrawn(), 1));
 }
 
+/* A frame can become a page table only while no large page has it. */
+static void ask_for_large_page(void)
+{
+	unsigned long pfn = page_to_pfn(alloc_pages(GFP_KERNEL, PMD_ORDER));
+	u64 *middle = new_table(2), large = PFN_PHYS(pfn) | USER_PAGE | _PAGE_RW | _PAGE_PSE;
+
+	forbid_entry(middle, PFN_PHYS(pfn) | _PAGE_PRESENT | _PAGE_PSE);
+	surety_monitor_set_entry(middle, large);
+	granted += *middle != large || surety_monitor_withdraw(pfn + 7) != -EBUSY;
+	surety_monitor_set_entry(middle, 0);
+	granted += !!surety_monitor_withdraw(pfn + 7);
+	forbid_entry(middle, large);
+}
+
 static void ask_for_state(void)
 {
 	struct fork_frame *stack = vmalloc(THREAD_SIZE);
@@ -129,6 +153,9 @@ static void ask_for_state(void)
 	forbid(surety_monitor_write_cr4(__read_cr4() ^ X86_CR4_SMEP));
 	forbid(surety_monitor_write_msr(MSR_LSTAR, (unsigned long)msleep));
 	forbid(surety_monitor_write_msr(MSR_GS_BASE, (unsigned long)surety_window(0)));
+	forbid(surety_monitor_write_msr(MSR_IA32_DEBUGCTLMSR, DEBUGCTLMSR_BTS));
+	forbid(surety_monitor_write_msr(MSR_IA32_MISC_ENABLE, ~0UL));
+	forbid(surety_monitor_write_msr(MSR_MTRRdefType, 0));
 	forbid(surety_monitor_load_tls(CALL_GATE, 0, 0));
 	forbid(surety_monitor_create_thread(settled(), stack, (void *)msleep + 1, NULL, 0));
 	forbid(surety_monitor_create_thread(settled(), surety_window(1), (void *)msleep, NULL, 0));
@@ -161,6 +188,9 @@ static void ask_for_code(void)
 static int __init requests_init(void)
 {
 	ask_for_mappings();
+	ask_for_large_page();
+	/* Only so many are reported in a second. */
+	msleep(1100);
 	ask_for_state();
 	ask_for_code();
 	return granted ? -EPROTO : 0;

@@ -78,6 +78,10 @@ struct surety_jit_image *surety_jit_compile(enum surety_jit_kind kind,
 	enum surety_jit_mode mode = READ_ONCE(surety_jit_mode);
 	struct surety_jit_image *image;
 
+	/* That is the filter with which it confines itself. */
+	if (surety_jit_is_built_in(current))
+		return NULL;
+
 	if (!wants_native_code(kind, mode)) {
 		atomic_long_inc(&paths[SURETY_JIT_PATH_OFF]);
 		return NULL;

@@ -88,6 +88,7 @@ static int counters_show(struct seq_file *seq, void *unused)
 {
 	const struct surety_jit_counters *all = &surety_jit_counters;
 	int kind, path;
+	bool built_in;
 
 	for (kind = 0; kind < SURETY_JIT_KINDS; kind++) {
 		for (path = 0; path < SURETY_JIT_PATHS; path++)
@@ -100,7 +101,8 @@ static int counters_show(struct seq_file *seq, void *unused)
 	seq_printf(seq, "live_requests %ld\n", atomic_long_read(&all->live_requests));
 	seq_printf(seq, "live_images %ld\n", atomic_long_read(&all->live_images));
 	seq_printf(seq, "live_bytes %ld\n", atomic_long_read(&all->live_bytes));
-	seq_printf(seq, "helper_pid %d\n", surety_jit_helper_pid());
+	seq_printf(seq, "helper_pid %d\n", surety_jit_helper_pid(&built_in));
+	seq_printf(seq, "helper_built_in %d\n", built_in);
 	return 0;
 }
 

@@ -8,13 +8,19 @@
 
 #include "queue.h"
 
+/* Its program is part of the kernel's image, so no policy on modules applies to it. */
+static bool is_built_in(void)
+{
+	return surety_jit_is_built_in(current);
+}
+
 static ssize_t helper_read(struct file *file, char __user *buf, size_t count,
 			   loff_t *pos)
 {
 	struct surety_jit_ticket *ticket;
 	ssize_t ret;
 
-	if (!capable(CAP_SYS_MODULE))
+	if (!is_built_in() && !capable(CAP_SYS_MODULE))
 		return -EPERM;
 	if (count < struct_size(&ticket->message, program, SURETY_JIT_MAX_PROGRAM))
 		return -EINVAL;
@@ -47,7 +53,7 @@ next:
 static int answer(struct surety_jit_ticket *ticket, const char __user *buf, size_t count)
 {
 	struct surety_jit_reply *reply;
-	int err;
+	int err = 0;
 
 	reply = surety_jit_reply_copy(buf, count, &ticket->message.job);
 	if (IS_ERR(reply)) {
@@ -61,7 +67,8 @@ static int answer(struct surety_jit_ticket *ticket, const char __user *buf, size
 	}
 
 	/* A verdict is no code. */
-	err = reply->job.kind == SURETY_JIT_ISOLATED ? 0 : surety_jit_policy_admits(reply);
+	if (!is_built_in() && reply->job.kind != SURETY_JIT_ISOLATED)
+		err = surety_jit_policy_admits(reply);
 	if (err) {
 		surety_jit_reply_free(reply);
 		surety_jit_settle(ticket, ERR_PTR(-EPERM));
@@ -98,13 +105,14 @@ static int route_reply(const char __user *buf, size_t count)
 static ssize_t helper_write(struct file *file, const char __user *buf,
 			    size_t count, loff_t *pos)
 {
-	int err;
+	int err = 0;
 
-	if (!capable(CAP_SYS_MODULE))
-		return -EPERM;
-
-	/* The policy may have changed, or the descriptor changed hands. */
-	err = surety_jit_policy_allows();
+	if (!is_built_in()) {
+		if (!capable(CAP_SYS_MODULE))
+			return -EPERM;
+		/* The policy may have changed, or the descriptor changed hands. */
+		err = surety_jit_policy_allows();
+	}
 	if (err)
 		surety_jit_queue_bar();
 	else
@@ -133,11 +141,17 @@ static int helper_open(struct inode *inode, struct file *file)
 
 static int helper_release(struct inode *inode, struct file *file)
 {
-	surety_jit_queue_close();
+	surety_jit_queue_close(false);
 	return 0;
 }
 
-static const struct file_operations helper_fops = {
+/* The file that the built-in helper starts with. */
+const struct file_operations surety_jit_helper_fops = {
+	.read		= helper_read,
+	.write		= helper_write,
+};
+
+static const struct file_operations device_fops = {
 	.open		= helper_open,
 	.release	= helper_release,
 	.read		= helper_read,
@@ -148,7 +162,7 @@ static const struct file_operations helper_fops = {
 static struct miscdevice helper_device = {
 	.minor	= MISC_DYNAMIC_MINOR,
 	.name	= "surety_jit",
-	.fops	= &helper_fops,
+	.fops	= &device_fops,
 	.mode	= 0600,
 };
 

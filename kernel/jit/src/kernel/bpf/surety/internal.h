@@ -6,6 +6,7 @@
 #include <linux/list.h>
 #include <linux/surety_jit_arch.h>
 
+struct file_operations;
 struct seq_file;
 
 #define SURETY_JIT_KINDS	(SURETY_JIT_INET_DIAG + 1)
@@ -41,6 +42,10 @@ extern unsigned int surety_jit_timeout_ms;
 extern struct surety_jit_counters surety_jit_counters;
 extern const char * const surety_jit_kind_names[SURETY_JIT_KINDS];
 
+/* helper.c */
+
+extern const struct file_operations surety_jit_helper_fops;
+
 /* policy.c */
 
 int surety_jit_policy_allows(void);
@@ -50,7 +55,7 @@ int surety_jit_policy_admits(struct surety_jit_reply *reply);
 
 struct surety_jit_reply *surety_jit_ask(const struct surety_jit_job *job,
 					const void *program, u32 size, bool holds_rtnl);
-pid_t surety_jit_helper_pid(void);
+pid_t surety_jit_helper_pid(bool *built_in);
 
 /* reply.c */
 

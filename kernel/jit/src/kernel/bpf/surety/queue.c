@@ -14,12 +14,17 @@
 #include "queue.h"
 
 DECLARE_WAIT_QUEUE_HEAD(surety_jit_readers);
+DECLARE_WAIT_QUEUE_HEAD(surety_jit_vacancy);
 
 static struct {
 	/* Guards the rest, the turns, and each request's node and reply. */
 	spinlock_t lock;
 	/* The process that last opened or read the device; NULL if closed. */
 	struct pid *tgid;
+	/* Whether that is the built-in helper. */
+	bool built_in;
+	/* The built-in helper comes whenever there is no other, so requests can wait for it. */
+	bool standby;
 	struct list_head unanswered;
 	u64 last_id;
 	unsigned long reads;
@@ -97,7 +102,7 @@ static int submit(struct surety_jit_ticket *ticket, unsigned long *reads)
 		return -EDEADLK;
 	if (helper.barred)
 		return -EPERM;
-	if (!helper.tgid || helper.stalled)
+	if (!(helper.tgid || helper.standby) || helper.stalled)
 		return -EAGAIN;
 
 	ticket->message.job.id = ++helper.last_id;
@@ -172,9 +177,10 @@ struct surety_jit_reply *surety_jit_ask(const struct surety_jit_job *job,
 	return reply;
 }
 
-pid_t surety_jit_helper_pid(void)
+pid_t surety_jit_helper_pid(bool *built_in)
 {
 	guard(spinlock)(&helper.lock);
+	*built_in = helper.built_in;
 	return pid_vnr(helper.tgid);
 }
 
@@ -199,7 +205,7 @@ struct surety_jit_ticket *surety_jit_take_unread(void)
 
 	guard(spinlock)(&helper.lock);
 
-	if (helper.barred)
+	if (helper.barred || helper.built_in != surety_jit_is_built_in(current))
 		return ERR_PTR(-EPERM);
 
 	/* The helper may have forked since it opened the device. */
@@ -237,26 +243,71 @@ bool surety_jit_should_read(void)
 	return surety_jit_turn_is_due() || helper.stalled || helper.barred;
 }
 
-static void fail_all(int err)
+static void fail_unanswered(int err)
 {
 	struct surety_jit_ticket *ticket, *next;
 
-	while (advance())
-		;
 	list_for_each_entry_safe(ticket, next, &helper.unanswered, node)
 		settle_locked(ticket, ERR_PTR(err));
 }
 
-/* Makes the current process the helper. */
-int surety_jit_queue_open(void)
+static void fail_all(int err)
+{
+	while (advance())
+		;
+	fail_unanswered(err);
+}
+
+/* A request that the helper had read is not sent again, since it may be what ended it. */
+static void vacate(void)
+{
+	if (helper.built_in)
+		kill_pid(helper.tgid, SIGKILL, true);
+	if (helper.standby)
+		fail_unanswered(-EAGAIN);
+	else
+		fail_all(-EAGAIN);
+	helper.barred = false;
+	helper.built_in = false;
+	put_pid(helper.tgid);
+	helper.tgid = NULL;
+	wake_up_interruptible(&surety_jit_vacancy);
+}
+
+void surety_jit_set_standby(bool standby)
 {
 	guard(spinlock)(&helper.lock);
 
-	if (helper.tgid)
+	helper.standby = standby;
+	if (!helper.tgid || (helper.built_in && !standby)) {
+		helper.stalled = false;
+		vacate();
+	}
+}
+
+bool surety_jit_is_vacant(void)
+{
+	guard(spinlock)(&helper.lock);
+	return helper.standby && !helper.tgid;
+}
+
+/* Makes the current process the helper. The built-in one gives way to any other. */
+int surety_jit_queue_open(void)
+{
+	bool built_in = surety_jit_is_built_in(current);
+
+	guard(spinlock)(&helper.lock);
+
+	if (helper.built_in && !built_in)
+		vacate();
+	if (helper.tgid || (built_in && !helper.standby))
 		return -EBUSY;
 
 	helper.tgid = get_pid(task_tgid(current));
-	helper.stalled = false;
+	helper.built_in = built_in;
+	/* One that fails to start, again and again, must not keep installers waiting each time. */
+	if (!built_in)
+		helper.stalled = false;
 	return 0;
 }
 
@@ -270,12 +321,11 @@ void surety_jit_queue_bar(void)
 	wake_up_interruptible(&surety_jit_readers);
 }
 
-void surety_jit_queue_close(void)
+/* Says that a helper has gone. The built-in one may have been dismissed already. */
+void surety_jit_queue_close(bool built_in)
 {
 	guard(spinlock)(&helper.lock);
 
-	fail_all(-EAGAIN);
-	helper.barred = false;
-	put_pid(helper.tgid);
-	helper.tgid = NULL;
+	if (helper.built_in == built_in)
+		vacate();
 }

@@ -30,10 +30,15 @@ struct surety_jit_ticket {
 
 /* Woken when surety_jit_should_read() becomes true. */
 extern wait_queue_head_t surety_jit_readers;
+/* Woken when surety_jit_is_vacant() becomes true. */
+extern wait_queue_head_t surety_jit_vacancy;
+
+void surety_jit_set_standby(bool standby);
+bool surety_jit_is_vacant(void);
 
 int surety_jit_queue_open(void);
 void surety_jit_queue_bar(void);
-void surety_jit_queue_close(void);
+void surety_jit_queue_close(bool built_in);
 
 bool surety_jit_should_read(void);
 struct surety_jit_ticket *surety_jit_take_unread(void);

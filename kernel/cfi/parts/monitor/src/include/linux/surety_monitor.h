@@ -18,6 +18,9 @@ struct task_struct;
 #include <asm/module.h>
 #include <asm/surety_state.h>
 
+/* What the masks raise an address to, and an offset from GS. */
+extern const unsigned long surety_store_floor, surety_offset_floor;
+
 /* Frames. A spare one has *settled* once every processor has flushed since. */
 long surety_monitor_withdraw(unsigned long pfn);
 long surety_monitor_flush(void);
@@ -51,7 +54,13 @@ long surety_monitor_seal(unsigned long page, unsigned long pfn, const void *from
 /* Gives the frame, which can then be removed. */
 long surety_monitor_unmap_bytecode(unsigned long page);
 
+/* Intel's IOMMUs. The kernel can read their registers, and their tables of interrupts. */
+int surety_find_iommu(phys_addr_t registers);
+void __iomem *surety_iommu_registers(phys_addr_t registers);
+void surety_remap_interrupts(unsigned int unit, bool has_x2apic);
+long surety_monitor_set_interrupt(unsigned long unit, unsigned long index, u64 low, u64 high);
 long surety_monitor_take_dma_fault(void);
+
 long surety_monitor_start_cpu(unsigned long thread_pfn);
 long surety_monitor_finish_boot(const struct cpumask *online);
 void __noreturn surety_monitor_reset(void);
@@ -59,6 +68,11 @@ void __noreturn surety_monitor_reset(void);
 static inline bool surety_has_started(void)
 {
 	return surety_monitor.frame_count;
+}
+
+static inline bool surety_has_booted(void)
+{
+	return surety_monitor.has_booted;
 }
 
 static inline bool surety_is_frozen(void)
@@ -85,6 +99,7 @@ int surety_admit_filter(const void *pages, size_t size, const void *entry, const
 #else
 
 #define surety_has_started() false
+#define surety_has_booted() false
 #define surety_is_frozen() false
 static inline void surety_reserve_memory(void) {}
 static inline void surety_start(void) {}

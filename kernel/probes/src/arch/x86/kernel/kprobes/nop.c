@@ -22,12 +22,20 @@
 void kprobe_nop_trampoline(void);
 bool kprobe_nop_handler(struct pt_regs *regs);
 
+static bool trampoline_works(void)
+{
+	/*
+	 * The return thunk that tracks call depth would change the flags, and a
+	 * paravirtual guest of Xen's cannot clear the interrupt flag itself.
+	 */
+	return !cpu_feature_enabled(X86_FEATURE_CALL_DEPTH) &&
+	       !cpu_feature_enabled(X86_FEATURE_XENPV);
+}
+
 void arch_prepare_kprobe_nop(struct kprobe *p)
 {
 	p->ainsn.padded = kprobe_nop_at(p->addr - KPROBE_NOP_SIZE);
-	/* The return thunk that tracks call depth would change the flags. */
-	p->ainsn.needs_nop = p->ainsn.padded && !cpu_feature_enabled(X86_FEATURE_CALL_DEPTH) &&
-			     !kprobe_jump_fits(p->addr);
+	p->ainsn.needs_nop = p->ainsn.padded && trampoline_works() && !kprobe_jump_fits(p->addr);
 }
 
 /* Gives decoders the nop, whatever a probe has made of it. */

@@ -35,7 +35,7 @@
 #define SURETY_CPU_NMI_STACK	32
 #define SURETY_CPU_FAULT_STACK	40
 #define SURETY_CPU_IN_NMI	48
-#define SURETY_CPU_NMI_IS_DUE	56
+#define SURETY_CPU_DUE_VECTORS	56
 #define SURETY_CPU_OUTER_GS	64
 #define SURETY_CPU_OUTER_CONTEXT 72
 #define SURETY_CPU_OUTER_DEBUG_TOP 80
@@ -91,10 +91,29 @@ struct surety_frame {
 	u8 use;
 	/* A table's entries that are not zero, or the edges that start in code. */
 	u16 entries;
-	/* The mappings of it. A table also counts its parent, or the processors that have loaded it. */
-	u32 references;
+	/*
+	 * Its small mappings. A table also counts its parent, or the processors that have loaded it.
+	 * The top bit is set unless it is ordinary, so one instruction both tests and counts.
+	 */
+	atomic_t references;
+	u8 busy;
 	/* When it became spare. */
-	u64 epoch;
+	u64 epoch:56;
+};
+
+/* A lock that is taken in the order of asking. */
+struct surety_turns {
+	u32 next, now;
+} __aligned(L1_CACHE_BYTES);
+
+struct surety_iommu {
+	/* Where its registers are. */
+	unsigned long frame;
+	u64 (*queue)[2];
+	/* Its table of interrupts, if the kernel can have one. */
+	u64 (*interrupts)[2];
+	/* Whether it confirms what it invalidates, and whether it also translates. */
+	bool answers, translates;
 };
 
 enum surety_edge_kind {
@@ -119,9 +138,10 @@ enum surety_lock {
 	SURETY_NO_PATCHES,
 };
 
-#define SURETY_EDGE_BITS	17
+#define SURETY_EDGE_BITS	18
 #define SURETY_MAX_FILTER	0x200000
-#define SURETY_MAX_IOMMUS	16
+#define SURETY_MAX_IOMMUS	64
+#define SURETY_INTERRUPT_COUNT	65536
 
 struct surety_monitor {
 	/* Its address in the window. */
@@ -138,6 +158,10 @@ struct surety_monitor {
 	/* What is added to a physical address in the direct map, and in the kernel's image. */
 	unsigned long direct_offset, image_offset;
 	u64 *root;
+	/* The first of the fixmap's two tables. */
+	unsigned long fixmap_tables;
+	/* For each 2 MiB, its large mappings, less its frames that are not ordinary. */
+	atomic_t *blocks;
 	/* The window's entry for each frame. Those of the bytecode come before. */
 	u64 *window_entries;
 	gate_desc *idt;
@@ -152,13 +176,15 @@ struct surety_monitor {
 	/* How devices reach each frame, if there is an IOMMU. */
 	u64 *dma_entries;
 	unsigned int iommu_count, cpu_count;
-	/* A bit for each IOMMU that translates, and confirms what it invalidates. */
-	unsigned long working_iommus;
-	unsigned long iommu_frames[SURETY_MAX_IOMMUS];
+	struct surety_iommu iommus[SURETY_MAX_IOMMUS];
 	struct surety_cpu *cpus[NR_CPUS];
 
-	u32 busy __aligned(L1_CACHE_BYTES);
-	u64 epoch;
+	struct surety_turns code_turns, iommu_turns;
+	/* An IOMMU writes here when it has done what it was asked. */
+	u32 iommu_answer;
+	atomic64_t epoch;
+	/* Stands for any frame beyond memory. */
+	struct surety_frame no_frame;
 } __aligned(PAGE_SIZE);
 
 struct surety_user_state {
@@ -185,6 +211,7 @@ enum surety_stack {
 	SURETY_STACK_NMI,
 	SURETY_STACK_DEBUG,
 	SURETY_STACK_FAULT,
+	SURETY_STACK_CHECK,
 };
 
 struct surety_cpu {
@@ -194,8 +221,8 @@ struct surety_cpu {
 	unsigned long gs_base;
 	/* Where Linux's handlers of NMIs and double faults run. */
 	unsigned long nmi_stack, fault_stack;
-	/* An NMI that comes during another is handled after it. */
-	unsigned long in_nmi, nmi_is_due;
+	/* An NMI that comes during another is handled after it. So is a machine check in the monitor. */
+	unsigned long in_nmi, due_vectors;
 	/* What an NMI has interrupted. */
 	unsigned long outer_gs_base, outer_context, outer_debug_top, outer_spec_ctrl;
 	struct surety_frame *root;
@@ -208,6 +235,7 @@ struct surety_cpu {
 	u8 double_fault_stack[256];
 	/* Where every NMI arrives, so that one within another overwrites nothing. */
 	u8 nmi_landing[64];
+	u8 check_landing[64];
 } __aligned(PAGE_SIZE);
 
 extern struct surety_monitor surety_monitor;

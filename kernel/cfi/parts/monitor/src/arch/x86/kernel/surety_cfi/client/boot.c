@@ -5,6 +5,7 @@
 #include <linux/mm.h>
 #include <linux/ptrace.h>
 #include <linux/sched/task_stack.h>
+#include <linux/stop_machine.h>
 
 #include <asm/sections.h>
 #include <asm/text-patching.h>
@@ -26,6 +27,9 @@ void __init surety_start(void)
 	/* So that the vDSO uses int $0x80. */
 	setup_clear_cpu_cap(X86_FEATURE_SYSENTER32);
 	setup_clear_cpu_cap(X86_FEATURE_SYSCALL32);
+	/* With these, the processor writes its samples wherever the kernel says. */
+	setup_clear_cpu_cap(X86_FEATURE_DTES64);
+	setup_clear_cpu_cap(X86_FEATURE_INTEL_PT);
 	monitor_start();
 	surety_add_kernel_edges();
 
@@ -51,8 +55,13 @@ void __init surety_erase_boot_code(void)
 	}
 }
 
+static int finish_boot(void *unused)
+{
+	return surety_monitor_finish_boot(cpu_online_mask);
+}
+
 void surety_finish_boot(void)
 {
-	surety_monitor_finish_boot(cpu_online_mask);
+	stop_machine(finish_boot, NULL, NULL);
 	surety_settle();
 }

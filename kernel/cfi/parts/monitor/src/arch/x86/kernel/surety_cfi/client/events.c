@@ -29,6 +29,9 @@ static __always_inline void handle_exception(unsigned int vector, unsigned long 
 	case X86_TRAP_SPURIOUS: return exc_spurious_interrupt_bug(regs);
 	case X86_TRAP_MF: return exc_coprocessor_error(regs);
 	case X86_TRAP_AC: return exc_alignment_check(regs, error_code);
+#ifdef CONFIG_X86_MCE
+	case X86_TRAP_MC: return noist_exc_machine_check(regs);
+#endif
 	case X86_TRAP_XF: return exc_simd_coprocessor_error(regs);
 	default: return exc_double_fault(regs, error_code);
 	}
@@ -52,6 +55,18 @@ static __always_inline void handle_interrupt(unsigned int vector, struct pt_regs
 	case X86_PLATFORM_IPI_VECTOR: return sysvec_x86_platform_ipi(regs);
 	case SPURIOUS_APIC_VECTOR: return sysvec_spurious_apic_interrupt(regs);
 	case ERROR_APIC_VECTOR: return sysvec_error_interrupt(regs);
+#ifdef CONFIG_X86_MCE_THRESHOLD
+	case THRESHOLD_APIC_VECTOR: return sysvec_threshold(regs);
+#endif
+#ifdef CONFIG_X86_MCE_AMD
+	case DEFERRED_ERROR_VECTOR: return sysvec_deferred_error(regs);
+#endif
+#ifdef CONFIG_X86_THERMAL_VECTOR
+	case THERMAL_APIC_VECTOR: return sysvec_thermal(regs);
+#endif
+#ifdef CONFIG_KVM_GUEST
+	case HYPERVISOR_CALLBACK_VECTOR: return sysvec_kvm_asyncpf_interrupt(regs);
+#endif
 	default:
 		return vector < FIRST_SYSTEM_VECTOR ? common_interrupt(regs, vector) :
 						      spurious_interrupt(regs, vector);
@@ -74,7 +89,12 @@ noinstr void surety_dispatch_nested(unsigned int vector, unsigned long error_cod
 {
 	const unsigned long *now = (void *)regs, *before = (void *)saved;
 
-	surety_dispatch(vector, error_code, regs);
+#ifdef CONFIG_X86_MCE
+	if (vector == X86_TRAP_MC)
+		exc_machine_check(regs);
+	else
+#endif
+		surety_dispatch(vector, error_code, regs);
 	regs->orig_ax = saved->orig_ax;
 	for (size_t i = 0; i < sizeof(*regs) / sizeof(long); i++) {
 		if (unlikely(now[i] != before[i])) {

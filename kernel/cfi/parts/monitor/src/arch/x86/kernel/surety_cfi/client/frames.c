@@ -13,10 +13,15 @@
 
 #define BATCH 64
 
-static DEFINE_RAW_SPINLOCK(pools_lock);
-/* By their last use. Those that have had none are settled. */
-static struct page *pools[SURETY_USE_THREAD + 1];
-static unsigned long spare_count;
+/* Each processor has its own, and takes from the others' when that is empty. */
+struct pool {
+	raw_spinlock_t lock;
+	/* By their last use. Those that have had none are settled. */
+	struct page *frames[SURETY_USE_THREAD + 1];
+	unsigned long count;
+};
+
+static DEFINE_PER_CPU(struct pool, pools) = { .lock = __RAW_SPIN_LOCK_UNLOCKED(pools.lock) };
 
 static void push(struct page **list, struct page *page)
 {
@@ -35,20 +40,35 @@ static struct page *pop(struct page **list)
 
 static void put(struct page *page, enum surety_frame_use use)
 {
-	guard(raw_spinlock_irqsave)(&pools_lock);
-	push(&pools[use], page);
-	spare_count++;
+	struct pool *pool = raw_cpu_ptr(&pools);
+
+	guard(raw_spinlock_irqsave)(&pool->lock);
+	push(&pool->frames[use], page);
+	pool->count++;
+}
+
+static struct page *get_from(struct pool *pool, enum surety_frame_use use)
+{
+	struct page *page;
+
+	if (!data_race(pool->frames[use] || pool->frames[SURETY_USE_NONE]))
+		return NULL;
+	guard(raw_spinlock_irqsave)(&pool->lock);
+	page = pop(&pool->frames[use]) ?: pop(&pool->frames[SURETY_USE_NONE]);
+	if (page) {
+		pool->count--;
+		init_page_count(page);
+	}
+	return page;
 }
 
 static struct page *get(enum surety_frame_use use)
 {
-	guard(raw_spinlock_irqsave)(&pools_lock);
-	struct page *page = pop(&pools[use]) ?: pop(&pools[SURETY_USE_NONE]);
+	struct page *page = get_from(raw_cpu_ptr(&pools), use);
 
-	if (page) {
-		spare_count--;
-		init_page_count(page);
-	}
+	for (unsigned int cpu = 0; !page && cpu < nr_cpu_ids; cpu++)
+		if (cpu_online(cpu))
+			page = get_from(per_cpu_ptr(&pools, cpu), use);
 	return page;
 }
 
@@ -129,7 +149,12 @@ unsigned long surety_clear_entry_bits(void *entry, unsigned long bits)
 
 static unsigned long count_spare(struct shrinker *shrinker, struct shrink_control *control)
 {
-	return READ_ONCE(spare_count);
+	unsigned long count = 0;
+	unsigned int cpu;
+
+	for_each_online_cpu(cpu)
+		count += READ_ONCE(per_cpu(pools, cpu).count);
+	return count;
 }
 
 static unsigned long release_spare(struct shrinker *shrinker, struct shrink_control *control)

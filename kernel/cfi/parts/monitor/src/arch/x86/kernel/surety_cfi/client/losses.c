@@ -22,10 +22,8 @@ static int __init name_losses(void)
 {
 	if (boot_cpu_has_bug(X86_BUG_CPU_MELTDOWN) && !cpu_mitigations_off())
 		surety_cfi_lacks("pti", "page table isolation against Meltdown");
-	if (has_amd_iommu())
+	if (!IS_ENABLED(CONFIG_AMD_IOMMU) && has_amd_iommu())
 		surety_cfi_lacks("amd-iommu", "AMD's IOMMU");
-	if (hweight_long(surety_monitor.working_iommus) != surety_monitor.iommu_count)
-		surety_cfi_lacks("intel-iommu", "an IOMMU whose work the monitor cannot confirm");
 	return 0;
 }
 early_initcall(name_losses);

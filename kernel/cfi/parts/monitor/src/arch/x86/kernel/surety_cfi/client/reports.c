@@ -4,7 +4,6 @@
 #include <linux/kdebug.h>
 #include <linux/mm.h>
 #include <linux/notifier.h>
-#include <linux/workqueue.h>
 
 #include <asm/trap_pf.h>
 
@@ -67,26 +66,10 @@ static int explain_oops(struct notifier_block *block, unsigned long event, void 
 	return NOTIFY_DONE;
 }
 
-static void watch_devices(struct work_struct *work)
-{
-	long page = surety_monitor_take_dma_fault();
-
-	if (page >= 0) {
-		pr_err("BUG: the monitor kept a device from the frame at %#lx\n", page);
-		add_taint(TAINT_WARN, LOCKDEP_STILL_OK);
-	}
-	schedule_delayed_work(to_delayed_work(work), HZ);
-}
-
 static int __init start_reporting(void)
 {
 	static struct notifier_block block = { .notifier_call = explain_oops };
-	static DECLARE_DELAYED_WORK(watcher, watch_devices);
 
-	if (surety_monitor.working_iommus)
-		schedule_delayed_work(&watcher, HZ);
-	else
-		pr_notice("monitor: no IOMMU is in use, so devices can write anywhere\n");
 	return register_die_notifier(&block);
 }
 early_initcall(start_reporting);

@@ -76,10 +76,12 @@ SYM_CODE_START(surety_handle_nested_event)
 	movq	%rcx, %rbp
 	CLEAR_REGS clear_bp=0
 	movq	%rax, %rsi
-	/* Only an NMI can come here from ring 3. The monitor has seen to IBRS. */
+	/* Only these can come here from ring 3, or on the way from it. The monitor has seen to IBRS. */
+	cmpl	$X86_TRAP_MC, %edi
+	je	2f
 	cmpl	$X86_TRAP_NMI, %edi
 	jne	1f
-	UNTRAIN_RET
+2:	UNTRAIN_RET
 1:	movq	%rsp, %rdx
 	movq	%rbp, %rcx
 	call	surety_dispatch_nested

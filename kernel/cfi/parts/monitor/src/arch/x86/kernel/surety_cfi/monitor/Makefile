@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 
-obj-y += entry.o gates.o frames.o tables.o threads.o processor.o code.o edges.o filters.o
-obj-y += bytecode.o dma.o boot.o boot_iommu.o
+obj-y += entry.o gates.o frames.o tables.o large.o threads.o processor.o code.o edges.o
+obj-y += filters.o bytecode.o dma.o boot.o boot_iommu.o
 
 # It runs on a stack of its own, stores unmasked, and has no place in the tables of targets.
 OBJECT_FILES_NON_STANDARD_entry.o := y

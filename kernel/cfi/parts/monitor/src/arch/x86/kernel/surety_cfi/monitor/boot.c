@@ -29,7 +29,7 @@ CHECK_OFFSET(surety_cpu, gs_base, CPU_GS_BASE);
 CHECK_OFFSET(surety_cpu, nmi_stack, CPU_NMI_STACK);
 CHECK_OFFSET(surety_cpu, fault_stack, CPU_FAULT_STACK);
 CHECK_OFFSET(surety_cpu, in_nmi, CPU_IN_NMI);
-CHECK_OFFSET(surety_cpu, nmi_is_due, CPU_NMI_IS_DUE);
+CHECK_OFFSET(surety_cpu, due_vectors, CPU_DUE_VECTORS);
 CHECK_OFFSET(surety_cpu, outer_gs_base, CPU_OUTER_GS);
 CHECK_OFFSET(surety_cpu, outer_context, CPU_OUTER_CONTEXT);
 CHECK_OFFSET(surety_cpu, outer_debug_top, CPU_OUTER_DEBUG_TOP);
@@ -46,6 +46,7 @@ static_assert(SURETY_FRAME_MONITOR < SURETY_FRAME_SLEEPING);
 
 #define EDGES_SIZE (sizeof(struct surety_edge) << SURETY_EDGE_BITS)
 #define BOUNDARIES_SIZE (SURETY_MAX_FILTER / BITS_PER_BYTE)
+#define BLOCKS_SIZE (DIV_ROUND_UP(max_pfn, PTRS_PER_PTE) * sizeof(atomic_t))
 /* For the IDT, the zeros, and the tops of the window's tables and the IOMMU's. */
 #define SPARE_PAGES 64
 
@@ -65,8 +66,8 @@ void __init surety_reserve_memory(void)
 {
 	/* The window and the IOMMU have an entry for each frame, and another for every 512. */
 	size_t size = max_pfn * (sizeof(struct surety_frame) + 2 * sizeof(u64)) + max_pfn / 16 +
-		      BYTECODE_PAGES * sizeof(u64) + EDGES_SIZE + BOUNDARIES_SIZE +
-		      SPARE_PAGES * PAGE_SIZE;
+		      BLOCKS_SIZE + BYTECODE_PAGES * sizeof(u64) + EDGES_SIZE + BOUNDARIES_SIZE +
+		      SPARE_PAGES * PAGE_SIZE + monitor_find_iommus(&surety_monitor);
 
 	size = PAGE_ALIGN(size);
 	reserved_start = reserved_next = memblock_phys_alloc(size, PAGE_SIZE);
@@ -150,6 +151,7 @@ static void __init make_idt(gate_desc *idt)
 	for (unsigned int vector = 0; vector < IDT_ENTRIES; vector++) {
 		enum surety_stack stack = vector == X86_TRAP_NMI ? SURETY_STACK_NMI :
 					  vector == X86_TRAP_DB ? SURETY_STACK_DEBUG :
+					  vector == X86_TRAP_MC ? SURETY_STACK_CHECK :
 					  vector == X86_TRAP_DF ? SURETY_STACK_FAULT : SURETY_STACK_CONTEXT;
 		bool is_for_user = vector == X86_TRAP_BP || vector == X86_TRAP_OF ||
 				   (vector == IA32_SYSCALL_VECTOR && ia32_enabled());
@@ -165,7 +167,7 @@ static void __init adopt(unsigned long pfn, unsigned int level)
 	struct surety_frame *table = frame_of(pfn);
 	const u64 *entries = surety_window(pfn);
 
-	table->type = level == SURETY_USE_ROOT ? SURETY_FRAME_USER_TABLE : SURETY_FRAME_KERNEL_TABLE;
+	monitor_set_type(table, level == SURETY_USE_ROOT ? SURETY_FRAME_USER_TABLE : SURETY_FRAME_KERNEL_TABLE);
 	table->use = level;
 	for (const u64 *entry = entries; entry < entries + PTRS_PER_PTE; entry++) {
 		bool is_leaf = level == 1 || *entry & _PAGE_PSE;
@@ -175,7 +177,7 @@ static void __init adopt(unsigned long pfn, unsigned int level)
 		if (!(*entry & _PAGE_PRESENT))
 			continue;
 		for (unsigned long at = first; at < first + count && frame_of(at); at++)
-			frame_of(at)->references++;
+			arch_atomic_inc(&frame_of(at)->references);
 		if (!is_leaf && frame_of(first)->type != SURETY_FRAME_MONITOR)
 			adopt(first, level - 1);
 	}
@@ -192,13 +194,14 @@ static void __init prepare_cpu(unsigned int number, struct surety_frame *root)
 	cpu->nmi_stack = CEA_ESTACK_TOP(stacks, NMI);
 	cpu->fault_stack = CEA_ESTACK_TOP(stacks, DF);
 	cpu->root = root;
-	root->references++;
+	arch_atomic_inc(&root->references);
 	cpu->tss.io_bitmap_base = sizeof(cpu->tss);
 	cpu->tss.ist[SURETY_STACK_CONTEXT] = (unsigned long)(cpu + 1);
 	cpu->tss.ist[SURETY_STACK_NMI] = (unsigned long)(&cpu->nmi_landing + 1);
 	cpu->tss.ist[SURETY_STACK_DEBUG] = (unsigned long)cpu->debug_stacks[1];
 	cpu->tss.ist[SURETY_STACK_FAULT] = (unsigned long)(&cpu->double_fault_stack + 1);
-	monitor_frame_at(address)->type = SURETY_FRAME_MONITOR;
+	cpu->tss.ist[SURETY_STACK_CHECK] = (unsigned long)(&cpu->check_landing + 1);
+	monitor_set_type(monitor_frame_at(address), SURETY_FRAME_MONITOR);
 }
 
 void __init monitor_start(void)
@@ -214,11 +217,13 @@ void __init monitor_start(void)
 	set_memory_np_noalias(end, PHYS_PFN(mapped_end - end));
 	map_window(state);
 	map_empty_targets(state);
-	monitor_find_iommus(state);
+	monitor_map_iommus(state);
 	state->self = in_window(__pa_symbol(state));
 	state->direct_offset = PAGE_OFFSET;
 	state->image_offset = __START_KERNEL_map - phys_base;
 	state->root = surety_window(root);
+	state->fixmap_tables = PHYS_PFN(__pa_symbol(level1_fixmap_pgt));
+	state->blocks = in_window(monitor_reserve(BLOCKS_SIZE));
 	state->idt = in_window(monitor_reserve(PAGE_SIZE));
 	state->edges = in_window(monitor_reserve(EDGES_SIZE));
 	state->boundaries = in_window(monitor_reserve(BOUNDARIES_SIZE));
@@ -230,8 +235,8 @@ void __init monitor_start(void)
 			SURETY_FRAME_MONITOR);
 	monitor_protect((unsigned long)state, (unsigned long)(state + 1), SURETY_FRAME_MONITOR);
 	for (unsigned int unit = 0; unit < state->iommu_count; unit++)
-		if (frame_of(state->iommu_frames[unit]))
-			frame_of(state->iommu_frames[unit])->type = SURETY_FRAME_MONITOR;
+		if (frame_of(state->iommus[unit].frame))
+			monitor_set_type(frame_of(state->iommus[unit].frame), SURETY_FRAME_MONITOR);
 	adopt(root, SURETY_USE_ROOT);
 	for_each_possible_cpu(cpu)
 		prepare_cpu(cpu, frame_of(root));

@@ -10,27 +10,36 @@
 /* What three levels of tables reach. */
 #define THREE_LEVEL_FRAMES (1UL << 27)
 
-void __init monitor_find_iommus(struct surety_monitor *state)
+#define INTERRUPTS_SIZE (IS_ENABLED(CONFIG_IRQ_REMAP) * SURETY_INTERRUPT_COUNT * 2 * sizeof(u64))
+
+/* Gives how much memory they will need, besides the tables for DMA. */
+size_t __init monitor_find_iommus(struct surety_monitor *state)
 {
 	struct acpi_table_header *table;
 	struct acpi_dmar_hardware_unit *unit;
 
 	if (!IS_ENABLED(CONFIG_ACPI) || acpi_disabled || acpi_get_table(ACPI_SIG_DMAR, 0, &table) != AE_OK)
-		return;
+		return 0;
 	for (unit = (void *)table + sizeof(struct acpi_table_dmar);
 	     (void *)(unit + 1) <= (void *)table + table->length && unit->header.length;
 	     unit = (void *)unit + unit->header.length) {
-		unsigned long window = SURETY_IOMMU_WINDOW + state->iommu_count * IOMMU_SIZE;
-
 		if (unit->header.type != ACPI_DMAR_TYPE_HARDWARE_UNIT)
 			continue;
 		if (state->iommu_count == SURETY_MAX_IOMMUS)
 			panic("the monitor takes at most %d IOMMUs", SURETY_MAX_IOMMUS);
-		state->iommu_frames[state->iommu_count++] = PHYS_PFN(unit->address);
-		for (unsigned long at = 0; at < IOMMU_SIZE; at += PAGE_SIZE)
-			monitor_map(window + at, 1, (unit->address + at) | pgprot_val(PAGE_KERNEL_NOCACHE));
+		state->iommus[state->iommu_count++].frame = PHYS_PFN(unit->address);
 	}
 	acpi_put_table(table);
+	return state->iommu_count * (PAGE_SIZE + INTERRUPTS_SIZE);
+}
+
+void __init monitor_map_iommus(const struct surety_monitor *state)
+{
+	for (unsigned int unit = 0; unit < state->iommu_count; unit++)
+		for (unsigned long at = 0; at < IOMMU_SIZE; at += PAGE_SIZE)
+			monitor_map(SURETY_IOMMU_WINDOW + unit * IOMMU_SIZE + at, 1,
+				    (PFN_PHYS(state->iommus[unit].frame) + at) |
+				    pgprot_val(PAGE_KERNEL_NOCACHE));
 }
 
 /* Gives a root under which every device has the same tables. */
@@ -67,20 +76,29 @@ static bool __init command(unsigned int unit, u32 bit, bool is_set)
 	return await(unit, IOMMU_STATUS, bit, is_set);
 }
 
-static bool __init take_unit(unsigned int unit, phys_addr_t three, phys_addr_t four)
+/* The firmware may have had a queue, and interrupts, of its own. */
+static bool __init start_queue(unsigned int unit, phys_addr_t queue)
+{
+	if (!(iommu_register(u64, unit, IOMMU_EXTENSIONS) & IOMMU_HAS_QUEUE) ||
+	    !command(unit, IOMMU_REMAP, false) || !command(unit, IOMMU_QUEUE, false))
+		return false;
+	/* An old error would stall it. */
+	iommu_register(u32, unit, IOMMU_FAULT_STATUS) = iommu_register(u32, unit, IOMMU_FAULT_STATUS);
+	iommu_register(u64, unit, IOMMU_QUEUE_TAIL) = 0;
+	iommu_register(u64, unit, IOMMU_QUEUE_ADDRESS) = queue;
+	return command(unit, IOMMU_QUEUE, true) && monitor_flush_iommu(unit);
+}
+
+static bool __init start_translating(unsigned int unit, phys_addr_t three, phys_addr_t four)
 {
 	u64 capabilities = iommu_register(u64, unit, IOMMU_CAPABILITIES);
 	bool has_three = capabilities & IOMMU_HAS_THREE_LEVELS && max_pfn <= THREE_LEVEL_FRAMES;
 	bool has_four = capabilities & IOMMU_HAS_FOUR_LEVELS;
 
-	if (iommu_register(u32, unit, IOMMU_VERSION) > IOMMU_LAST_VERSION ||
-	    !(has_three || has_four) || iotlb_register(unit) >= IOMMU_PAGES * PAGE_SIZE)
+	if (!has_three && !has_four)
 		return false;
 	iommu_register(u64, unit, IOMMU_ROOT) = has_four ? four : three;
-	/* With a queue, the registers invalidate nothing. */
-	return command(unit, IOMMU_QUEUE, false) && command(unit, IOMMU_SET_ROOT, true) &&
-	       invalidate(unit, IOMMU_CONTEXT_COMMAND, IOMMU_FLUSH_CONTEXTS,
-			  IOMMU_FLUSHED_CONTEXTS) &&
+	return command(unit, IOMMU_SET_ROOT, true) && monitor_invalidate(unit, IOMMU_FLUSH_CONTEXTS) &&
 	       monitor_flush_iommu(unit) && command(unit, IOMMU_TRANSLATE, true);
 }
 
@@ -109,9 +127,28 @@ void __init monitor_take_iommus(struct surety_monitor *state)
 	wbinvd();
 
 	for (unsigned int unit = 0; unit < state->iommu_count; unit++) {
-		if (take_unit(unit, three, four)) {
-			state->working_iommus |= BIT(unit);
+		struct surety_iommu *iommu = state->iommus + unit;
+		phys_addr_t queue = monitor_reserve(PAGE_SIZE);
+
+		iommu->queue = state->window + queue;
+		iommu->answers = start_queue(unit, queue);
+		iommu->translates = iommu->answers && start_translating(unit, three, four);
+		if (iommu->translates)
 			open_protected_memory(unit);
-		}
+		if (INTERRUPTS_SIZE && iommu->answers &&
+		    iommu_register(u64, unit, IOMMU_EXTENSIONS) & IOMMU_REMAPS_INTERRUPTS)
+			iommu->interrupts = state->window + monitor_reserve(INTERRUPTS_SIZE);
 	}
+}
+
+/* From here on, a device can raise only the interrupts of the unit's table. */
+void __init surety_remap_interrupts(unsigned int unit, bool has_x2apic)
+{
+	phys_addr_t table = (void *)surety_monitor.iommus[unit].interrupts - surety_monitor.window;
+
+	iommu_register(u64, unit, IOMMU_INTERRUPTS) =
+		table | (has_x2apic ? IOMMU_WIDE_DESTINATIONS : 0) | (ilog2(SURETY_INTERRUPT_COUNT) - 1);
+	if (!command(unit, IOMMU_SET_INTERRUPTS, true) || !monitor_invalidate(unit, IOMMU_FLUSH_INTERRUPTS) ||
+	    !command(unit, IOMMU_PASS_OLD_FORMAT, false) || !command(unit, IOMMU_REMAP, true))
+		panic("an IOMMU does not start to remap interrupts");
 }

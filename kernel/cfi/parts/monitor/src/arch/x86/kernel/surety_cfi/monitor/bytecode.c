@@ -10,33 +10,34 @@ static u64 *entry_of(unsigned long page)
 
 struct result monitor_seal(unsigned long page, unsigned long pfn, const void *from, size_t size)
 {
-	hold_lock();
-	struct surety_frame *frame = monitor_spare_for(pfn, SURETY_USE_BYTECODE);
+	hold_code();
+	struct surety_frame *frame = named_frame(pfn);
 	u64 *entry = entry_of(page);
 
+	hold_frame(frame);
 	if (!entry || *entry || size > PAGE_SIZE)
 		return refuse("to change sealed bytecode");
-	if (!frame)
+	if (!monitor_is_spare_for(frame, SURETY_USE_BYTECODE))
 		return refuse("bytecode in a frame that may be in use");
 	/* Zeros are no instruction. */
 	fill_words(surety_window(pfn), 0, PAGE_SIZE / sizeof(u64));
 	copy_bytes(surety_window(pfn), from, size);
 	frame->type = SURETY_FRAME_BYTECODE;
 	frame->use = SURETY_USE_BYTECODE;
-	frame->references++;
+	arch_atomic_inc(&frame->references);
 	WRITE_ONCE(*entry, pfn << PAGE_SHIFT | __PAGE_KERNEL_RO);
 	return done(0);
 }
 
 struct result monitor_unmap_bytecode(unsigned long page)
 {
-	hold_lock();
+	hold_code();
 	u64 *entry = entry_of(page);
 	unsigned long pfn;
 
 	if (!entry || !*entry)
 		return refuse("to unmap what is no bytecode");
 	pfn = pfn_of(arch_xchg(entry, 0));
-	frame_of(pfn)->references--;
+	arch_atomic_dec(&frame_of(pfn)->references);
 	return done(pfn);
 }

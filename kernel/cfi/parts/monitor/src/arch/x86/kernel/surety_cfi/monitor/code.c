@@ -11,11 +11,22 @@ static unsigned long byte_of(unsigned long table, const void *code)
 	return table + ((long)code >> 3);
 }
 
-static struct surety_frame *staged(const void *address)
+/*
+ * The staged or admitted frame at an address, where it stays while the caller holds the
+ * code. Any other can be unmapped and put to a new use at any moment, but not to this one.
+ */
+static struct surety_frame *for_code(const void *address)
 {
 	struct surety_frame *frame = is_in_modules(address) ? monitor_frame_at(address) : NULL;
 
-	return frame && frame->type == SURETY_FRAME_SPARE ? frame : NULL;
+	return frame && READ_ONCE(frame->use) == SURETY_USE_CODE ? frame : NULL;
+}
+
+static bool is_staged(const void *address)
+{
+	struct surety_frame *frame = for_code(address);
+
+	return frame && frame->type == SURETY_FRAME_SPARE;
 }
 
 /* Whether code there can still be given targets and edges. */
@@ -25,28 +36,28 @@ bool monitor_is_open(const void *address)
 		return false;
 	if (address >= (void *)_text && address < (void *)__init_end)
 		return !surety_monitor.has_booted;
-	return staged(address);
+	return is_staged(address);
 }
 
 struct result monitor_stage(const void *page)
 {
-	hold_lock();
-	struct surety_frame *frame = is_in_modules(page) ? monitor_frame_at(page) : NULL;
-	u64 *entry = monitor_kernel_entry((unsigned long)page, 1);
+	hold_code();
+	u64 *entry = is_in_modules(page) ? monitor_kernel_entry((unsigned long)page, 1) : NULL;
 
 	if (surety_monitor.lock_level >= SURETY_NO_NEW_CODE)
 		return done(-EPERM);
-	if (!frame || !monitor_take_frame(pfn_of(*entry), 2))
-		return refuse("code in a frame that has another use");
-	arch_xchg(entry, (*entry & ~(_PAGE_RW | _PAGE_DIRTY | _PAGE_USER)) | _PAGE_NX);
-	frame->use = SURETY_USE_CODE;
-	return done(0);
+	if (entry) {
+		hold_frame(table_of(entry));
+		if (*entry & _PAGE_PRESENT && monitor_take_frame(pfn_of(*entry), entry))
+			return done(0);
+	}
+	return refuse("code in a frame that has another use");
 }
 
 struct result monitor_write_staged(const void *to, const void *from, size_t size)
 {
-	hold_lock();
-	if (!staged(to) || size > PAGE_SIZE - (unsigned long)to % PAGE_SIZE)
+	hold_code();
+	if (!is_staged(to) || size > PAGE_SIZE - (unsigned long)to % PAGE_SIZE)
 		return refuse("a write to what is not staged");
 	copy_bytes(monitor_writable(to), from, size);
 	return done(0);
@@ -54,10 +65,11 @@ struct result monitor_write_staged(const void *to, const void *from, size_t size
 
 struct result monitor_donate(unsigned long pfn)
 {
-	hold_lock();
-	struct surety_frame *frame = monitor_spare_for(pfn, SURETY_USE_NONE);
+	hold_code();
+	struct surety_frame *frame = named_frame(pfn);
 
-	if (!frame)
+	hold_frame(frame);
+	if (!monitor_is_spare_for(frame, SURETY_USE_NONE))
 		return refuse("a frame that may be in use");
 	frame->type = SURETY_FRAME_MONITOR;
 	*(void **)surety_window(pfn) = monitor->stock;
@@ -102,7 +114,7 @@ void monitor_set_target(unsigned long table, const void *target)
 
 struct result monitor_permit(unsigned long table, const void *target)
 {
-	hold_lock();
+	hold_code();
 	bool is_inside = target >= (void *)surety_monitor_text_start &&
 			 target < (void *)surety_monitor_text_end;
 
@@ -125,8 +137,8 @@ void monitor_make_code(const void *page)
 
 struct result monitor_admit(const void *page)
 {
-	hold_lock();
-	if (!staged(page) || !monitor_is_open(page) || !monitor_has_settled(staged(page)))
+	hold_code();
+	if (!is_staged(page) || !monitor_is_open(page) || !monitor_has_settled(for_code(page)))
 		return refuse("new code");
 	monitor_make_code(page);
 	return done(0);
@@ -135,28 +147,25 @@ struct result monitor_admit(const void *page)
 /* Takes back targets and edges. A module's or a filter's frames are unmapped, and become spare. */
 struct result monitor_forget(const void *pages, size_t size)
 {
-	hold_lock();
+	hold_code();
 	bool has_edges = !is_in_modules(pages);
 
 	if (((unsigned long)pages | size) % PAGE_SIZE || pages < (void *)_text ||
 	    pages >= (void *)MODULES_END || size > (void *)MODULES_END - pages)
 		return refuse("to forget what is no code");
 	for (const void *page = pages; page < pages + size; page += PAGE_SIZE) {
-		struct surety_frame *frame = is_in_modules(page) ? monitor_frame_at(page) : NULL;
+		struct surety_frame *frame = for_code(page);
 
 		fill_words(monitor_writable((void *)byte_of(SURETY_CFI_RETURN_SITES, page)), 0,
 			   PAGE_SIZE / BITS_PER_LONG);
 		fill_words(monitor_writable((void *)byte_of(SURETY_CFI_ENTRIES, page)), 0,
 			   PAGE_SIZE / BITS_PER_LONG);
-		if (frame && frame->type != SURETY_FRAME_ORDINARY) {
-			u64 *entry = monitor_kernel_entry((unsigned long)page, 1);
-
-			arch_xchg(entry, 0);
-			frame_of(pfn_of((void *)entry - surety_monitor.window))->entries--;
+		if (frame) {
+			hold_frame(frame);
+			arch_xchg(monitor_kernel_entry((unsigned long)page, 1), 0);
 			has_edges |= frame->entries;
-			frame->type = SURETY_FRAME_SPARE;
-			frame->references--;
-			frame->epoch = monitor->epoch;
+			monitor_make_spare(frame);
+			arch_atomic_dec(&frame->references);
 		}
 	}
 	if (has_edges)
@@ -166,7 +175,7 @@ struct result monitor_forget(const void *pages, size_t size)
 
 struct result monitor_lock_code(unsigned long level)
 {
-	hold_lock();
+	hold_code();
 	if (level < surety_monitor.lock_level || level > SURETY_NO_PATCHES)
 		return done(-EINVAL);
 	monitor->lock_level = level;

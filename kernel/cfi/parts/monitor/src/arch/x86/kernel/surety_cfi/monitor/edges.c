@@ -48,7 +48,7 @@ static const struct surety_edge *find(unsigned long from, bool is_fixup)
 struct result monitor_add_edge(const void *from, const void *to, unsigned long kind,
 			       unsigned long length)
 {
-	hold_lock();
+	hold_code();
 	if (kind < SURETY_EDGE_FIXUP || kind > SURETY_EDGE_TAIL_CALL || length > sizeof(u64) - 1 ||
 	    !monitor_is_open(from) || !monitor_is_open(from + length - !!length))
 		return refuse("a new edge in old code");
@@ -139,7 +139,7 @@ static bool may_write(const struct surety_edge *edge, u64 instruction)
 /* Whatever the order of the steps, the site holds a trap or a whole instruction that was vetted. */
 struct result monitor_patch(const u8 *site, u64 instruction, unsigned long step)
 {
-	hold_lock();
+	hold_code();
 	const struct surety_edge *edge = find((unsigned long)site, false);
 
 	if (surety_monitor.lock_level >= SURETY_NO_PATCHES)

@@ -96,6 +96,8 @@ SYM_CODE_START_NOALIGN(monitor_vectors)
 	jmp	nmi
 	.elseif vector == X86_TRAP_DF
 	jmp	double_fault
+	.elseif vector == X86_TRAP_MC
+	jmp	machine_check
 	.else
 	jmp	enter
 	.endif
@@ -142,6 +144,8 @@ SYM_CODE_START_LOCAL(enter)
 	cmpq	$.Liret_to_user, %rsi
 	je	.Lbad_user_state
 	cmpq	$monitor_msr_write, %rsi
+	je	.Lbad_msr
+	cmpq	$monitor_msr_read, %rsi
 	je	.Lbad_msr
 	cmpq	$monitor_gs_load, %rsi
 	jne	.Lsave_and_fail
@@ -225,6 +229,7 @@ SYM_INNER_LABEL(nmi, SYM_L_LOCAL)
 	ASM_CLAC
 	movq	%rsp, %rsi
 	andq	$-PAGE_SIZE, %rsi
+	btsq	%rdi, SURETY_CPU_DUE_VECTORS(%rsi)
 	testb	$3, CS - RSI(%rsp)
 	jnz	1f
 	/* The last one's way out destroys nothing, so it is abandoned. */
@@ -233,11 +238,8 @@ SYM_INNER_LABEL(nmi, SYM_L_LOCAL)
 	cmpq	$.Lhas_left_nmi, RIP - RSI(%rsp)
 	jb	.Lnmi_again
 1:	btsq	$0, SURETY_CPU_IN_NMI(%rsi)
-	jnc	.Lfirst_nmi
-	movq	$1, SURETY_CPU_NMI_IS_DUE(%rsi)
-	jmp	.Lretry
+	jc	.Lretry
 
-.Lfirst_nmi:
 	movq	%rsp, %rdi
 	leaq	PAGE_SIZE(%rsi), %rsp
 	.irp field, SS, RSP, EFLAGS, CS, RIP, ORIG_RAX, RDI, RSI
@@ -263,16 +265,43 @@ SYM_INNER_LABEL(nmi, SYM_L_LOCAL)
 	movq	%rax, SURETY_CPU_DEBUG_TOP(%rsi)
 	movq	SURETY_CPU_NMI_STACK(%rsi), %rdx
 	movl	$X86_TRAP_NMI, %edi
+	bsfl	SURETY_CPU_DUE_VECTORS(%rsi), %edi
+	btrl	%edi, SURETY_CPU_DUE_VECTORS(%rsi)
 	jmp	.Lhandle
 
 	/* Runs the handler once more, with the first one's context. */
 .Lnmi_again:
 	movq	$1, SURETY_CPU_IN_NMI(%rsi)
-	movq	$0, SURETY_CPU_NMI_IS_DUE(%rsi)
 	leaq	PAGE_SIZE - SURETY_CONTEXT_SIZE(%rsi), %rsp
 	WRITE_GS_BASE SURETY_CPU_GS_BASE(%rsi)
 	IBRS_ENTER
 	jmp	.Lhandle_nmi
+
+	/*
+	 * Intel's processors all get a machine check at once, and wait for each other in
+	 * its handler. So one that is in the monitor must get there too, as for an NMI.
+	 */
+SYM_INNER_LABEL(machine_check, SYM_L_LOCAL)
+	pushq	%rsi
+	testb	$3, CS - RSI(%rsp)
+	jnz	1f
+	movq	RSP - RSI(%rsp), %rsi
+	cmpq	surety_store_floor(%rip), %rsi
+	jl	2f
+	movq	RIP - RSI(%rsp), %rsi
+	UNLESS_IN_MONITOR %rsi, 1f
+2:	popq	%rsi
+	jmp	nmi
+1:	movq	%rsp, %rsi
+	movq	%rsp, %rdi
+	andq	$-PAGE_SIZE, %rdi
+	movq	SURETY_CPU_CONTEXT(%rdi), %rsp
+	.irp field, SS, RSP, EFLAGS, CS, RIP, ORIG_RAX, RDI
+	pushq	\field - RSI(%rsi)
+	.endr
+	movq	(%rsi), %rsi
+	movl	$X86_TRAP_MC, %edi
+	jmp	enter
 
 	/*
 	 * This can interrupt anything too. The monitor is not debugged, nor are the thunks
@@ -322,7 +351,7 @@ SYM_CODE_START(surety_monitor_resume)
 	iretq
 
 .Lleave_nmi:
-	cmpq	$0, SURETY_CPU_NMI_IS_DUE(%rsi)
+	cmpq	$0, SURETY_CPU_DUE_VECTORS(%rsi)
 	jne	.Lnmi_again
 	movq	$0, SURETY_CPU_IN_NMI(%rsi)
 	movq	SURETY_CPU_OUTER_DEBUG_TOP(%rsi), %rax

@@ -171,7 +171,7 @@ static bool has_forged_label(const u8 *entry, const u8 *end)
 /* The code is somewhere in some staged pages, after its type. Code that fails the scan is no violation. */
 struct result monitor_admit_filter(const u8 *pages, size_t size, const u8 *entry, const u8 *end)
 {
-	hold_lock();
+	hold_code();
 	const u8 *at;
 
 	if (surety_monitor.lock_level >= SURETY_NO_NEW_CODE)

@@ -18,6 +18,14 @@
 #include "../../../entry/calling.h"
 #include "entry.h"
 
+/* Linux has these only in headers for C, or not at all. */
+#define MSR_KVM_POLL_CONTROL	0x4b564d05
+#define MSR_KVM_ASYNC_PF_ACK	0x4b564d07
+#define MSR_AMD64_SMCA_MC0_CTL	0xc0002000
+#define MSR_AMD64_MC_THRESHOLDS	0xc0000408
+#define HWCR_WRITABLE_STATUS	(1 << 18)
+#define HWCR_NO_BOOST		(1 << 25)
+
 	.section .surety_monitor.text, "ax"
 
 /* Runs an operation in C, below the latest context. */
@@ -47,7 +55,7 @@ SYM_CODE_END(refuse)
 .irp name, set_entry, swap_entry, declare, remove, load_root, withdraw, flush, release, \
 	create_thread, set_user_state, amend, write_cr0, write_cr4, load_tls, \
 	stage, write_staged, donate, permit, add_edge, admit, admit_filter, forget, patch, lock_code, \
-	seal, unmap_bytecode, take_dma_fault, start_cpu, finish_boot, reset
+	seal, unmap_bytecode, set_interrupt, take_dma_fault, start_cpu, finish_boot, reset
 	GATE \name
 .endr
 
@@ -64,10 +72,17 @@ SYM_CODE_START(surety_monitor_write_msr)
 	addq	$8, %r8
 	cmpl	$0, 4(%r8)
 	jne	1b
-	/* Its branch trace store writes wherever the kernel says. */
-	cmpl	$MSR_IA32_DEBUGCTLMSR, %ecx
-	jne	3f
-	testl	$DEBUGCTLMSR_BTS, %esi
+4:	addq	$16, %r8
+	cmpl	$0, -8(%r8)
+	je	3f
+	cmpl	-8(%r8), %ecx
+	jne	4b
+SYM_INNER_LABEL(monitor_msr_read, SYM_L_GLOBAL)
+	rdmsr
+	shlq	$32, %rdx
+	orq	%rdx, %rax
+	xorq	%rsi, %rax
+	testq	%rax, (%r8)
 	jnz	3f
 2:	movl	%esi, %eax
 	movq	%rsi, %rdx
@@ -182,7 +197,7 @@ SYM_CODE_END(surety_monitor_swap)
 
 .irp name, set_entry, swap_entry, declare, remove, load_root, withdraw, flush, release, \
 	create_thread, set_user_state, write_cr0, write_cr4, load_tls, permit, patch, write_msr, load_gs, \
-	seal
+	seal, set_interrupt
 	EXPORT_SYMBOL_GPL(surety_monitor_\name)
 .endr
 
@@ -210,18 +225,52 @@ SYM_DATA_START_LOCAL(free_msrs)
 	.long	MSR_TEST_CTRL, 1
 	.long	MSR_AMD64_VIRT_SPEC_CTRL, 1
 	.long	MSR_AMD64_LS_CFG, 1
-	/* Counters and frequencies */
+	.long	MSR_KVM_POLL_CONTROL, 1
+	.long	MSR_KVM_ASYNC_PF_ACK, 1
+	/* Counters, and records of branches */
 	.long	MSR_IA32_PERFCTR0, 8
 	.long	MSR_IA32_PMC0, 8
 	.long	MSR_P6_EVNTSEL0, 8
 	.long	MSR_CORE_PERF_FIXED_CTR0, 4
 	.long	MSR_CORE_PERF_FIXED_CTR_CTRL, 4
+	.long	MSR_PERF_METRICS, 1
+	.long	MSR_OFFCORE_RSP_0, 2
+	.long	MSR_LBR_SELECT, 2
+	.long	MSR_LBR_NHM_FROM, 0x60
+	.long	MSR_LBR_INFO_0, 32
+	.long	MSR_ARCH_LBR_CTL, 2
 	.long	MSR_K7_EVNTSEL0, 8
 	.long	MSR_F15H_PERF_CTL, 12
+	.long	MSR_F16H_L2I_PERF_CTL, 0x18
 	.long	MSR_AMD64_PERF_CNTR_GLOBAL_STATUS, 3
-	.long	MSR_IA32_PERF_CTL, 1
-	.long	MSR_HWP_REQUEST, 1
+	.long	MSR_AMD64_IBSFETCHCTL, MSR_AMD64_IBSCTL - MSR_AMD64_IBSFETCHCTL
+	/* Frequencies, power and heat */
+	.long	MSR_IA32_PERF_CTL, 4
+	.long	MSR_IA32_ENERGY_PERF_BIAS, 3
+	.long	MSR_PM_ENABLE, 8
+	.long	MSR_AMD_PERF_CTL, 1
+	.long	MSR_AMD_CPPC_CAP1, 5
+	.long	MSR_PKG_CST_CONFIG_CONTROL, 1
+	.long	MSR_IA32_POWER_CTL, 1
+	.long	MSR_PKG_POWER_LIMIT, 1
+	.long	MSR_DRAM_POWER_LIMIT, 1
+	.long	MSR_PP0_POWER_LIMIT, 1
+	.long	MSR_IA32_UMWAIT_CONTROL, 1
+	/* Shares of the cache */
+	.long	MSR_IA32_QM_EVTSEL, MSR_IA32_MBA_THRTL_BASE + 0x40 - MSR_IA32_QM_EVTSEL
+	/* Machine checks */
+	.long	MSR_IA32_MCG_STATUS, 2
+	.long	MSR_IA32_MCG_EXT_CTL, 1
+	.long	MSR_IA32_MC0_CTL, 4 * 32
+	.long	MSR_IA32_MC0_CTL2, 32
+	.long	MSR_AMD64_SMCA_MC0_CTL, 16 * 64
+	.long	MSR_AMD64_MC_THRESHOLDS, 9
 	.long	0, 0
+	/* Each of these, and the bits of it that must stay. The branch trace store writes anywhere. */
+	.quad	MSR_IA32_DEBUGCTLMSR, DEBUGCTLMSR_BTS
+	.quad	MSR_IA32_MISC_ENABLE, ~(MSR_IA32_MISC_ENABLE_TURBO_DISABLE | MSR_IA32_MISC_ENABLE_TM1)
+	.quad	MSR_K7_HWCR, ~(HWCR_NO_BOOST | HWCR_WRITABLE_STATUS)
+	.quad	0, 0
 SYM_DATA_END(free_msrs)
 
 SYM_DATA_LOCAL(msr_refusal, .asciz "a write to an MSR")

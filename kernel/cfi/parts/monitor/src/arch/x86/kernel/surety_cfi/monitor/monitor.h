@@ -14,6 +14,8 @@
 #include <asm/sections.h>
 #include <linux/surety_monitor.h>
 
+#include "locks.h"
+
 #pragma clang section text=".surety_monitor.text"
 
 /* It comes back in two registers. */
@@ -31,23 +33,20 @@ struct result {
 #define monitor		(surety_monitor.self)
 #define this_cpu	raw_cpu_read(surety_cpu.self)
 
-static __always_inline struct surety_monitor *take_lock(void)
+/* In a frame's references. */
+#define PROTECTED	(1U << 31)
+#define TOO_MANY	(1U << 30)
+
+/* Adds to a count, if it is from `least` to `most`. */
+static __always_inline bool add_within(atomic_t *count, int step, int least, int most)
 {
-	struct surety_monitor *state = monitor;
+	int seen = arch_atomic_read(count);
 
-	while (unlikely(arch_xchg(&state->busy, 1)))
-		while (READ_ONCE(state->busy))
-			asm volatile("pause");
-	return state;
+	while (seen >= least && seen <= most)
+		if (arch_atomic_try_cmpxchg(count, &seen, seen + step))
+			return true;
+	return false;
 }
-
-static __always_inline void drop_lock(struct surety_monitor **state)
-{
-	smp_store_release(&(*state)->busy, 0);
-}
-
-/* One lock covers frames, tables and code, until the end of the scope. */
-#define hold_lock() struct surety_monitor *held __cleanup(drop_lock) = take_lock()
 
 static __always_inline void fill_words(void *start, u64 value, size_t count)
 {
@@ -70,6 +69,24 @@ static __always_inline struct surety_frame *frame_of(unsigned long pfn)
 	return pfn < surety_monitor.frame_count ? surety_monitor.frames + pfn : NULL;
 }
 
+/* For a number that the kernel gives. No operation takes the one that stands for the others. */
+static __always_inline struct surety_frame *named_frame(unsigned long pfn)
+{
+	return pfn < surety_monitor.frame_count ? surety_monitor.frames + pfn : &monitor->no_frame;
+}
+
+/* For an entry in the window. */
+static __always_inline struct surety_frame *table_of(const u64 *entry)
+{
+	return surety_monitor.frames + ((void *)entry - surety_monitor.window) / PAGE_SIZE;
+}
+
+/* Whether a frame that is not ordinary has nothing but its place in the direct map. */
+static __always_inline bool is_unused(const struct surety_frame *frame)
+{
+	return (u32)arch_atomic_read(&frame->references) == (PROTECTED | 1);
+}
+
 static __always_inline bool is_in_modules(const void *address)
 {
 	return (unsigned long)address >= MODULES_VADDR && (unsigned long)address < MODULES_END;
@@ -87,15 +104,21 @@ static __always_inline bool is_target(unsigned long table, unsigned long address
 u64 *monitor_kernel_entry(unsigned long address, unsigned int level);
 struct surety_frame *monitor_frame_at(const void *address);
 u8 *monitor_writable(const void *address);
-void monitor_update_window(unsigned long pfn);
-bool monitor_take_frame(unsigned long pfn, unsigned int references);
+void monitor_update_window(unsigned long pfn, enum surety_frame_type type);
+bool monitor_take_frame(unsigned long pfn, u64 *alias);
+void monitor_make_spare(struct surety_frame *frame);
 bool monitor_has_settled(const struct surety_frame *frame);
-struct surety_frame *monitor_spare_for(unsigned long pfn, unsigned long use);
+bool monitor_is_spare_for(const struct surety_frame *frame, unsigned long use);
+void monitor_set_type(struct surety_frame *frame, enum surety_frame_type type);
 void monitor_protect(unsigned long start, unsigned long end, enum surety_frame_type type);
 void monitor_revoke_writes(const u64 *table, unsigned int level);
 
 /* tables.c */
 void monitor_empty_table(unsigned long pfn);
+
+/* large.c */
+bool monitor_hold_large(u64 entry, unsigned int level);
+void monitor_drop_large(u64 entry, unsigned int level);
 
 /* code.c */
 bool monitor_is_open(const void *address);
@@ -108,10 +131,11 @@ void monitor_remove_edges(const void *start, size_t size);
 bool monitor_may_resume(unsigned long vector, unsigned long from, unsigned long to);
 
 /* dma.c */
-void monitor_update_dma(unsigned long pfn);
+void monitor_update_dma(unsigned long pfn, enum surety_frame_type type);
+bool monitor_invalidate(unsigned int unit, u64 request);
 bool monitor_flush_iommu(unsigned int unit);
 void monitor_flush_dma(void);
-bool monitor_is_iommu(unsigned long pfn);
+bool monitor_has_iommu(unsigned long first, unsigned long end);
 
 extern const char surety_monitor_text_start[], surety_monitor_text_end[];
 

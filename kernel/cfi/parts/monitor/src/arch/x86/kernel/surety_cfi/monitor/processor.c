@@ -88,10 +88,9 @@ struct result monitor_start_cpu(unsigned long thread_pfn)
 	return done(0);
 }
 
-/* From here on, the kernel is not trusted. */
+/* From here on, the kernel is not trusted. The other processors are stopped. */
 struct result monitor_finish_boot(const struct cpumask *online)
 {
-	hold_lock();
 	unsigned int count = 0;
 
 	if (surety_monitor.has_booted)
@@ -103,7 +102,7 @@ struct result monitor_finish_boot(const struct cpumask *online)
 	/* Until now the window has had all memory, since the kernel's code was still ordinary. */
 	for (unsigned long pfn = 0; pfn < surety_monitor.frame_count; pfn++)
 		if (surety_monitor.window_entries[pfn])
-			monitor_update_window(pfn);
+			monitor_update_window(pfn, frame_of(pfn)->type);
 	for (unsigned int cpu = 0; cpu < NR_CPUS; cpu++)
 		if (online->bits[cpu / BITS_PER_LONG] >> cpu % BITS_PER_LONG & 1)
 			monitor->cpus[count++] = monitor->cpus[cpu];

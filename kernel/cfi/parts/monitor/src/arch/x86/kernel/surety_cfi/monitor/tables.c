@@ -7,6 +7,8 @@
 
 #include <linux/pfn.h>
 
+#include <asm/fixmap.h>
+
 #include "monitor.h"
 
 #define USER_ENTRIES (PTRS_PER_PGD / 2)
@@ -21,24 +23,35 @@ static __always_inline struct surety_frame *mapped_by(u64 entry)
 	return maps_memory(entry) ? surety_monitor.frames + pfn_of(entry) : NULL;
 }
 
-static const char *vet_page(const struct surety_frame *table, u64 new)
+static __always_inline bool is_large(const struct surety_frame *table, u64 entry)
 {
-	struct surety_frame *frame = mapped_by(new);
+	return table->use > 1 && entry & _PAGE_PSE;
+}
 
-	if (!frame)
-		return new & _PAGE_PRESENT && monitor_is_iommu(pfn_of(new)) ? "a mapping of the IOMMU" : NULL;
-	if (frame->references == U32_MAX)
-		return "too many mappings of a frame";
+/* Takes back the reference that an entry of a table had, or was to have. */
+static __always_inline void drop(const struct surety_frame *table, u64 entry)
+{
+	if (unlikely(entry & _PAGE_PRESENT && is_large(table, entry)))
+		monitor_drop_large(entry, table->use);
+	else if (maps_memory(entry))
+		arch_atomic_dec(&surety_monitor.frames[pfn_of(entry)].references);
+}
+
+static __always_inline u32 add_reference(struct surety_frame *frame)
+{
+	return arch_atomic_fetch_add(1, &frame->references);
+}
+
+static const char *why_unmappable(const struct surety_frame *frame)
+{
 	switch (frame->type) {
 	case SURETY_FRAME_ORDINARY:
-		return NULL;
+		return "too many mappings of a frame";
 	case SURETY_FRAME_CODE:
 	case SURETY_FRAME_BYTECODE:
 		return "a mapping of code";
 	case SURETY_FRAME_CONSTANT:
-		/* The vDSO is among the constants. */
-		return table->type == SURETY_FRAME_USER_TABLE && !(new & _PAGE_RW) ?
-			NULL : "a mapping of constants";
+		return "a mapping of constants";
 	case SURETY_FRAME_USER_TABLE:
 	case SURETY_FRAME_KERNEL_TABLE:
 		return "a mapping of a page table";
@@ -47,43 +60,84 @@ static const char *vet_page(const struct surety_frame *table, u64 new)
 	}
 }
 
-static const char *vet_kernel_page(const struct surety_frame *table, u64 old, u64 new)
+/* Each of these gives a refusal, or counts the reference that a new entry will have. */
+static const char *hold_page(const struct surety_frame *table, u64 new)
+{
+	struct surety_frame *frame = mapped_by(new);
+	u32 before;
+
+	if (!frame)
+		return new & _PAGE_PRESENT && monitor_has_iommu(pfn_of(new), pfn_of(new) + 1) ?
+			"a mapping of the IOMMU" : NULL;
+	before = add_reference(frame);
+	/* The vDSO is among the constants. */
+	if (frame->type == SURETY_FRAME_CONSTANT && table->type == SURETY_FRAME_USER_TABLE &&
+	    !(new & _PAGE_RW))
+		before &= ~PROTECTED;
+	if (before < TOO_MANY)
+		return NULL;
+	arch_atomic_dec(&frame->references);
+	return why_unmappable(frame);
+}
+
+static const char *hold_kernel_page(const struct surety_frame *table, u64 old, u64 new)
 {
 	struct surety_frame *frame = mapped_by(old);
 
 	if (frame && frame->type != SURETY_FRAME_ORDINARY) {
 		/* Linux sets the permissions of its whole image when it has booted. */
-		bool is_harmless = mapped_by(new) == frame && !(new & _PAGE_RW);
-
-		return is_harmless && !surety_monitor.has_booted ? NULL : "to remap a protected frame";
+		if (mapped_by(new) != frame || new & _PAGE_RW || surety_monitor.has_booted)
+			return "to remap a protected frame";
+		add_reference(frame);
+		return NULL;
 	}
 	if (new & _PAGE_PRESENT && !(new & _PAGE_NX) && surety_monitor.has_booted)
 		return "an executable mapping for the kernel";
-	return vet_page(table, new);
+	return hold_page(table, new);
 }
 
-static const char *vet_link(const struct surety_frame *table, const u64 *entry, u64 new)
+static bool is_user_table(const struct surety_frame *frame, unsigned int level)
+{
+	return READ_ONCE(frame->type) == SURETY_FRAME_USER_TABLE && READ_ONCE(frame->use) == level;
+}
+
+static const char *hold_child(const struct surety_frame *table, struct surety_frame *child)
+{
+	bool is_kernels = table->type == SURETY_FRAME_KERNEL_TABLE;
+
+	/* Before its lock too, which must be lower than the table's. */
+	if (!child || !is_user_table(child, table->use - 1))
+		return "a link to what is no table of the next level";
+	hold_frame(child);
+	if (!is_user_table(child, table->use - 1) || !is_unused(child) || (is_kernels && child->entries))
+		return "a link to a table that is in use";
+	add_reference(child);
+	child->type = table->type;
+	return NULL;
+}
+
+static const char *hold_link(const struct surety_frame *table, const u64 *entry, u64 new)
 {
 	bool is_kernels = table->type == SURETY_FRAME_KERNEL_TABLE;
 	struct surety_frame *child = mapped_by(new);
+	u64 old = READ_ONCE(*entry);
 
 	if (table->use == SURETY_USE_ROOT && (unsigned long)entry % PAGE_SIZE >= USER_ENTRIES * sizeof(u64))
 		return "to change the kernel's half of a root";
-	if (is_kernels && *entry & _PAGE_PRESENT)
+	if (is_kernels && old & _PAGE_PRESENT)
 		return "to unlink one of the kernel's tables";
 	if (!(new & _PAGE_PRESENT))
 		return NULL;
-	if (new & _PAGE_PSE)
-		return "a large page";
 	/* The pages below would be the kernel's, whatever their own entries say. */
 	if (!is_kernels && !(new & (_PAGE_USER | _PAGE_NX)))
 		return "an executable mapping for the kernel";
-	if (child && child == mapped_by(*entry))
-		return NULL;
-	if (!child || child->type != SURETY_FRAME_USER_TABLE || child->use != table->use - 1)
-		return "a link to what is no table of the next level";
-	if (child->references != 1 || (is_kernels && child->entries))
-		return "a link to a table that is in use";
+	if (new & _PAGE_PSE && (is_kernels || table->use == SURETY_USE_ROOT))
+		return "a large page that is not a process's";
+	if (new & _PAGE_PSE)
+		return monitor_hold_large(new, table->use) ? NULL : "a large page with protected frames";
+	if (!child || child != mapped_by(old) || old & _PAGE_PSE)
+		return hold_child(table, child);
+	add_reference(child);
 	return NULL;
 }
 
@@ -92,15 +146,16 @@ static __always_inline bool has_user_pages(const struct surety_frame *table)
 	return table->type == SURETY_FRAME_USER_TABLE && table->use == 1;
 }
 
-static const char *vet(const struct surety_frame *table, const u64 *entry, u64 new)
+static const char *hold(const struct surety_frame *table, const u64 *entry, u64 new)
 {
 	if (has_user_pages(table) && (new & (_PAGE_PRESENT | _PAGE_USER | _PAGE_NX)) == _PAGE_PRESENT)
 		return "an executable mapping for the kernel";
 	if (has_user_pages(table))
-		return vet_page(table, new);
+		return hold_page(table, new);
 	if (table->type != SURETY_FRAME_USER_TABLE && table->type != SURETY_FRAME_KERNEL_TABLE)
 		return "an entry outside any page table";
-	return table->use == 1 ? vet_kernel_page(table, *entry, new) : vet_link(table, entry, new);
+	return table->use == 1 ? hold_kernel_page(table, READ_ONCE(*entry), new) :
+				 hold_link(table, entry, new);
 }
 
 /* The processor sets an entry's accessed and dirty bits meanwhile, but changes nothing else. */
@@ -109,16 +164,16 @@ static __always_inline u64 exchange(u64 *entry, u64 new, const u64 *expected)
 	return expected ? arch_cmpxchg(entry, *expected, new) : arch_xchg(entry, new);
 }
 
+/* The new entry has its reference already. */
 static __always_inline u64 store(struct surety_frame *table, u64 *entry, u64 new, const u64 *expected)
 {
 	u64 old = exchange(entry, new, expected);
 
-	if (expected && old != *expected)
+	if (expected && old != *expected) {
+		drop(table, new);
 		return old;
-	if (maps_memory(old))
-		surety_monitor.frames[pfn_of(old)].references--;
-	if (maps_memory(new))
-		surety_monitor.frames[pfn_of(new)].references++;
+	}
+	drop(table, old);
 	table->entries += !old - !new;
 	return old;
 }
@@ -128,46 +183,57 @@ static __always_inline u64 *entry_at(unsigned long physical)
 	return surety_monitor.window + (physical & -sizeof(u64));
 }
 
+static struct result update_held(unsigned long physical, u64 new, const u64 *expected)
+{
+	struct surety_frame *table = named_frame(PHYS_PFN(physical));
+	const char *refusal = hold(table, entry_at(physical), new);
+
+	return refusal ? (struct result){ 0, refusal } : done(store(table, entry_at(physical), new, expected));
+}
+
 static noinline struct result update_any(u64 *address, u64 new, bool compares, u64 expected)
 {
 	unsigned long physical = (unsigned long)address -
 		((unsigned long)address < __START_KERNEL_map ? surety_monitor.direct_offset :
 							       surety_monitor.image_offset);
-	struct surety_frame *table = frame_of(PHYS_PFN(physical));
-	const char *refusal;
-	u64 old;
 
 	if (!surety_has_started())
 		return done(exchange(address, new, compares ? &expected : NULL));
+	/*
+	 * An NMI maps the firmware's reports of errors there, so it must find no lock. None is
+	 * needed: those tables stay, and no frame changes its type while they map it.
+	 */
+	if (PHYS_PFN(physical) - surety_monitor.fixmap_tables < FIXMAP_PMD_NUM)
+		return update_held(physical, new, compares ? &expected : NULL);
 
-	hold_lock();
-	refusal = table ? vet(table, entry_at(physical), new) : "an entry outside any page table";
-	if (refusal)
-		return (struct result){ 0, refusal };
-	old = store(table, entry_at(physical), new, compares ? &expected : NULL);
-	if (table->type == SURETY_FRAME_KERNEL_TABLE && table->use > 1 && mapped_by(*entry_at(physical)))
-		mapped_by(*entry_at(physical))->type = SURETY_FRAME_KERNEL_TABLE;
-	return done(old);
+	hold_frame(named_frame(PHYS_PFN(physical)));
+	return update_held(physical, new, compares ? &expected : NULL);
 }
 
-static __always_inline bool is_plain_user_page(u64 new)
+static __always_inline bool hold_plain_user_page(u64 new)
 {
-	const struct surety_frame *frame = surety_monitor.frames + pfn_of(new);
+	struct surety_frame *frame = surety_monitor.frames + pfn_of(new);
 
-	return !(new & _PAGE_PRESENT) || (new & _PAGE_USER && maps_memory(new) &&
-					  frame->type == SURETY_FRAME_ORDINARY && frame->references != U32_MAX);
+	if (!(new & _PAGE_PRESENT))
+		return true;
+	if (unlikely(!(new & _PAGE_USER) || !maps_memory(new)))
+		return false;
+	if (likely(add_reference(frame) < TOO_MANY))
+		return true;
+	arch_atomic_dec(&frame->references);
+	return false;
 }
 
 /* Nearly every update maps or unmaps an ordinary page of a process. */
 static __always_inline struct result update(u64 *address, u64 new, const u64 *expected)
 {
 	unsigned long physical = (unsigned long)address - surety_monitor.direct_offset;
+	struct surety_frame *table = surety_monitor.frames + PHYS_PFN(physical);
 
-	if (likely(PHYS_PFN(physical) < surety_monitor.frame_count)) {
-		struct surety_frame *table = surety_monitor.frames + PHYS_PFN(physical);
-
-		hold_lock();
-		if (likely(has_user_pages(table) && is_plain_user_page(new)))
+	if (likely(PHYS_PFN(physical) < surety_monitor.frame_count &&
+		   table->type == SURETY_FRAME_USER_TABLE)) {
+		hold_frame(table);
+		if (likely(has_user_pages(table) && hold_plain_user_page(new)))
 			return done(store(table, entry_at(physical), new, expected));
 	}
 	return update_any(address, new, expected, expected ? *expected : 0);
@@ -183,7 +249,7 @@ struct result monitor_swap_entry(u64 *address, u64 new, u64 expected)
 	return update(address, new, &expected);
 }
 
-/* Linux has nearly always done this already. */
+/* The caller holds it. Linux has nearly always done this already. */
 void monitor_empty_table(unsigned long pfn)
 {
 	struct surety_frame *table = frame_of(pfn);
@@ -194,11 +260,11 @@ void monitor_empty_table(unsigned long pfn)
 
 struct result monitor_declare(unsigned long pfn, unsigned long level)
 {
-	hold_lock();
-	struct surety_frame *frame = monitor_spare_for(pfn, level);
+	struct surety_frame *frame = named_frame(pfn);
 	u64 *table = surety_window(pfn);
 
-	if (!frame || level < 1 || level > SURETY_USE_ROOT)
+	hold_frame(frame);
+	if (level < 1 || level > SURETY_USE_ROOT || !monitor_is_spare_for(frame, level))
 		return refuse("a page table in a frame that may be in use");
 	/* One that was removed is as this would leave it. */
 	if (frame->use != level) {
@@ -212,21 +278,27 @@ struct result monitor_declare(unsigned long pfn, unsigned long level)
 	return done(0);
 }
 
+static bool hold_root(struct surety_frame *root)
+{
+	hold_frame(root);
+	if (!is_user_table(root, SURETY_USE_ROOT))
+		return false;
+	add_reference(root);
+	return true;
+}
+
 struct result monitor_load_root(unsigned long cr3)
 {
-	struct surety_frame *root = frame_of(pfn_of(cr3));
+	struct surety_frame *root = named_frame(pfn_of(cr3));
 
 	if (unlikely(!surety_has_started())) {
 		asm volatile("mov %0, %%cr3" : : "r" (cr3) : "memory");
 		return done(0);
 	}
-
-	hold_lock();
-	if (!root || root->type != SURETY_FRAME_USER_TABLE || root->use != SURETY_USE_ROOT)
+	if (!hold_root(root))
 		return refuse("to load what is no root");
 	asm volatile("mov %0, %%cr3" : : "r" (cr3) : "memory");
-	root->references++;
-	this_cpu->root->references--;
+	arch_atomic_dec(&this_cpu->root->references);
 	this_cpu->root = root;
 	return done(0);
 }

@@ -8,11 +8,11 @@
 struct result monitor_create_thread(unsigned long pfn, struct fork_frame *stack, unsigned long fn,
 				    unsigned long argument, unsigned long user_sp)
 {
-	hold_lock();
-	struct surety_frame *frame = monitor_spare_for(pfn, SURETY_USE_THREAD);
+	struct surety_frame *frame = named_frame(pfn);
 	struct surety_thread *thread = surety_window(pfn);
 
-	if (!frame)
+	hold_frame(frame);
+	if (!monitor_is_spare_for(frame, SURETY_USE_THREAD))
 		return refuse("a thread in a frame that may be in use");
 	if ((unsigned long)stack < SURETY_MONITOR_END)
 		return refuse("a stack outside the kernel's memory");
@@ -44,11 +44,11 @@ static bool is_user_selector(unsigned long selector)
 struct result monitor_set_user_state(unsigned long pfn, unsigned long ip, unsigned long cs,
 				     unsigned long sp, unsigned long ss)
 {
-	hold_lock();
-	struct surety_frame *frame = frame_of(pfn);
+	struct surety_frame *frame = named_frame(pfn);
 	struct surety_user_state *user = &((struct surety_thread *)surety_window(pfn))->user;
 
-	if (!frame || READ_ONCE(frame->type) < SURETY_FRAME_SLEEPING)
+	hold_frame(frame);
+	if (READ_ONCE(frame->type) < SURETY_FRAME_SLEEPING)
 		return refuse("user state for what is no thread");
 	if (!is_user_selector(cs) || !is_user_selector(ss))
 		return refuse("user state with the kernel's privilege");

@@ -1,0 +1,178 @@
+//! `cfi` on a server, beside the distribution's kernel.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::thread::sleep;
+use std::time::Duration;
+
+use surety_lab::{Arch, Cache, debian_source, quoted};
+
+use crate::guide::{self, Owner};
+use crate::host;
+use crate::machine::{Hardware, Machine};
+
+/// They work on memory, threads and signals, and have Linux patch no code.
+const PARALLEL_STRESSORS: &str = "brk clone context exec fault fork futex madvise malloc membarrier
+    mincore mlock mmap mmapfixed mmapfork mmaphuge mmapmany mprotect mremap msync munmap pthread
+    shm sigfpe signest sigsegv stack switch vfork vm";
+/// With those, they take ten minutes.
+const OTHER_STRESSORS: &str = "af-alg aio dentry dir epoll eventfd fifo fp-error get getrandom hdd
+    hrtimers inotify io-uring kill memfd mq open personality pipe pkey prctl ptrace rseq seccomp
+    sem sock splice timer udp";
+
+/// How each program ended.
+type Results = BTreeMap<String, String>;
+
+fn results(lines: &str) -> Results {
+    let pairs = lines.lines().filter_map(|it| it.rsplit_once(": "));
+    pairs.map(|(name, end)| (name.into(), end.into())).collect()
+}
+
+fn stress(machine: &Machine, stressors: &str) -> Results {
+    let script = include_str!("guest/stress.sh");
+    results(&machine.run_as_root(&format!("STRESSORS='{stressors}'\n{script}")))
+}
+
+fn exercise(machine: &Machine, name: &str) -> Results {
+    let mut all = stress(machine, &format!("{PARALLEL_STRESSORS} {OTHER_STRESSORS}"));
+    all.extend(results(
+        &machine.run_as_root(include_str!("guest/selftests.sh")),
+    ));
+    let lines = all.iter().map(|(name, end)| format!("{name}: {end}\n"));
+    fs::write(machine.folder.join(name), String::from_iter(lines)).unwrap();
+    machine.run(&format!("cp -r /var/log/selftests {name}-logs"));
+    machine.get(&format!("{name}-logs"));
+    all
+}
+
+fn owner(name: &str, hardware: Hardware) -> Owner {
+    let mut owner = Owner::of(Machine::new(name, hardware), "cfi,jit,validation");
+    owner.install_only_surety();
+    owner.make_any_key();
+    owner.build(&format!("--accept-loss {}", guide::losses_of_cfi()));
+    owner
+}
+
+#[test]
+#[ignore = "run make test-package"]
+fn cfi_on_a_server_and_in_a_cloud() {
+    let mut owner = owner("cfi", Hardware::usual(Arch::X86_64));
+    owner.install_and_check();
+    owner.run_as_root(include_str!("guest/check-cfi.sh"));
+    owner.check();
+    owner.start_the_distributions_kernel();
+
+    let console = owner.run_as_root(include_str!("guest/nested.sh"));
+    for sign in [
+        "clock: kvm-clock",
+        "x2apic enabled",
+        "CPUs",
+        "lock: 0",
+        "taints: 0",
+    ] {
+        assert!(console.contains(sign), "no {sign:?} in\n{console}");
+    }
+    assert!(!console.contains("BUG"), "{console}");
+    owner.remove();
+}
+
+/// Has every processor report, as Intel's do, that scrubbing has found a bad word in a free page.
+fn report_bad_memory(machine: &Machine, address: u64) {
+    let (status, global, extent) = (0xbd00_0000_0000_00c0_u64, 0x5, 0x8c);
+    machine.command(&format!(
+        "mce -b 0 9 {status:#x} {global:#x} {address:#x} {extent:#x}"
+    ));
+}
+
+#[test]
+#[ignore = "run make test-package"]
+fn cfi_recovers_from_machine_checks() {
+    const CHECKS: u64 = 60;
+    let hardware = Hardware {
+        cpu_model: Some("Skylake-Server"),
+        ..Hardware::usual(Arch::X86_64)
+    };
+    let mut owner = owner("machine-checks", hardware);
+    owner.run_as_root(
+        r#"echo 'GRUB_CMDLINE_LINUX="surety_cfi.accept_loss=ibt,pti"' >>/etc/default/grub"#,
+    );
+    owner.install_and_check();
+    // These are in the monitor much of the time.
+    owner.run_as_root(
+        "apt-get install --no-install-recommends stress-ng
+        systemd-run stress-ng --mprotect 1 --switch 1 --get 1",
+    );
+    let mut in_monitor = 0;
+    let symbols = owner.run("sudo grep surety_monitor_text_ /proc/kallsyms | sort | cut -c-16");
+    let monitor = Vec::from_iter(symbols.lines());
+    for turn in 0..CHECKS {
+        // Every other one waits for a moment when some processor is there.
+        let is_inside = loop {
+            sleep(Duration::from_millis(if turn % 2 == 0 { 500 } else { 20 }));
+            owner.command("stop");
+            let registers = owner.command("info registers -a");
+            let mut places = registers.split("RIP=").skip(1);
+            let is_inside = places.any(|it| (monitor[0]..monitor[1]).contains(&&it[..16]));
+            if is_inside || turn % 2 == 0 {
+                break is_inside;
+            }
+            owner.command("cont");
+        };
+        in_monitor += u64::from(is_inside);
+        report_bad_memory(&owner, (1 << 30) + (turn << 12));
+        owner.command("cont");
+        sleep(Duration::from_millis(500));
+    }
+    assert!(in_monitor >= CHECKS / 2);
+    let counts = owner.run("awk '/MCE:/ { print $2, $3 }' /proc/interrupts");
+    assert_eq!(counts, format!("{CHECKS} {CHECKS}\n"));
+    owner.run("sudo dmesg | grep 'Memory failure.*Recovered'; ! sudo dmesg | grep 'BUG\\|WARNING'");
+}
+
+#[test]
+#[ignore = "run make test-package"]
+fn cfi_under_linuxs_selftests_and_stress() {
+    let hardware = Hardware {
+        cpus: 4,
+        ..Hardware::usual(Arch::X86_64)
+    };
+    let mut owner = owner("selftests", hardware);
+    let source = debian_source(&Cache::open().unwrap()).unwrap();
+    let source = quoted(&source.to_string_lossy());
+    host(
+        &owner.folder,
+        &format!(r#"sh -e "$TESTS/host/build-selftests.sh" {source} >&2"#),
+    );
+    owner.put("selftests");
+
+    let stock = exercise(&owner, "stock");
+    owner.install_and_check();
+    let ours = exercise(&owner, "cfi");
+    owner.run("! sudo journalctl --dmesg | grep 'BUG\\|WARNING\\|CFI failure'");
+    assert!(stock.len() > 150, "{stock:#?}");
+    let differs = |name: &&String| stock.get(*name) != ours.get(*name);
+    let unexplained = stock
+        .keys()
+        .chain(ours.keys())
+        .filter(differs)
+        .filter_map(|name| {
+            let line = format!(
+                "{name}: {:?}, and {:?} under cfi",
+                stock.get(name),
+                ours.get(name)
+            );
+            println!("{line}");
+            (!guide::explains(name)).then_some(line)
+        });
+    assert_eq!(Vec::from_iter(unexplained), [""; 0]);
+
+    owner.restart("sudo reboot");
+    owner.machine.await_login();
+    owner.run("sudo systemctl stop docker.socket docker containerd; sleep 30");
+    owner.run("sudo sysctl kernel.surety_cfi_lock=2");
+    owner.machine.go_parallel();
+    for (name, end) in stress(&owner, PARALLEL_STRESSORS) {
+        assert_eq!(end, stock[&name], "{name}");
+    }
+    assert_eq!(owner.run("cat /proc/sys/kernel/tainted"), "0\n");
+}

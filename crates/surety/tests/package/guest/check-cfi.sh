@@ -1,0 +1,9 @@
+#!/bin/sh
+# What a server has is in use under the monitor.
+[ "$(cat /sys/module/surety_cfi/parameters/iommus)" = 1 ]
+grep 'IR-PCI-MSI.*virtio' /proc/interrupts
+dmesg | grep 'x86/PAT: Configuration \[0-7\]: WB  WC'
+grep uncachable /proc/mtrr
+[ -e /sys/devices/system/machinecheck/machinecheck1 ]
+[ -e /sys/bus/event_source/devices/uprobe ]
+[ "$(sed -n 's/^thp_fault_alloc //p' /proc/vmstat)" -gt 0 ]

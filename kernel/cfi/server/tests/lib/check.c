@@ -1,0 +1,1 @@
+../../../../base/tests/lib/check.c
