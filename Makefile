@@ -151,7 +151,7 @@ test-kernel-strict: lab
 # Also compares with the stock kernels, and measures. PARTS chooses among the comparisons.
 test-kernel-full: setup-dev test-kernel test-ciphers test-kernel-strict
 	$(SURETY) kernel test --with jit,probes,kernel/probes/selftests
-	$(SURETY) kernel test --with jit --config kernel/jit/policies.config jit/policy
+	$(SURETY) kernel test --with jit --config kernel/jit/policies.config jit/policy jit/built-in
 	$(SURETY) kernel test --arch x86_64 --with validation --control
 	$(SURETY) kernel test --arch aarch64 --with validation --control
 	$(SURETY) kernel test --with cfi --control --cpu-model max,-smep,-smap $(DEVICES)

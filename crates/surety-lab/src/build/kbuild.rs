@@ -117,10 +117,14 @@ impl Kbuild {
             }
         }
         if !make.wait().into_diagnostic()?.success() {
+            // After its first failure, make only says how it stopped.
+            let failure = remarks.iter().position(|line| line.contains(": *** "));
+            remarks.truncate(failure.map_or(remarks.len(), |it| it + 1));
             let first_error = remarks.iter().position(|line| line.contains("error"));
-            let start = first_error.unwrap_or(remarks.len().saturating_sub(COMPLAINTS));
-            let shown = Vec::from_iter(remarks.drain(start.saturating_sub(3)..).take(COMPLAINTS));
-            let shown = shown.join("\n");
+            let start = first_error.map_or(remarks.len().saturating_sub(COMPLAINTS), |it| {
+                it.saturating_sub(3)
+            });
+            let shown = Vec::from_iter(remarks.drain(start..).take(COMPLAINTS)).join("\n");
             let help = if shown.contains("elf.h' file not found") {
                 "apt-get install libelf-dev".into()
             } else if shown.contains("'llvm/") {

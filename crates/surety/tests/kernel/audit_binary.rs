@@ -91,6 +91,12 @@ fn a_sound_kernel_has_its_figures_and_no_finding() {
 }
 
 #[test]
+fn a_call_to_null_needs_no_type() {
+    let code = "xor %r11d, %r11d; mov %rbx, %rdi; call surety_checked_call; site; return";
+    assert_eq!(audit(code, "", "").status, 0);
+}
+
+#[test]
 fn each_flaw_is_found() {
     for (finding, code) in [
         ("unchecked-return", "ret"),
@@ -113,6 +119,18 @@ fn each_flaw_is_found() {
         (
             "untyped-branch",
             "jc 7f; type_check 0x1234567; 7: call surety_checked_call",
+        ),
+        (
+            "untyped-branch",
+            "jc 7f; xor %r11d, %r11d; 7: call surety_checked_call",
+        ),
+        (
+            "untyped-branch",
+            "xor %r11d, %r11d; mov %rax, %r11; call surety_checked_call",
+        ),
+        (
+            "untyped-branch",
+            "xor %eax, %r11d; call surety_checked_call",
         ),
         ("stray-label", "pop %rdi; site; return"),
         ("stray-label", "pop %rdi; list .cfi_entry_sites; return"),

@@ -18,6 +18,8 @@ pub enum Reach {
     Entries(Option<Type>),
     /// Whatever looks like the entry of a function of this type.
     Lookalikes(Type),
+    /// It is checked, and its target is null.
+    Nowhere,
 }
 
 /// What kCFI wants to find, and how far before the target.
@@ -63,6 +65,27 @@ fn type_check(code: &[Instruction], register: Register) -> Option<Type> {
     })
 }
 
+/// Whether `code` ends by clearing `register`, and then only sets others. The compiler checks no
+/// type where it knows a pointer to be null.
+fn clears(code: &[Instruction], register: Register, is_target: impl Fn(u64) -> bool) -> bool {
+    let Some((branch, before)) = code.split_last() else {
+        return false;
+    };
+    let sets_another = |it: &&Instruction| {
+        matches!(it.mnemonic(), Mnemonic::Mov | Mnemonic::Lea | Mnemonic::Xor)
+            && it.op0_register().full_register() != register
+    };
+    let between = before.iter().rev().take_while(sets_another).count();
+    let (earlier, between) = before.split_at(before.len() - between);
+    let is_entered = between.iter().chain([branch]).any(|it| is_target(it.ip()));
+    earlier.last().is_some_and(|it| {
+        matches!(it.code(), Xor_r32_rm32 | Xor_rm32_r32)
+            && it.op0_register() == it.op1_register()
+            && it.op0_register().full_register() == register
+            && !is_entered
+    })
+}
+
 fn is_interrupt_return(instruction: &Instruction) -> bool {
     use Mnemonic::*;
     matches!(
@@ -104,6 +127,8 @@ pub fn find(code: &Code) -> Vec<Branch> {
             .or_default() += 1;
     }
 
+    let is_target =
+        |address| arrivals.contains_key(&address) || code.symbols.contains_key(&address);
     let classify = |(index, instruction): (usize, &Instruction)| {
         let target = instruction.near_branch_target();
         let thunk = if is_plain_return(instruction) || is_indirect(instruction) {
@@ -133,6 +158,9 @@ pub fn find(code: &Code) -> Vec<Branch> {
             .and_then(|register| type_check(&code.instructions[..index], register));
         let reach = match (thunk.register, is_checked) {
             (None, true) => Reach::ReturnSites,
+            (Some(register), true) if clears(&code.instructions[..=index], register, is_target) => {
+                Reach::Nowhere
+            }
             (Some(_), true) => Reach::Entries(kind),
             (_, false) => kind.map_or(Reach::Anywhere, Reach::Lookalikes),
         };

@@ -3,7 +3,7 @@
 # first has had proved code.
 counter() { sed -n "s/^$1 //p" /proc/surety_jit/counters; }
 
-systemctl is-system-running --wait || ! systemctl --failed
+systemctl is-system-running --wait || { systemctl --failed && exit 1; }
 tar --create --directory / usr/bin/busybox bin/busybox --ignore-failed-read --dereference --hard-dereference |
     docker import - busybox
 docker run --rm busybox /bin/busybox grep 'Seccomp:.2' /proc/self/status

@@ -34,12 +34,12 @@ done
 install "$here/../guest/first-init.sh" first/init
 (cd first && find . | cpio --quiet --create --format newc) >initrd
 
-truncate --size 8G disk.img
-printf 'label: gpt\nstart=1M, size=64M, type=uefi\nstart=65M, size=8000M\n' | sfdisk --quiet disk.img
+truncate --size 16G disk.img
+printf 'label: gpt\nstart=1M, size=64M, type=uefi\nstart=65M, size=16000M\n' | sfdisk --quiet disk.img
 mkfs.vfat -F 16 -s 4 -n ESP --offset 2048 disk.img 65536 >&2
 ssh-keygen -q -t ed25519 -N '' -f key
 fakeroot sh -ec "
     debootstrap --foreign --variant=minbase --arch=$arch bookworm root '$mirror' >debootstrap.log
     install '$here/../guest/install.sh' '$here/../guest/packages' key.pub root/root/
-    mke2fs -q -t ext4 -L root -E offset=$((65 << 20)) -d root disk.img 8000M"
+    mke2fs -q -t ext4 -L root -E offset=$((65 << 20)) -d root disk.img 16000M"
 rm -rf apt first kernel root
