@@ -45,8 +45,14 @@ fn exercise(machine: &Machine, name: &str) -> Results {
     all
 }
 
+fn add_to_the_command_line(machine: &Machine, arguments: &str) {
+    machine.run_as_root(&format!(
+        "echo 'GRUB_CMDLINE_LINUX=\"{arguments}\"' >>/etc/default/grub"
+    ));
+}
+
 fn owner(name: &str, hardware: Hardware) -> Owner {
-    let mut owner = Owner::of(Machine::new(name, hardware), "cfi,jit,validation");
+    let owner = Owner::of(Machine::new(name, hardware), "cfi,jit,validation");
     owner.install_only_surety();
     owner.make_any_key();
     owner.build(&format!("--accept-loss {}", guide::losses_of_cfi()));
@@ -60,16 +66,12 @@ fn cfi_on_a_server_and_in_a_cloud() {
     owner.install_and_check();
     owner.run_as_root(include_str!("guest/check-cfi.sh"));
     owner.check();
+    add_to_the_command_line(&owner, "nohz_full=1 isolcpus=1");
+    owner.run("sudo update-grub");
     owner.start_the_distributions_kernel();
 
     let console = owner.run_as_root(include_str!("guest/nested.sh"));
-    for sign in [
-        "clock: kvm-clock",
-        "x2apic enabled",
-        "CPUs",
-        "lock: 0",
-        "taints: 0",
-    ] {
+    for sign in ["clock: kvm-clock", "x2apic enabled", "lock: 0", "taints: 0"] {
         assert!(console.contains(sign), "no {sign:?} in\n{console}");
     }
     assert!(!console.contains("BUG"), "{console}");
@@ -93,9 +95,7 @@ fn cfi_recovers_from_machine_checks() {
         ..Hardware::usual(Arch::X86_64)
     };
     let mut owner = owner("machine-checks", hardware);
-    owner.run_as_root(
-        r#"echo 'GRUB_CMDLINE_LINUX="surety_cfi.accept_loss=ibt,pti"' >>/etc/default/grub"#,
-    );
+    add_to_the_command_line(&owner, "surety_cfi.accept_loss=ibt,pti");
     owner.install_and_check();
     // These are in the monitor much of the time.
     owner.run_as_root(

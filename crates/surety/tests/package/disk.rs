@@ -55,7 +55,7 @@ pub fn ready(arch: Arch) -> PathBuf {
         ..Hardware::usual(arch)
     };
     let mut qemu = one.qemu();
-    qemu.args(["-no-reboot", "-kernel", "vmlinuz", "-initrd", "initrd"])
+    qemu.args(["-kernel", "vmlinuz", "-initrd", "initrd"])
         .args(["-netdev", "user,id=net,restrict=on", "-append"])
         .arg(format!("console={console} panic=-1"))
         .current_dir(&folder)

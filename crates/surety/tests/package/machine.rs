@@ -59,7 +59,7 @@ impl Hardware {
         let packages = disk::folder(self.arch).join("packages.img");
         let threads = if self.is_parallel { "multi" } else { "single" };
         let words = format!(
-            "-nodefaults -display none -serial stdio -m 3072 -smp {} -accel tcg,thread={threads}
+            "-nodefaults -no-reboot -display none -serial stdio -m 3072 -smp {} -accel tcg,thread={threads}
             -machine {machine} -cpu {}
             -drive id=disk,file=disk.img,format=raw,if=none,cache=unsafe
             -device virtio-blk-pci,drive=disk,bootindex=1{virtio}
@@ -164,10 +164,11 @@ impl Machine {
         host(&self.folder, &script);
     }
 
-    /// Waits until the console shows a text, after all that it has shown for earlier calls.
+    /// Waits until the console shows a text, after all that it has shown for earlier calls. The
+    /// machine may restart once meanwhile.
     #[track_caller]
     pub fn await_text(&mut self, text: &str) {
-        let started = Instant::now();
+        let (started, mut has_restarted) = (Instant::now(), false);
         loop {
             let console = fs::read(self.folder.join("console")).unwrap();
             let mut places = console[self.seen..].windows(text.len());
@@ -175,7 +176,12 @@ impl Machine {
                 self.seen += place + text.len();
                 return;
             }
-            let is_running = self.qemu.try_wait().unwrap().is_none();
+            // After a reset, QEMU is very slow to write where the last kernel's code was.
+            if !has_restarted && self.qemu.try_wait().unwrap().is_some() {
+                (self.qemu, self.port) = self.hardware.start(&self.folder, &[]);
+                has_restarted = true;
+            }
+            let is_running = self.qemu.try_wait().unwrap().is_none() || !has_restarted;
             let folder = self.folder.display();
             assert!(
                 is_running && started.elapsed() < PATIENCE,

@@ -91,14 +91,3 @@ fn hive_on_arm64() {
     owner.start_the_distributions_kernel();
     owner.remove();
 }
-
-#[test]
-#[ignore = "tmp"]
-fn tmp_disk_x86() {
-    disk::ready(Arch::X86_64);
-}
-#[test]
-#[ignore = "tmp"]
-fn tmp_disk_arm() {
-    disk::ready(Arch::Aarch64);
-}

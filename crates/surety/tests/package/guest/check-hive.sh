@@ -1,5 +1,5 @@
 #!/bin/sh
-# One of Debian's tracers, isolated and checked, sees a file being opened.
+# Debian's tracers work, isolated and checked.
 counter() { sed -n "s/^$1 //p" /proc/hive/counters; }
 
 apt-get install --no-install-recommends libbpf-tools
@@ -11,6 +11,9 @@ until grep /etc/hostname /tmp/opened; do
     sleep 1
 done
 kill $!
+runqlat 1 1 | grep distribution
+cpudist 1 1 | grep distribution
+vfsstat 1 1 | grep READ
 sysctl kernel.hive_default=verify
 [ "$(counter isolated)" -gt 0 ]
 [ "$(counter check_passed)" -gt 0 ]

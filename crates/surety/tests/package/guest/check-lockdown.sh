@@ -5,7 +5,7 @@ counter() { sed -n "s/^$1 //p" /proc/surety_jit/counters; }
 mokutil --sb-state | grep 'SecureBoot enabled'
 grep -F '[integrity]' /sys/kernel/security/lockdown
 helper=$(counter helper_pid)
-cat "/proc/$helper/mem" 2>&1 | grep 'Permission denied'
+head "/proc/$helper/mem" 2>&1 | grep 'Permission denied'
 surety-helper 2>&1 | grep 'not permitted'
 [ "$(counter helper_pid)" = "$helper" ]
 

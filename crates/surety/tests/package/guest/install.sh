@@ -31,7 +31,7 @@ END
 apt-get update
 # shellcheck disable=SC2046
 apt-get install --no-install-recommends $(sed "s/ARCH/$arch/g" /root/packages)
-grub-install --target=$target --removable --no-nvram --uefi-secure-boot
+grub-install --target="$target" --removable --no-nvram --uefi-secure-boot
 update-grub
 
 echo debian >/etc/hostname

@@ -3,7 +3,7 @@
 # packages. It installs nothing: a guest does that, from `vmlinuz` and `initrd`.
 arch=$1 here=$(dirname "$0")
 shift
-mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Codename: bookworm' | head -1)
+mirror=$(apt-get indextargets --format "\$(REPO_URI)" 'Origin: Debian' 'Codename: bookworm' | head -1)
 
 mkdir -p apt/lists/partial apt/archives/partial
 : >apt/status

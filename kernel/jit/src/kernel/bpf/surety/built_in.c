@@ -28,8 +28,6 @@
 #define PAUSE		HZ
 #define NICE		(-5)
 
-extern const u8 surety_jit_program[], surety_jit_program_end[];
-
 static struct task_struct *supervisor __ro_after_init;
 static struct path home __ro_after_init;
 
@@ -184,7 +182,7 @@ static int __init unpack(size_t size)
 
 	if (IS_ERR(mount))
 		return PTR_ERR(mount);
-	home = (struct path){ mount, mount->mnt_root };
+	home = (struct path){ .mnt = mount, .dentry = mount->mnt_root };
 
 	file = file_open_root(&home, NAME, O_CREAT | O_WRONLY, 0500);
 	if (IS_ERR(file))

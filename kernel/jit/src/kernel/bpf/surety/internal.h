@@ -51,6 +51,10 @@ extern const struct file_operations surety_jit_helper_fops;
 int surety_jit_policy_allows(void);
 int surety_jit_policy_admits(struct surety_jit_reply *reply);
 
+/* program.S */
+
+extern const u8 surety_jit_program[], surety_jit_program_end[];
+
 /* queue.c */
 
 struct surety_jit_reply *surety_jit_ask(const struct surety_jit_job *job,

@@ -4,7 +4,7 @@
 #include "map.h"
 
 /* The longest that Linux takes. Its trie reads a key more than once, so it gets a copy. */
-struct key {
+struct prefix {
 	u32 length;
 	u8 bytes[256];
 };
@@ -21,17 +21,17 @@ int hive_trie_init(struct hive_map *map, const union bpf_attr *attr)
 		return PTR_ERR(trie);
 	map->trie = trie;
 	raw_spin_lock_init(&map->trie_lock);
-	return attr->key_size <= sizeof(struct key) ? hive_pool_init(map, sizeof(u64)) : -EINVAL;
+	return attr->key_size <= sizeof(struct prefix) ? hive_pool_init(map, sizeof(u64)) : -EINVAL;
 }
 
-static struct hive_element *longest_match(const struct hive_map *map, struct key *key)
+static struct hive_element *longest_match(const struct hive_map *map, struct prefix *key)
 {
 	struct hive_element **found = trie_map_ops.map_lookup_elem(map->trie, key);
 
 	return found ? get_unaligned(found) : NULL;
 }
 
-static struct hive_element *exact_match(const struct hive_map *map, struct key *key)
+static struct hive_element *exact_match(const struct hive_map *map, struct prefix *key)
 {
 	struct hive_element *element = longest_match(map, key);
 
@@ -40,13 +40,13 @@ static struct hive_element *exact_match(const struct hive_map *map, struct key *
 
 long hive_trie_find(const struct hive_map *map, const void *bytes)
 {
-	struct key key;
+	struct prefix key;
 	struct hive_element *element = longest_match(map, memcpy(&key, bytes, map->map.key_size));
 
 	return element ? (long)element->index : -ENOENT;
 }
 
-static long update(struct hive_map *map, struct key *key, void *value, u64 flags)
+static long update(struct hive_map *map, struct prefix *key, void *value, u64 flags)
 {
 	struct hive_element *old = exact_match(map, key), *new;
 	long error;
@@ -71,7 +71,7 @@ static long update(struct hive_map *map, struct key *key, void *value, u64 flags
 long hive_trie_update(struct hive_map *map, void *bytes, void *value, u64 flags)
 {
 	unsigned long irq_flags;
-	struct key key;
+	struct prefix key;
 	long error;
 
 	if (!hive_begin_writing(map, &map->trie_lock, &irq_flags))
@@ -85,7 +85,7 @@ long hive_trie_delete(struct hive_map *map, void *bytes)
 {
 	struct hive_element *element;
 	unsigned long irq_flags;
-	struct key key;
+	struct prefix key;
 	long error;
 
 	if (!hive_begin_writing(map, &map->trie_lock, &irq_flags))
