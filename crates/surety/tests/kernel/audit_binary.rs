@@ -93,7 +93,7 @@ fn a_sound_kernel_has_its_figures_and_no_finding() {
 #[test]
 fn a_call_to_null_needs_no_type() {
     let code = "xor %r11d, %r11d; mov %rbx, %rdi; call surety_checked_call; site; return";
-    assert_eq!(audit(code, "", "").status, 0);
+    assert_eq!(findings(&format!("{CHECKS}{SOUND}null: {code}")), [""; 0]);
 }
 
 #[test]

@@ -66,6 +66,12 @@ fn cfi_on_a_server_and_in_a_cloud() {
     owner.install_and_check();
     owner.run_as_root(include_str!("guest/check-cfi.sh"));
     owner.check();
+    // The machine has no compiler.
+    let module = r#"dpkg-deb --extract linux-headers-*.deb headers; mkdir outside
+        printf '#include <linux/module.h>\nMODULE_LICENSE("GPL");\n' >outside/mine.c
+        echo 'obj-m += mine.o' >outside/Kbuild
+        make -C headers/usr/src/* LLVM=-22 SURETY="$SURETY" M="$PWD/outside" modules"#;
+    host(&owner.folder, module);
     add_to_the_command_line(&owner, "nohz_full=1 isolcpus=1");
     owner.run("sudo update-grub");
     owner.start_the_distributions_kernel();

@@ -72,6 +72,7 @@ fn probes_and_the_jit_under_secure_boot() {
     owner.run_as_root(include_str!("guest/check-lockdown.sh"));
     owner.run_as_root(include_str!("guest/check-probes.sh"));
     owner.check();
+    owner.run_as_root(include_str!("guest/check-headers.sh"));
     owner.start_the_distributions_kernel();
     owner.remove();
 }
