@@ -23,6 +23,9 @@ pub(crate) const BISON: Tool = Tool::new("bison", "bison");
 pub(crate) const DPKG_DEB: Tool = Tool::new("dpkg-deb", "dpkg");
 pub(crate) const OPENSSL: Tool = Tool::new("openssl", "openssl");
 
+/// With gcc, arm64's vDSO for 32-bit programs takes this too.
+pub(crate) const ARM_GCC: Tool = Tool::new("arm-linux-gnueabihf-gcc", "gcc-arm-linux-gnueabihf");
+
 // The features' compiler plugins are for this version.
 pub(crate) const CLANG: Tool = Tool::new("clang-22", "clang-22");
 pub(crate) const LLD: Tool = Tool::new("ld.lld-22", "lld-22");

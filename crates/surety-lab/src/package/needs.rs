@@ -10,7 +10,7 @@ use crate::Tool;
 use crate::build::kbuild::PAHOLE;
 use crate::config::Config;
 use crate::files::At;
-use crate::tool::{BISON, FLEX, MAKE, OPENSSL};
+use crate::tool::{ARM_GCC, BISON, FLEX, MAKE, OPENSSL};
 
 const TOOLS: [Tool; 14] = [
     MAKE,
@@ -70,9 +70,11 @@ const LONGEST_RELEASE: usize = 64;
 
 pub fn require_tools(config: &Config) -> Result<()> {
     let optional = OPTIONAL_TOOLS.into_iter().filter(|it| config.has(it.0));
-    Tool::require(&Vec::from_iter(
-        TOOLS.into_iter().chain(optional.map(|it| it.1)),
-    ))
+    let needs_arm_gcc = ["ARM64", "CC_IS_GCC", "COMPAT_VDSO"].map(|it| config.has(it)) == [true; 3];
+    let optional = optional
+        .map(|it| it.1)
+        .chain(needs_arm_gcc.then_some(ARM_GCC));
+    Tool::require(&Vec::from_iter(TOOLS.into_iter().chain(optional)))
 }
 
 pub fn require_files(config: &Config, source: &Path) -> Result<()> {

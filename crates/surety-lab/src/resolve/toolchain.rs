@@ -1,6 +1,6 @@
 //! The compilers that a kernel can be configured for.
 
-use crate::tool::{CLANG, LLD, OBJCOPY, USE_LLVM};
+use crate::tool::{ARM_GCC, CLANG, LLD, OBJCOPY, USE_LLVM};
 use crate::{Arch, Tool};
 
 /// A compiler, with its assembler and linker.
@@ -28,11 +28,10 @@ impl Toolchain {
             Toolchain::Gcc => Some(format!("CROSS_COMPILE={arch}-linux-gnu-")),
             Toolchain::Clang => Some(USE_LLVM.into()),
         };
-        Vec::from_iter(
-            [format!("ARCH={}", arch.kbuild_name())]
-                .into_iter()
-                .chain(choice),
-        )
+        let has_compat = self == Toolchain::Gcc && arch == Arch::Aarch64 && ARM_GCC.is_installed();
+        let compat = has_compat.then(|| "CROSS_COMPILE_COMPAT=arm-linux-gnueabihf-".into());
+        let arch = format!("ARCH={}", arch.kbuild_name());
+        Vec::from_iter([arch].into_iter().chain(choice).chain(compat))
     }
 
     pub(super) fn other(self) -> Toolchain {

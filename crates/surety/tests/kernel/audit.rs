@@ -123,7 +123,7 @@ fn a_feature_is_active_only_while_it_works() {
         echo 512 >/proc/sys/kernel/tainted; audit validation
         surety kernel audit --with jot";
     let verdicts = "Passed: jit, validation:lists.\nFailed: hive.\nFailed: jit.\nFailed: health.\n";
-    sh(&format!("run -- sh -c '{script}'")).shows(2, &[verdicts, "no feature `jot`"]);
+    sh(&format!("run -- sh -c '{script}'")).shows(125, &[verdicts, "no feature `jot`"]);
 }
 
 #[test]

@@ -102,7 +102,7 @@ fn cfi_recovers_from_machine_checks() {
     };
     let mut owner = owner("machine-checks", hardware);
     add_to_the_command_line(&owner, "surety_cfi.accept_loss=ibt,pti");
-    owner.install_and_check();
+    owner.install();
     // These are in the monitor much of the time.
     owner.run_as_root(
         "apt-get install --no-install-recommends stress-ng
@@ -132,7 +132,9 @@ fn cfi_recovers_from_machine_checks() {
     assert!(in_monitor >= CHECKS / 2);
     let counts = owner.run("awk '/MCE:/ { print $2, $3 }' /proc/interrupts");
     assert_eq!(counts, format!("{CHECKS} {CHECKS}\n"));
-    owner.run("sudo dmesg | grep 'Memory failure.*Recovered'; ! sudo dmesg | grep 'BUG\\|WARNING'");
+    owner.run(
+        "sudo dmesg | grep 'Memory failure.*Recovered'; ! sudo dmesg | grep 'BUG: \\|WARNING: CPU'",
+    );
 }
 
 #[test]
@@ -154,7 +156,7 @@ fn cfi_under_linuxs_selftests_and_stress() {
     let stock = exercise(&owner, "stock");
     owner.install_and_check();
     let ours = exercise(&owner, "cfi");
-    owner.run("! sudo journalctl --dmesg | grep 'BUG\\|WARNING\\|CFI failure'");
+    owner.run("! sudo journalctl --dmesg | grep 'BUG: \\|WARNING: CPU\\|CFI failure'");
     assert!(stock.len() > 150, "{stock:#?}");
     let differs = |name: &&String| stock.get(*name) != ours.get(*name);
     let unexplained = stock

@@ -136,7 +136,7 @@ impl Owner {
         report
     }
 
-    pub fn install_and_check(&mut self) {
+    pub fn install(&mut self) {
         self.restart(&self.script("4. Install", 0));
         self.machine.await_login();
         assert!(
@@ -144,6 +144,10 @@ impl Owner {
                 .contains("+surety-")
         );
         self.run_as_root(include_str!("guest/check-server.sh"));
+    }
+
+    pub fn install_and_check(&mut self) {
+        self.install();
         self.check();
     }
 

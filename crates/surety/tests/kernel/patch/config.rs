@@ -11,15 +11,16 @@ fn each_lost_protection_needs_consent() {
     let linux = Linux::new();
     let report = linux.patch(1, &format!("--with cfi {DEBIAN} --accept-loss pti"));
     let names = fields(&report["losses"], "name");
-    for name in [
-        "pti",
-        "ibt",
+    for name in ["pti", "ibt", "intel-iommu", "shadow-stack", "bpf-lsm"] {
+        assert!(names.contains(&name), "{name}: {names:?}");
+    }
+    for kept in [
         "amd-iommu",
         "interrupt-remapping",
         "machine-checks",
         "secure-boot",
     ] {
-        assert!(names.contains(&name), "{name}: {names:?}");
+        assert!(!names.contains(&kept), "{kept}");
     }
     for loss in report["losses"].as_array().unwrap() {
         assert_eq!(loss["accepted"], loss["name"] == "pti");
