@@ -17,10 +17,13 @@ MODULE_LICENSE("GPL");
 #include <asm/apic.h>
 #include <asm/nmi.h>
 
-#define SIZE (2 * PMD_SIZE)
+#define SIZE		(2 * PMD_SIZE)
+/* Linux may need that processor for something else meanwhile, so a stall ends, and there are more. */
+#define STALL_MS	1000
+#define STALLS		20
 
 static unsigned long table;
-static bool is_stalled, may_go_on;
+static bool is_stalled, has_worked;
 
 static void flush(void *unused)
 {
@@ -41,8 +44,9 @@ static int stall(unsigned int type, struct pt_regs *regs)
 {
 	if (READ_ONCE(surety_monitor.frames[table].busy)) {
 		WRITE_ONCE(is_stalled, true);
-		while (!READ_ONCE(may_go_on))
-			cpu_relax();
+		for (int waited = 0; waited < STALL_MS && !READ_ONCE(has_worked); waited++)
+			mdelay(1);
+		WRITE_ONCE(is_stalled, false);
 	}
 	return NMI_HANDLED;
 }
@@ -59,7 +63,6 @@ static bool take_faults(void)
 static int __init stalled_init(void)
 {
 	struct task_struct *writer;
-	bool has_worked;
 
 	do
 		table = page_to_pfn(alloc_page(GFP_KERNEL));
@@ -71,12 +74,15 @@ static int __init stalled_init(void)
 		return -EPROTO;
 
 	writer = kthread_run_on_cpu(write_entries, NULL, 0, "writer/%u");
-	while (!READ_ONCE(is_stalled)) {
-		apic->send_IPI_mask(cpumask_of(0), NMI_VECTOR);
+	for (int stalls = 0; stalls < STALLS && !has_worked;) {
 		msleep(20);
+		apic->send_IPI_mask(cpumask_of(0), NMI_VECTOR);
+		mdelay(5);
+		if (READ_ONCE(is_stalled)) {
+			stalls++;
+			WRITE_ONCE(has_worked, take_faults() && READ_ONCE(is_stalled));
+		}
 	}
-	has_worked = take_faults();
-	WRITE_ONCE(may_go_on, true);
 	kthread_stop(writer);
 	unregister_nmi_handler(NMI_LOCAL, "stall");
 	return has_worked ? 0 : -EPROTO;
