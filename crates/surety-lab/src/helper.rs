@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use miette::Result;
+use miette::{Result, bail};
 use object::Endianness;
 use object::elf::PT_INTERP;
 use object::read::elf::{ElfFile64, ProgramHeader};
@@ -39,20 +39,16 @@ fn is_static(program: &Path) -> bool {
     })
 }
 
-/// What a kernel with these features lacks, and how to get it, if it would have no helper.
-pub fn absence(features: &[Feature], arch: Arch) -> Option<(String, &'static str)> {
-    let is_wanted = features.iter().any(|it| it.file(FOLDER).is_some());
-    (is_wanted && find(arch).is_none()).then(|| {
-        let cause = format!("there is no static {NAME} for {arch} to build into the kernel");
-        (cause, "install Surety's package, or run `make lab`")
-    })
-}
-
 /// The helper and its notices, where the features want them.
 pub fn files(features: &[Feature], arch: Arch) -> Result<Files> {
     let mut added = Files::new();
     for folder in features.iter().filter_map(|it| it.file(FOLDER)) {
-        let Some(program) = find(arch) else { break };
+        let Some(program) = find(arch) else {
+            bail!(
+                help = "install Surety's package, or run `make lab`",
+                "there is no static {NAME} for {arch} to build into the kernel"
+            );
+        };
         let folder = String::from_utf8_lossy(folder);
         let path = Path::new(folder.trim()).join(format!("helper-{arch}"));
         added.insert(path.with_extension("copyright"), COPYRIGHT.into());

@@ -31,12 +31,14 @@ impl Changes {
     }
 
     /// Adds the JIT's helper for an architecture, if a feature has a place for it.
-    pub fn add_helper(&mut self, features: &[Feature], arch: Arch) -> Result<()> {
-        if let Some((cause, advice)) = helper::absence(features, arch) {
-            progress::say(format!("warning: {cause}; {advice}"));
+    pub fn add_helper(&mut self, features: &[Feature], arch: Arch) {
+        match helper::files(features, arch) {
+            Ok(files) => self.0.extend(files),
+            Err(cause) => {
+                let advice = cause.help().map(|it| format!("; {it}"));
+                progress::say(format!("warning: {cause}{}", advice.unwrap_or_default()));
+            }
         }
-        self.0.extend(helper::files(features, arch)?);
-        Ok(())
     }
 
     /// The files, relative to the tree.

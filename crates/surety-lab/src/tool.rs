@@ -20,6 +20,10 @@ pub(crate) const SHELL: Tool = Tool::new("sh", "dash");
 pub(crate) const MAKE: Tool = Tool::new("make", "make");
 pub(crate) const FLEX: Tool = Tool::new("flex", "flex");
 pub(crate) const BISON: Tool = Tool::new("bison", "bison");
+pub(crate) const BC: Tool = Tool::new("bc", "bc");
+pub(crate) const PERL: Tool = Tool::new("perl", "perl");
+pub(crate) const XZ: Tool = Tool::new("xz", "xz-utils");
+pub(crate) const PAHOLE: Tool = Tool::new("pahole", "pahole");
 pub(crate) const DPKG_DEB: Tool = Tool::new("dpkg-deb", "dpkg");
 pub(crate) const OPENSSL: Tool = Tool::new("openssl", "openssl");
 

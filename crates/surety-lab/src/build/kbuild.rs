@@ -12,11 +12,10 @@ use super::mirror::OBJECTS;
 use crate::config::Config;
 use crate::files::{self, At};
 use crate::progress::{self, Meter};
-use crate::tool::{BISON, CLANG, FLEX, LLD, MAKE, OBJCOPY, USE_LLVM};
+use crate::tool::{BC, BISON, CLANG, FLEX, LLD, MAKE, OBJCOPY, PAHOLE, PERL, USE_LLVM};
 use crate::{Arch, Cache, Tool};
 
 const NICE: Tool = Tool::new("nice", "coreutils");
-pub const PAHOLE: Tool = Tool::new("pahole", "pahole");
 const TOOLS: [Tool; 9] = [
     CLANG,
     LLD,
@@ -25,8 +24,8 @@ const TOOLS: [Tool; 9] = [
     Tool::new("ccache", "ccache"),
     FLEX,
     BISON,
-    Tool::new("bc", "bc"),
-    Tool::new("perl", "perl"),
+    BC,
+    PERL,
 ];
 
 /// How many lines of make's complaints an error repeats.

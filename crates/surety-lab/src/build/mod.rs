@@ -8,17 +8,17 @@ pub mod kbuild;
 pub mod mirror;
 mod modules;
 mod plan;
-mod source;
+pub mod source;
 
 use std::path::{Path, PathBuf};
 use std::{fs, iter};
 
-use miette::{Result, bail};
+use miette::Result;
 
 use crate::cache::{Cache, Key};
 use crate::config::Config;
 use crate::files::{self, At};
-use crate::patch::{Changes, require_kernel_tree};
+use crate::patch::Changes;
 use crate::progress::Meter;
 use crate::tool::CLANG;
 use crate::{Arch, Feature};
@@ -64,12 +64,9 @@ impl Recipe {
     pub fn build(&self, cache: &Cache) -> Result<Kernel> {
         let config = self.config()?;
         kbuild::require_tools(&config)?;
-        let source = match &self.source {
-            Some(folder) => clean_tree(folder)?,
-            None => source::debian(cache)?,
-        };
+        let source = source::choose(self.source.as_deref(), cache)?;
         let mut changes = Changes::of(&source, &self.features)?;
-        changes.add_helper(&self.features, self.arch)?;
+        changes.add_helper(&self.features, self.arch);
         let key = (Key::default().with(self.arch.name()).with_path(&source))
             .with(CLANG.run(|it| it.arg("--version"))?)
             .with(config.text());
@@ -149,19 +146,6 @@ impl Recipe {
         }
         format!("{}-{}", self.arch, parts.join("+"))
     }
-}
-
-pub fn clean_tree(folder: &Path) -> Result<PathBuf> {
-    require_kernel_tree(folder)?;
-    // Make would take that build's objects and headers for this one's.
-    if folder.join(".config").exists() || folder.join("include/config").exists() {
-        bail!(
-            help = "save its .config and run `make mrproper` there, or use a git worktree",
-            "{} holds a build of its own",
-            folder.display()
-        );
-    }
-    folder.canonicalize().at(folder)
 }
 
 fn modules_of(kbuild: &Kbuild, has_modules: bool) -> Result<Vec<PathBuf>> {

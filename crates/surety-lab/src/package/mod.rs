@@ -12,14 +12,13 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use miette::{IntoDiagnostic, Result, bail, ensure};
+use miette::{IntoDiagnostic, Result, ensure};
 
 use crate::build::kbuild::Kbuild;
-use crate::build::{clean_tree, debian_source, mirror};
+use crate::build::{mirror, source};
 use crate::cache::Key;
 use crate::config::Config;
 use crate::files::{self, At};
-use crate::patch::require_kernel_tree;
 use crate::progress::{self, Meter};
 use crate::resolve::{ConfigFile, Resolution, Resolver, Verdict, require_supported};
 use crate::{Arch, Cache, Changes, Feature, helper, quoted};
@@ -30,6 +29,11 @@ const CONFIGS: &str = "linux-config-6.12";
 
 /// The kinds of package that are kept. `linux-libc-dev` would replace the distribution's.
 const KINDS: [&str; 2] = ["linux-image", "linux-headers"];
+
+/// The option of `cfi`'s that lists the defences that it may start without.
+const CONSENT: &str = "CONFIG_SURETY_CFI_ACCEPT_LOSS";
+/// The losses that mean the same there as in a config. `intel-iommu` does not.
+const ASKED_AT_BOOT: [&str; 3] = ["amd-iommu", "ibt", "pti"];
 
 /// What to package.
 pub struct Order {
@@ -84,21 +88,13 @@ pub fn debian_config(cache: &Cache, arch: Arch) -> Result<PathBuf> {
 impl Order {
     /// Resolves the config, as `patch` does.
     pub fn resolve(self, cache: &Cache) -> Result<Verdict<Job>> {
-        if let Some(folder) = &self.source {
-            require_kernel_tree(folder)?;
-            require_supported(folder)?;
-        }
-        if let Some((cause, advice)) = helper::absence(&self.features, self.arch) {
-            bail!(help = advice, "{cause}");
-        }
+        let source = source::choose(self.source.as_deref(), cache)?;
+        require_supported(&source)?;
+        let helper = helper::files(&self.features, self.arch)?;
         // First, since Kconfig would drop an option whose tool is missing.
         needs::require_tools(self.config.options())?;
-        let source = match &self.source {
-            Some(folder) => clean_tree(folder)?,
-            None => debian_source(cache)?,
-        };
         let mut changes = Changes::of(&source, &self.features)?;
-        changes.add_helper(&self.features, self.arch)?;
+        changes.0.extend(helper);
         let resolver = Resolver {
             tree: &source,
             features: &self.features,
@@ -140,11 +136,11 @@ impl Job {
         }
 
         let tree = cache.entry(&format!("packaging/{name}"), |_| Ok(()))?;
-        needs::require_space(&tree, None)?;
+        needs::require_space_for_tree(&tree)?;
         mirror::update(&tree, &self.source, &self.changes.0)?;
         let kbuild = self.kbuild(tree, &config)?;
         let path = kbuild.object(".config");
-        files::write(&path, &self.resolution.config)?;
+        files::write(&path, self.config_with_consent())?;
         let meter = &mut Meter::start();
         let missing_modules = match &order.modules {
             Some(modules) => modules.trim(&kbuild, meter)?,
@@ -155,7 +151,7 @@ impl Job {
         for feature in &order.features {
             feature.wanted_config(order.arch)?.require_in(&config)?;
         }
-        needs::require_space(&kbuild.mirror, Some(&config))?;
+        needs::require_space_for_objects(&kbuild.object(""), &config)?;
 
         let said = kbuild.make(&["--silent", "kernelrelease"], meter)?;
         let release = said.last().cloned().unwrap_or_default();
@@ -167,6 +163,15 @@ impl Job {
             kbuild,
             _turn: turn,
         })
+    }
+
+    /// The user has accepted each loss by name, so the kernel need not ask again at its first boot.
+    fn config_with_consent(&self) -> String {
+        let lost = (self.resolution.comparison.losses.iter()).map(|it| it.name.as_str());
+        let asked = lost.filter(|it| ASKED_AT_BOOT.contains(it));
+        let names = String::from_iter(asked.flat_map(|it| [it, ","]));
+        let start = format!("\n{CONSENT}=\"");
+        (self.resolution.config).replace(&start, &format!("{start}{names}"))
     }
 
     fn kbuild(&self, mirror: PathBuf, config: &Config) -> Result<Kbuild> {

@@ -7,22 +7,21 @@ use miette::{Result, bail, ensure};
 use walkdir::WalkDir;
 
 use crate::Tool;
-use crate::build::kbuild::PAHOLE;
 use crate::config::Config;
 use crate::files::At;
-use crate::tool::{ARM_GCC, BISON, FLEX, MAKE, OPENSSL};
+use crate::tool::{ARM_GCC, BC, BISON, FLEX, MAKE, OPENSSL, PAHOLE, PERL, XZ};
 
 const TOOLS: [Tool; 14] = [
     MAKE,
     FLEX,
     BISON,
-    Tool::new("bc", "bc"),
+    BC,
     Tool::new("cpio", "cpio"),
     Tool::new("dh_builddeb", "debhelper"),
     Tool::new("dpkg-buildpackage", "dpkg-dev"),
     Tool::new("gcc", "gcc"),
     Tool::new("kmod", "kmod"),
-    Tool::new("perl", "perl"),
+    PERL,
     Tool::new("python3", "python3"),
     Tool::new("rsync", "rsync"),
     Tool::new("/usr/include/gelf.h", "libelf-dev"),
@@ -30,7 +29,6 @@ const TOOLS: [Tool; 14] = [
 ];
 
 const LLVM_HEADERS: Tool = Tool::new("/usr/include/llvm-22/llvm/Pass.h", "llvm-22-dev");
-const XZ: Tool = Tool::new("xz", "xz-utils");
 const ZSTD: Tool = Tool::new("zstd", "zstd");
 
 /// Each tool with an option that needs it.
@@ -91,15 +89,24 @@ pub fn require_files(config: &Config, source: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Without a config, only for the tree itself.
-pub fn require_space(tree: &Path, config: Option<&Config>) -> Result<()> {
-    let objects = config.map_or(0, |config| {
-        let kind = usize::from(config.has("DEBUG_INFO"));
-        config.count("y") * BUILT_IN_SIZE[kind] + config.count("m") * MODULE_SIZE[kind]
-    });
-    let entries = WalkDir::new(tree).into_iter().flatten();
+/// For the links to the source, unless they are there.
+pub fn require_space_for_tree(tree: &Path) -> Result<()> {
+    match tree.join("Makefile").exists() {
+        true => Ok(()),
+        false => require_space(tree, TREE_SIZE),
+    }
+}
+
+/// For what the config builds, less what an earlier run has built.
+pub fn require_space_for_objects(objects: &Path, config: &Config) -> Result<()> {
+    let kind = usize::from(config.has("DEBUG_INFO"));
+    let whole = config.count("y") * BUILT_IN_SIZE[kind] + config.count("m") * MODULE_SIZE[kind];
+    let entries = WalkDir::new(objects).into_iter().flatten();
     let blocks = entries.filter_map(|it| Some(it.metadata().ok()?.blocks()));
-    let needed = (TREE_SIZE + objects).saturating_sub(blocks.sum::<u64>() * 512);
+    require_space(objects, whole.saturating_sub(blocks.sum::<u64>() * 512))
+}
+
+fn require_space(tree: &Path, needed: u64) -> Result<()> {
     let disk = rustix::fs::statvfs(tree).at(tree)?;
     let free = disk.f_bavail * disk.f_frsize;
     if needed > free {

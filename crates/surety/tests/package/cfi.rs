@@ -72,6 +72,15 @@ fn cfi_on_a_server_and_in_a_cloud() {
         echo 'obj-m += mine.o' >outside/Kbuild
         make -C headers/usr/src/* LLVM=-22 SURETY="$SURETY" M="$PWD/outside" modules"#;
     host(&owner.folder, module);
+
+    owner.restart("sudo reboot");
+    owner.machine.hardware.iommu = "amd";
+    owner.machine.await_login();
+    owner.run_as_root(include_str!("guest/check-server.sh"));
+    owner.run("sudo dmesg | grep 'AMD-Vi: Interrupt remapping enabled'");
+    owner.run(r"! sudo dmesg | grep 'BUG: \|WARNING: CPU'");
+
+    owner.machine.hardware.iommu = "intel";
     add_to_the_command_line(&owner, "nohz_full=1 isolcpus=1");
     owner.run("sudo update-grub");
     owner.start_the_distributions_kernel();
@@ -101,8 +110,9 @@ fn cfi_recovers_from_machine_checks() {
         ..Hardware::usual(Arch::X86_64)
     };
     let mut owner = owner("machine-checks", hardware);
-    add_to_the_command_line(&owner, "surety_cfi.accept_loss=ibt,pti");
     owner.install();
+    // That loss was accepted for the build.
+    owner.run("sudo dmesg | grep 'starting without page table isolation'");
     // These are in the monitor much of the time.
     owner.run_as_root(
         "apt-get install --no-install-recommends stress-ng

@@ -24,6 +24,8 @@ pub struct Hardware {
     /// Each processor on a thread of its own. QEMU 7.2 can then miss a change to the kernel's code.
     pub is_parallel: bool,
     pub cpu_model: Option<&'static str>,
+    /// On x86-64, `intel` or `amd`.
+    pub iommu: &'static str,
 }
 
 pub struct Machine {
@@ -43,17 +45,15 @@ impl Hardware {
             cpus: 2,
             is_parallel: false,
             cpu_model: None,
+            iommu: "intel",
         }
     }
 
     /// QEMU with the machine and its two disks, and no firmware yet.
     pub fn qemu(&self) -> Command {
+        let pc = format!("q35,smm=on -device {}-iommu,intremap=on", self.iommu);
         let (machine, cpu, virtio) = match self.arch {
-            Arch::X86_64 => (
-                "q35,smm=on -device intel-iommu,intremap=on",
-                "max",
-                ",disable-legacy=on,iommu_platform=on",
-            ),
+            Arch::X86_64 => (pc.as_str(), "max", ",disable-legacy=on,iommu_platform=on"),
             Arch::Aarch64 => ("virt,gic-version=3", "max,pauth-impdef=on,sve=off", ""),
         };
         let packages = disk::folder(self.arch).join("packages.img");

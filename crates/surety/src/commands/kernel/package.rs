@@ -123,11 +123,7 @@ impl Package {
         }
         let packages = workshop.build(&self.output)?;
         report["packages"] = Value::from_iter(packages.iter().map(|it| it.to_string_lossy()));
-        // Apt takes a word for a file only if it starts as a path does.
-        let words = (packages.iter()).map(|it| quoted(&Path::new(".").join(it).to_string_lossy()));
-        let words = Vec::from_iter(words)
-            .join(" \\\n    ")
-            .replace("././", "./");
+        let words = Vec::from_iter(packages.iter().map(|it| word_for_apt(it))).join(" \\\n    ");
         self.say(&format!("Install with\n  sudo apt install {words}\n"))?;
         Ok((Status::Yes, report))
     }
@@ -138,6 +134,12 @@ impl Package {
             false => output::print(text),
         }
     }
+}
+
+/// Apt takes a word for a file only if it starts as a path does.
+fn word_for_apt(package: &Path) -> String {
+    let path = PathBuf::from_iter(Path::new(".").join(package).components());
+    quoted(&path.to_string_lossy())
 }
 
 fn read<T>(path: &Path, parse: fn(&str, &[u8]) -> Result<T>) -> Result<T> {

@@ -63,7 +63,7 @@ impl Patch {
             None => self.with_fragment(&resolver)?,
         };
         if !matches!(outcome, Outcome::Blocked(_)) {
-            changes.add_helper(&features, arch)?;
+            changes.add_helper(&features, arch);
         }
         let report = Report {
             arch,

@@ -19,7 +19,8 @@ static char refused[64] __initdata;
 
 void __init surety_cfi_lacks(const char *name, const char *defence)
 {
-	if (parse_option_str(accept_loss, name)) {
+	if (parse_option_str(accept_loss, name) ||
+	    parse_option_str(CONFIG_SURETY_CFI_ACCEPT_LOSS, name)) {
 		pr_warn("surety_cfi: starting without %s\n", defence);
 		return;
 	}

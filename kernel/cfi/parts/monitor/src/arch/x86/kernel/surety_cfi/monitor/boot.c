@@ -67,9 +67,10 @@ void __init surety_reserve_memory(void)
 	/* The window and the IOMMU have an entry for each frame, and another for every 512. */
 	size_t size = max_pfn * (sizeof(struct surety_frame) + 2 * sizeof(u64)) + max_pfn / 16 +
 		      BLOCKS_SIZE + BYTECODE_PAGES * sizeof(u64) + EDGES_SIZE + BOUNDARIES_SIZE +
-		      SPARE_PAGES * PAGE_SIZE + monitor_find_iommus(&surety_monitor);
+		      SPARE_PAGES * PAGE_SIZE;
 
-	size = PAGE_ALIGN(size);
+	monitor_find_iommus(&surety_monitor);
+	size = PAGE_ALIGN(size + monitor_size_of_iommus(&surety_monitor));
 	reserved_start = reserved_next = memblock_phys_alloc(size, PAGE_SIZE);
 	if (!reserved_start || PFN_PHYS(max_pfn) > SZ_4T || !(__supported_pte_mask & _PAGE_NX))
 		panic("the monitor needs NX, %zu bytes, and at most 4 TiB of memory", size);

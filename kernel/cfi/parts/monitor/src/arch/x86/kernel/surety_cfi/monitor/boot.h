@@ -11,7 +11,8 @@ u64 *monitor_make_entry(u64 *table, unsigned long address, unsigned int level, u
 void monitor_map(unsigned long address, unsigned int level, u64 entry);
 
 /* boot_iommu.c */
-size_t monitor_find_iommus(struct surety_monitor *state);
+void monitor_find_iommus(struct surety_monitor *state);
+size_t monitor_size_of_iommus(const struct surety_monitor *state);
 void monitor_map_iommus(const struct surety_monitor *state);
 void monitor_take_iommus(struct surety_monitor *state);
 

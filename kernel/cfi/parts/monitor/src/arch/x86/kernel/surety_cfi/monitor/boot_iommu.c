@@ -12,14 +12,13 @@
 
 #define INTERRUPTS_SIZE (IS_ENABLED(CONFIG_IRQ_REMAP) * SURETY_INTERRUPT_COUNT * 2 * sizeof(u64))
 
-/* Gives how much memory they will need, besides the tables for DMA. */
-size_t __init monitor_find_iommus(struct surety_monitor *state)
+void __init monitor_find_iommus(struct surety_monitor *state)
 {
 	struct acpi_table_header *table;
 	struct acpi_dmar_hardware_unit *unit;
 
 	if (!IS_ENABLED(CONFIG_ACPI) || acpi_disabled || acpi_get_table(ACPI_SIG_DMAR, 0, &table) != AE_OK)
-		return 0;
+		return;
 	for (unit = (void *)table + sizeof(struct acpi_table_dmar);
 	     (void *)(unit + 1) <= (void *)table + table->length && unit->header.length;
 	     unit = (void *)unit + unit->header.length) {
@@ -30,6 +29,11 @@ size_t __init monitor_find_iommus(struct surety_monitor *state)
 		state->iommus[state->iommu_count++].frame = PHYS_PFN(unit->address);
 	}
 	acpi_put_table(table);
+}
+
+/* The memory that they need, besides the tables for DMA. */
+size_t __init monitor_size_of_iommus(const struct surety_monitor *state)
+{
 	return state->iommu_count * (PAGE_SIZE + INTERRUPTS_SIZE);
 }
 

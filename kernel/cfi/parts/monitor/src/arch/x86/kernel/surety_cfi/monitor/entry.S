@@ -55,6 +55,18 @@
 	jae	\label
 .endm
 
+/* For a frame that has rdi and rsi: branches unless the event came in the monitor or its thunks. */
+.macro UNLESS_MONITOR_WAS_RUNNING label:req
+	testb	$3, CS - RSI(%rsp)
+	jnz	\label
+	movq	RSP - RSI(%rsp), %rsi
+	cmpq	surety_store_floor(%rip), %rsi
+	jl	.Lwas_running_\@
+	movq	RIP - RSI(%rsp), %rsi
+	UNLESS_IN_MONITOR %rsi, \label
+.Lwas_running_\@:
+.endm
+
 .macro WRITE_GS_BASE source:req
 	movl	$MSR_GS_BASE, %ecx
 	movl	\source, %eax
@@ -83,9 +95,6 @@
 SYM_CODE_START_NOALIGN(monitor_vectors)
 	vector = 0
 	.rept IDT_ENTRIES
-	.if vector == X86_TRAP_DB
-	jmp	debug
-	.else
 	/* The stack was aligned, so this tells whether there is an error code. */
 	testb	$8, %spl
 	jz	1f
@@ -98,9 +107,10 @@ SYM_CODE_START_NOALIGN(monitor_vectors)
 	jmp	double_fault
 	.elseif vector == X86_TRAP_MC
 	jmp	machine_check
+	.elseif vector == X86_TRAP_DB
+	jmp	debug
 	.else
 	jmp	enter
-	.endif
 	.endif
 	.balign	32, 0xcc
 	vector = vector + 1
@@ -283,56 +293,30 @@ SYM_INNER_LABEL(nmi, SYM_L_LOCAL)
 	 */
 SYM_INNER_LABEL(machine_check, SYM_L_LOCAL)
 	pushq	%rsi
-	testb	$3, CS - RSI(%rsp)
-	jnz	1f
-	movq	RSP - RSI(%rsp), %rsi
-	cmpq	surety_store_floor(%rip), %rsi
-	jl	2f
-	movq	RIP - RSI(%rsp), %rsi
-	UNLESS_IN_MONITOR %rsi, 1f
-2:	popq	%rsi
+	UNLESS_MONITOR_WAS_RUNNING .Lenter_from_own_stack
+	popq	%rsi
 	jmp	nmi
-1:	movq	%rsp, %rsi
-	movq	%rsp, %rdi
-	andq	$-PAGE_SIZE, %rdi
-	movq	SURETY_CPU_CONTEXT(%rdi), %rsp
-	.irp field, SS, RSP, EFLAGS, CS, RIP, ORIG_RAX, RDI
-	pushq	\field - RSI(%rsi)
-	.endr
-	movq	(%rsi), %rsi
-	movl	$X86_TRAP_MC, %edi
-	jmp	enter
 
 	/*
 	 * This can interrupt anything too. The monitor is not debugged, nor are the thunks
 	 * through which it returns. Elsewhere it is like any other exception.
 	 */
 SYM_INNER_LABEL(debug, SYM_L_LOCAL)
-	pushq	%rdi
 	pushq	%rsi
-	testb	$3, 16 + CS - RIP(%rsp)
-	jnz	1f
-	movq	16 + RSP - RIP(%rsp), %rsi
-	cmpq	surety_store_floor(%rip), %rsi
-	jl	2f
-	movq	16(%rsp), %rsi
-	UNLESS_IN_MONITOR %rsi, 1f
-2:	orq	$X86_EFLAGS_RF, 16 + EFLAGS - RIP(%rsp)
-	andq	$~X86_EFLAGS_TF, 16 + EFLAGS - RIP(%rsp)
-	popq	%rsi
-	popq	%rdi
-	iretq
-1:	movq	%rsp, %rsi
-	movq	%rsp, %rdi
-	andq	$-PAGE_SIZE, %rdi
-	movq	SURETY_CPU_CONTEXT(%rdi), %rsp
-	.irp field, SS, RSP, EFLAGS, CS, RIP
-	pushq	16 + \field - RIP(%rsi)
+	UNLESS_MONITOR_WAS_RUNNING .Lenter_from_own_stack
+	orq	$X86_EFLAGS_RF, EFLAGS - RSI(%rsp)
+	andq	$~X86_EFLAGS_TF, EFLAGS - RSI(%rsp)
+	jmp	.Lretry
+
+	/* Moves the frame to where any other exception would have put it. */
+.Lenter_from_own_stack:
+	movq	%rsp, %rsi
+	andq	$-PAGE_SIZE, %rsp
+	movq	SURETY_CPU_CONTEXT(%rsp), %rsp
+	.irp field, SS, RSP, EFLAGS, CS, RIP, ORIG_RAX, RDI
+	pushq	\field - RSI(%rsi)
 	.endr
-	pushq	$0
-	pushq	8(%rsi)
 	movq	(%rsi), %rsi
-	movl	$X86_TRAP_DB, %edi
 	jmp	enter
 SYM_CODE_END(enter)
 
