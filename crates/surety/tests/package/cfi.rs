@@ -1,15 +1,16 @@
 //! `cfi` on a server, beside the distribution's kernel.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::thread::sleep;
+use std::path::{Path, PathBuf};
+use std::thread::{self, sleep};
 use std::time::Duration;
 
 use surety_lab::{Arch, Cache, debian_source, quoted};
 
 use crate::guide::{self, Owner};
-use crate::host;
 use crate::machine::{Hardware, Machine};
+use crate::{host, workplace};
 
 /// They work on memory, threads and signals, and have Linux patch no code.
 const PARALLEL_STRESSORS: &str = "brk clone context exec fault fork futex madvise malloc membarrier
@@ -33,16 +34,31 @@ fn stress(machine: &Machine, stressors: &str) -> Results {
     results(&machine.run_as_root(&format!("STRESSORS='{stressors}'\n{script}")))
 }
 
-fn exercise(machine: &Machine, name: &str) -> Results {
-    let mut all = stress(machine, &format!("{PARALLEL_STRESSORS} {OTHER_STRESSORS}"));
-    all.extend(results(
-        &machine.run_as_root(include_str!("guest/selftests.sh")),
+/// The results and the programs' logs stay in the machine's folder.
+fn exercise(machine: &Machine, selftests: &Path) -> Results {
+    let selftests = quoted(&selftests.to_string_lossy());
+    host(&machine.folder, &format!("cp -a {selftests}/selftests ."));
+    machine.put("selftests");
+    let mut all = results(&machine.run_as_root(include_str!("guest/selftests.sh")));
+    machine.run("cp -r /var/log/selftests logs");
+    machine.get("logs");
+    all.extend(stress(
+        machine,
+        &format!("{PARALLEL_STRESSORS} {OTHER_STRESSORS}"),
     ));
     let lines = all.iter().map(|(name, end)| format!("{name}: {end}\n"));
-    fs::write(machine.folder.join(name), String::from_iter(lines)).unwrap();
-    machine.run(&format!("cp -r /var/log/selftests {name}-logs"));
-    machine.get(&format!("{name}-logs"));
+    fs::write(machine.folder.join("results"), String::from_iter(lines)).unwrap();
     all
+}
+
+/// Returns the folder that has them.
+fn build_selftests() -> PathBuf {
+    let source = debian_source(&Cache::open().unwrap()).unwrap();
+    let source = quoted(&source.to_string_lossy());
+    let folder = workplace("selftests");
+    let script = format!(r#"sh -e "$TESTS/host/build-selftests.sh" {source} >&2"#);
+    host(&folder, &script);
+    folder
 }
 
 fn add_to_the_command_line(machine: &Machine, arguments: &str) {
@@ -154,35 +170,18 @@ fn cfi_under_linuxs_selftests_and_stress() {
         cpus: 4,
         ..Hardware::usual(Arch::X86_64)
     };
-    let mut owner = owner("selftests", hardware);
-    let source = debian_source(&Cache::open().unwrap()).unwrap();
-    let source = quoted(&source.to_string_lossy());
-    host(
-        &owner.folder,
-        &format!(r#"sh -e "$TESTS/host/build-selftests.sh" {source} >&2"#),
-    );
-    owner.put("selftests");
-
-    let stock = exercise(&owner, "stock");
-    owner.install_and_check();
-    let ours = exercise(&owner, "cfi");
-    owner.run("! sudo journalctl --dmesg | grep 'BUG: \\|WARNING: CPU\\|CFI failure'");
-    assert!(stock.len() > 150, "{stock:#?}");
-    let differs = |name: &&String| stock.get(*name) != ours.get(*name);
-    let unexplained = stock
-        .keys()
-        .chain(ours.keys())
-        .filter(differs)
-        .filter_map(|name| {
-            let line = format!(
-                "{name}: {:?}, and {:?} under cfi",
-                stock.get(name),
-                ours.get(name)
-            );
-            println!("{line}");
-            (!guide::explains(name)).then_some(line)
+    let selftests = build_selftests();
+    let (mut owner, ours, stock) = thread::scope(|scope| {
+        let stock = scope.spawn(|| {
+            let machine = Machine::new("stressed-stock", hardware.clone());
+            exercise(&machine, &selftests)
         });
-    assert_eq!(Vec::from_iter(unexplained), [""; 0]);
+        let mut owner = owner("stressed-cfi", hardware.clone());
+        owner.install_and_check();
+        let ours = exercise(&owner, &selftests);
+        (owner, ours, stock.join().unwrap())
+    });
+    owner.run(r"! sudo journalctl --dmesg | grep 'BUG: \|WARNING: CPU\|CFI failure'");
 
     owner.restart("sudo reboot");
     owner.machine.await_login();
@@ -193,4 +192,17 @@ fn cfi_under_linuxs_selftests_and_stress() {
         assert_eq!(end, stock[&name], "{name}");
     }
     assert_eq!(owner.run("cat /proc/sys/kernel/tainted"), "0\n");
+
+    assert!(stock.len() > 150, "{stock:#?}");
+    let names = BTreeSet::from_iter(stock.keys().chain(ours.keys()));
+    let mut unexplained = Vec::new();
+    for name in names
+        .into_iter()
+        .filter(|it| stock.get(*it) != ours.get(*it))
+    {
+        let (stock, ours) = (stock.get(name), ours.get(name));
+        println!("{name}: {stock:?}, and {ours:?} under cfi");
+        unexplained.extend((!guide::explains(name)).then_some(name));
+    }
+    assert!(unexplained.is_empty(), "{unexplained:?}");
 }

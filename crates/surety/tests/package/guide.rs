@@ -3,6 +3,7 @@
 //! Every command runs in the machine but the build, which emulation would make ten times as long.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::ops::Deref;
 
 use surety_lab::Arch;
@@ -10,13 +11,19 @@ use surety_lab::Arch;
 use crate::host;
 use crate::machine::Machine;
 
-const GUIDE: &str = include_str!("../../../../docs/kernel/package.md");
+const GUIDE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/kernel/package.md");
 
 const PASSWORD: &str = "sesame";
 const DOWN: &str = "\x1b[B";
 
 /// What a busy host makes any kernel say.
-const OF_EMULATION: [&str; 4] = ["hrtimer: interrupt took", "clocksource", "tsc:", "TSC"];
+const OF_EMULATION: [&str; 5] = [
+    "APIC calibration",
+    "hrtimer: interrupt took",
+    "clocksource",
+    "tsc:",
+    "TSC",
+];
 
 /// The commands of a section's first or second block.
 pub fn step(title: &str, index: usize) -> &'static str {
@@ -25,7 +32,7 @@ pub fn step(title: &str, index: usize) -> &'static str {
 }
 
 fn section(title: &str) -> &'static str {
-    let mut sections = GUIDE.split("\n## ");
+    let mut sections = fs::read_to_string(GUIDE).unwrap().leak().split("\n## ");
     sections.find_map(|it| it.strip_prefix(title)).expect(title)
 }
 
