@@ -168,6 +168,8 @@ fn cfi_recovers_from_machine_checks() {
 fn cfi_under_linuxs_selftests_and_stress() {
     let hardware = Hardware {
         cpus: 4,
+        // With SMAP, QEMU 7.2 makes a program's far return an oops in any kernel.
+        cpu_model: Some("max,smap=off,la57=off"),
         ..Hardware::usual(Arch::X86_64)
     };
     let selftests = build_selftests();

@@ -28,7 +28,7 @@ fn offered(arch: Arch) -> String {
         Arch::X86_64 => {
             let words = guide::step("1. Install the tools", 0).split_whitespace();
             let tools = words.skip_while(|it| !it.ends_with(".deb")).skip(1);
-            let tests = "stress-ng libcap2 libnuma1 libc6-i386 perl qemu-system-x86";
+            let tests = "stress-ng libcap2 libnuma1 lib32gcc-s1 perl psmisc qemu-system-x86";
             Vec::from_iter(tools.filter(|it| *it != "\\").chain([tests])).join(" ")
         }
     }

@@ -44,9 +44,11 @@ pub fn losses_of_cfi() -> &'static str {
     rest.lines().next().unwrap()
 }
 
-/// Whether the guide says why a selftest or a stressor ends otherwise under `cfi`.
+/// Whether the guide says why a selftest ends otherwise under `cfi`.
 pub fn explains(name: &str) -> bool {
-    section("What was tested").contains(&format!("`{name}`"))
+    let program = name.split(' ').next().unwrap();
+    let program = program.trim_end_matches("_32").trim_end_matches("_64");
+    section("What was tested").contains(&format!("`{program}`"))
 }
 
 /// A machine, and the features that its owner wants.

@@ -7,3 +7,5 @@ grep uncachable /proc/mtrr
 [ -e /sys/devices/system/machinecheck/machinecheck1 ]
 [ -e /sys/bus/event_source/devices/uprobe ]
 [ "$(sed -n 's/^thp_fault_alloc //p' /proc/vmstat)" -gt 0 ]
+# The monitor's spare frames count as available.
+awk '/^KReclaimable/ { all = $2 } /^SReclaimable/ { exit all <= $2 }' /proc/meminfo

@@ -1,7 +1,7 @@
 #!/bin/sh
-# Runs Linux's selftests. For each program it prints the name, its status, and how many of its cases fail.
+# Runs Linux's selftests. For each program it prints the name, its status, and how many cases pass and fail.
 limit=300
-apt-get install --no-install-recommends libcap2 libnuma1 libc6-i386 perl >&2
+apt-get install --no-install-recommends libcap2 libnuma1 lib32gcc-s1 perl psmisc python3 >&2
 mkdir -p /var/log/selftests
 cd selftests || exit
 
@@ -12,14 +12,17 @@ name="\$(basename "\$PWD")/\$(echo "\$*" | sed 's|\./||; s|^bash ||')"
 log=/var/log/selftests/\$(echo "\$name" | tr '/ ' __)
 timeout --kill-after 30 $limit "\$@" >"\$log" 2>&1 </dev/null
 status=\$?
-echo "\$name: status \$status, \$(grep -ac '^not ok\|\[FAIL' "\$log") failed" >>/var/log/selftests/all
+passed=\$(grep -a '^ok\|\[OK\]\|\[PASS' "\$log" | grep -avc SKIP)
+failed=\$(grep -ac '^not ok\|\[FAIL' "\$log")
+echo "\$name: status \$status, \$passed passed, \$failed failed" >>/var/log/selftests/all
 END
 chmod +x /usr/local/bin/record
 : >/var/log/selftests/all
 # shellcheck disable=SC2016
 sed 's/("$@" 2>&1)/(record "$@")/' mm/run_vmtests.sh >mm/recorded.sh
 
-(cd mm && bash recorded.sh >&2) || :
+# Two of them fail now and then, by where the heap happens to be.
+(cd mm && setarch --addr-no-randomize bash recorded.sh >&2) || :
 grep -v '^mm:\|^futex:' kselftest-list.txt | while IFS=: read -r folder program; do
     (cd "$folder" && record "./$program")
 done

@@ -38,13 +38,20 @@ static struct page *pop(struct page **list)
 	return page;
 }
 
+/* Programs that watch MemAvailable must see what the shrinker can give back. */
+static void count_in(struct pool *pool, struct page *page, long change)
+{
+	pool->count += change;
+	__mod_node_page_state(page_pgdat(page), NR_KERNEL_MISC_RECLAIMABLE, change);
+}
+
 static void put(struct page *page, enum surety_frame_use use)
 {
 	struct pool *pool = raw_cpu_ptr(&pools);
 
 	guard(raw_spinlock_irqsave)(&pool->lock);
 	push(&pool->frames[use], page);
-	pool->count++;
+	count_in(pool, page, 1);
 }
 
 static struct page *get_from(struct pool *pool, enum surety_frame_use use)
@@ -56,7 +63,7 @@ static struct page *get_from(struct pool *pool, enum surety_frame_use use)
 	guard(raw_spinlock_irqsave)(&pool->lock);
 	page = pop(&pool->frames[use]) ?: pop(&pool->frames[SURETY_USE_NONE]);
 	if (page) {
-		pool->count--;
+		count_in(pool, page, -1);
 		init_page_count(page);
 	}
 	return page;
