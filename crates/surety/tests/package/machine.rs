@@ -193,7 +193,10 @@ impl Machine {
 
     #[track_caller]
     pub fn await_login(&mut self) {
-        self.await_text("Started \x1b[0;1;39mssh.service");
+        self.await_text("debian login:");
+        let ssh = self.ssh();
+        let script = format!("for _ in $(seq 100); do {ssh} -n true && exit; sleep 3; done; false");
+        host(&self.folder, &script);
         self.run("systemctl is-system-running --wait || ! systemctl --failed");
     }
 
