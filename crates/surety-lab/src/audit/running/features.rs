@@ -4,7 +4,8 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixDatagram;
 
-use super::{Reading, System, Verdict, unless};
+use super::reading::{Reading, Verdict, unless};
+use super::system::System;
 
 /// Each part of `validation`, and its option.
 const VALIDATION: [(&str, &str); 6] = [

@@ -2,13 +2,14 @@
 
 mod features;
 mod protections;
-
-use std::fs;
-use std::path::PathBuf;
+mod reading;
+mod system;
 
 use miette::Result;
 
 use super::config::FullConfig;
+pub use reading::Reading;
+use system::System;
 
 /// The bits of `kernel.tainted` that a fault sets.
 const FAULTS: [(u32, &str); 4] = [
@@ -17,18 +18,6 @@ const FAULTS: [(u32, &str); 4] = [
     (7, "an oops"),
     (9, "a warning"),
 ];
-
-/// Whether one thing is at work.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Reading {
-    /// Such as `cfi:monitor` or `lockdown`.
-    pub name: String,
-    /// Whether it is.
-    pub is_on: bool,
-    /// How it is set, or why it is not on.
-    pub detail: String,
-}
 
 /// The state of the running kernel. Reading it needs no privilege.
 #[derive(Clone, Debug)]
@@ -40,14 +29,6 @@ pub struct Running {
     pub protections: Vec<Reading>,
     /// The kinds of fault that it has reported since it started.
     pub faults: Vec<&'static str>,
-}
-
-/// How something is set if it is on, and else why it is not.
-type Verdict = std::result::Result<String, String>;
-
-struct System {
-    root: PathBuf,
-    config: FullConfig,
 }
 
 impl Running {
@@ -67,50 +48,6 @@ impl Running {
             protections: protections::read(system),
             faults: faults.map(|it| it.1).collect(),
         }
-    }
-}
-
-impl Reading {
-    fn new(name: impl Into<String>, verdict: Verdict) -> Reading {
-        Reading {
-            name: name.into(),
-            is_on: verdict.is_ok(),
-            detail: verdict.unwrap_or_else(|reason| reason),
-        }
-    }
-}
-
-impl System {
-    /// A file that is absent is empty.
-    fn text(&self, path: &str) -> String {
-        let text = fs::read_to_string(self.root.join(path)).unwrap_or_default();
-        text.trim().into()
-    }
-
-    /// The names in a folder, in order.
-    fn names(&self, folder: &str) -> Vec<String> {
-        let entries = fs::read_dir(self.root.join(folder)).into_iter().flatten();
-        let mut names = Vec::from_iter(entries.flatten().map(|it| it.file_name()));
-        names.sort();
-        names.iter().map(|it| it.to_string_lossy().into()).collect()
-    }
-
-    fn was_booted_with(&self, argument: &str) -> bool {
-        (self.text("proc/cmdline").split(' ')).any(|it| it == argument)
-    }
-
-    fn built_with(&self, option: &str) -> Verdict {
-        match self.config.builds(option) {
-            true => Ok(format!("built with CONFIG_{option}")),
-            false => Err(format!("built without CONFIG_{option}")),
-        }
-    }
-}
-
-fn unless(is_off: bool, reason: &str) -> Verdict {
-    match is_off {
-        true => Err(reason.into()),
-        false => Ok(String::new()),
     }
 }
 

@@ -1,6 +1,7 @@
 //! Linux's own protections, as the machine and the command line leave them.
 
-use super::{Reading, System, Verdict, unless};
+use super::reading::{Reading, Verdict, unless};
+use super::system::System;
 
 const FLAWS: &str = "sys/devices/system/cpu/vulnerabilities";
 
