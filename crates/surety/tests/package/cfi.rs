@@ -185,7 +185,9 @@ fn cfi_under_linuxs_selftests_and_stress() {
     });
     owner.run(r"! sudo journalctl --dmesg | grep 'BUG: \|WARNING: CPU\|CFI failure'");
 
-    owner.restart("sudo reboot");
+    // The move to another QEMU upsets the TSC, and Linux would patch code to stop using it.
+    add_to_the_command_line(&owner, "tsc=unstable");
+    owner.restart("sudo update-grub\nsudo reboot");
     owner.machine.await_login();
     owner.run("sudo systemctl stop docker.socket docker containerd; sleep 30");
     owner.run("sudo sysctl kernel.surety_cfi_lock=2");
