@@ -61,6 +61,15 @@ fn build_selftests() -> PathBuf {
     folder
 }
 
+/// The ring can have lost old lines, and the journal can lack the latest.
+#[track_caller]
+fn require_no_fault_in_log(machine: &Machine) {
+    let log = machine.run("sudo dmesg; sudo journalctl --dmesg");
+    let signs = ["BUG: ", "kernel BUG", "WARNING: CPU", "CFI failure"];
+    let is_fault = |line: &&str| signs.iter().any(|it| line.contains(it));
+    assert_eq!(log.lines().find(is_fault), None);
+}
+
 fn add_to_the_command_line(machine: &Machine, arguments: &str) {
     machine.run_as_root(&format!(
         "echo 'GRUB_CMDLINE_LINUX=\"{arguments}\"' >>/etc/default/grub"
@@ -94,7 +103,7 @@ fn cfi_on_a_server_and_in_a_cloud() {
     owner.machine.await_login();
     owner.run_as_root(include_str!("guest/check-server.sh"));
     owner.run("sudo dmesg | grep 'AMD-Vi: Interrupt remapping enabled'");
-    owner.run(r"! sudo dmesg | grep 'BUG: \|WARNING: CPU'");
+    require_no_fault_in_log(&owner);
 
     owner.machine.hardware.iommu = "intel";
     add_to_the_command_line(&owner, "nohz_full=1 isolcpus=1");
@@ -158,9 +167,8 @@ fn cfi_recovers_from_machine_checks() {
     assert!(in_monitor >= CHECKS / 2);
     let counts = owner.run("awk '/MCE:/ { print $2, $3 }' /proc/interrupts");
     assert_eq!(counts, format!("{CHECKS} {CHECKS}\n"));
-    owner.run(
-        "sudo dmesg | grep 'Memory failure.*Recovered'; ! sudo dmesg | grep 'BUG: \\|WARNING: CPU'",
-    );
+    owner.run("sudo dmesg | grep 'Memory failure.*Recovered'");
+    require_no_fault_in_log(&owner);
 }
 
 #[test]
@@ -183,7 +191,7 @@ fn cfi_under_linuxs_selftests_and_stress() {
         let ours = exercise(&owner, &selftests);
         (owner, ours, stock.join().unwrap())
     });
-    owner.run(r"! sudo journalctl --dmesg | grep 'BUG: \|WARNING: CPU\|CFI failure'");
+    require_no_fault_in_log(&owner);
 
     // The move to another QEMU upsets the TSC, and Linux would patch code to stop using it.
     add_to_the_command_line(&owner, "tsc=unstable");

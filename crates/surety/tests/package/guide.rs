@@ -3,7 +3,6 @@
 //! Every command runs in the machine but the build, which emulation would make ten times as long.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::ops::Deref;
 
 use surety_lab::Arch;
@@ -11,7 +10,7 @@ use surety_lab::Arch;
 use crate::host;
 use crate::machine::Machine;
 
-const GUIDE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/kernel/package.md");
+const GUIDE: &str = include_str!("../../../../docs/kernel/package.md");
 
 const PASSWORD: &str = "sesame";
 const DOWN: &str = "\x1b[B";
@@ -32,7 +31,7 @@ pub fn step(title: &str, index: usize) -> &'static str {
 }
 
 fn section(title: &str) -> &'static str {
-    let mut sections = fs::read_to_string(GUIDE).unwrap().leak().split("\n## ");
+    let mut sections = GUIDE.split("\n## ");
     sections.find_map(|it| it.strip_prefix(title)).expect(title)
 }
 
@@ -46,9 +45,7 @@ pub fn losses_of_cfi() -> &'static str {
 
 /// Whether the guide says why a selftest ends otherwise under `cfi`.
 pub fn explains(name: &str) -> bool {
-    let program = name.split(' ').next().unwrap();
-    let program = program.trim_end_matches("_32").trim_end_matches("_64");
-    section("What was tested").contains(&format!("`{program}`"))
+    section("What was tested").contains(&format!("`{name}`"))
 }
 
 /// A machine, and the features that its owner wants.

@@ -21,7 +21,7 @@ chmod +x /usr/local/bin/record
 # shellcheck disable=SC2016
 sed 's/("$@" 2>&1)/(record "$@")/' mm/run_vmtests.sh >mm/recorded.sh
 
-# Two of them fail now and then, by where the heap happens to be.
+# Some of them assume where the heap is, so both kernels get the same layout.
 (cd mm && setarch --addr-no-randomize bash recorded.sh >&2) || :
 grep -v '^mm:\|^futex:' kselftest-list.txt | while IFS=: read -r folder program; do
     (cd "$folder" && record "./$program")
