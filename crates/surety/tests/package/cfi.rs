@@ -177,7 +177,8 @@ fn cfi_under_linuxs_selftests_and_stress() {
     let hardware = Hardware {
         cpus: 4,
         // With SMAP, QEMU 7.2 makes a program's far return an oops in any kernel.
-        cpu_model: Some("max,smap=off,la57=off"),
+        // With ERMS, it clears a huge page byte by byte, which can pass for a soft lockup.
+        cpu_model: Some("max,smap=off,la57=off,erms=off,fsrm=off"),
         ..Hardware::usual(Arch::X86_64)
     };
     let selftests = build_selftests();
