@@ -1,10 +1,12 @@
 module
 
+import Cosim.Arm
 import Cosim.Arm64
+import Cosim.Ppc
 import Cosim.X86
 
 /-!
-Answers the questions of `crates/surety-cosim` about a machine specification:
+Answers the questions of `tools/cosim` about a machine specification:
 
 - `cosim MACHINE constructors` lists what its instructions are made of.
 - `cosim MACHINE describe` reads blocks of 16 bytes, and writes a line for each: empty, or the
@@ -36,6 +38,9 @@ def answer (model : Model) (question : String) : IO Unit := do
 
 /-- The entry point. -/
 public def main : List String → IO Unit
-  | ["x86_64", question] => answer X86.model question
+  | ["x86_64", question] => answer (X86.model .bits64) question
+  | ["i386", question] => answer (X86.model .bits32) question
+  | ["armv7", question] => answer Arm.model question
+  | ["powerpc", question] => answer Ppc.model question
   | ["aarch64", question] => answer Arm64.model question
-  | _ => throw (.userError "usage: cosim x86_64|aarch64 constructors|describe|step")
+  | _ => throw (.userError "usage: cosim MACHINE constructors|describe|step")

@@ -1,8 +1,8 @@
 module
 
-public import Surety.Spec.Memory
+public import Surety.Spec.Risc
 
-/-! One instruction run on one state, in the records of `crates/surety-cosim/native/trial.h`. -/
+/-! One instruction run on one state, in the records of `tools/cosim/native/trial.h`. -/
 
 public section
 
@@ -40,10 +40,22 @@ structure Model where
 /-- The last part of a constructor's name, which is its mnemonic. -/
 def mnemonic {α : Type} [Repr α] (value : α) : String := ((reprStr value).splitOn ".").getLast!
 
+/-- `Model.describe`, for a processor like 32-bit ARM. -/
+def describeWord (design : Risc.Design) [Repr design.Instruction] (text : design.Instruction → String)
+    (bytes : List UInt8) : Option (Nat × String × String) := do
+  let found ← design.decode (← firstWord (design.order.arrange (bytes.take 4)))
+  return (4, text found, (repr found).pretty 1000)
+
+/-- The outcome for a processor with so many registers. -/
+def Outcome.ofRisc {Flags : Type} (state : Risc.State Flags) (count : Nat) (flags defined : UInt64) :
+    Outcome :=
+  { pc := state.pc.toUInt64, flags, definedFlags := defined, memory := state.memory
+    registers := (List.range count).map fun number => (state.registers number).toUInt64 }
+
 namespace Start
 
 /-- The size of the record. -/
-def size : Nat := 8 * 50
+def size : Nat := 8 * 51
 
 /-- The 64-bit word at an index. -/
 def word (start : Start) (index : Nat) : UInt64 :=
@@ -74,9 +86,14 @@ def memory (start : Start) : Memory :=
     writable address := address - page < 4096 && rights &&& 2 != 0
     executable := isCode }
 
+/-- The state of a processor like 32-bit ARM. -/
+def risc {Flags : Type} (start : Start) (flags : Flags) : Risc.State Flags :=
+  { registers number := (start.register number).toUInt32, pc := start.pc.toUInt32, flags
+    memory := start.memory }
+
 /-- The record of an outcome or of a fault. -/
 def report (start : Start) : Option Outcome → List UInt64
-  | none => 1 :: .replicate 37 0
+  | none => 1 :: .replicate 38 0
   | some outcome => Id.run do
     let page := start.page
     let mut changed : UInt64 := 0
@@ -87,7 +104,7 @@ def report (start : Start) : Option Outcome → List UInt64
         changed := changed + 1
         digest := digest * 0x100000001b3 + 0x100 * offset.toUInt64 + byte.toUInt64
     return [0, outcome.pc, outcome.flags, outcome.definedFlags, changed, digest] ++
-      outcome.registers.rightpad 32 0
+      outcome.registers.rightpad 33 0
 
 end Start
 

@@ -1,8 +1,10 @@
 module
 
+public import Surety.Jit.Arm.Backend
 public import Surety.Jit.Arm64.Backend
 public import Surety.Jit.Decode
 public import Surety.Jit.Fused
+public import Surety.Jit.Ppc.Backend
 public import Surety.Jit.X86.Emit
 
 /-! The JIT's entry point: from a filter's bytes to machine code. -/
@@ -15,16 +17,32 @@ namespace Surety.Jit
 inductive Architecture
   /-- x86-64 -/ | x86_64
   /-- arm64, signing return addresses or not. -/ | aarch64 (signs : Bool)
+  /-- i386, with the calling convention of Linux's kernel or else of user space. -/
+  | x86 (kernel : Bool)
+  /-- ARMv7, with a divide instruction or not. -/ | arm (divides : Bool)
+  /-- 32-bit, big-endian PowerPC. -/ | ppc
 
 /-- The architecture's specification and emitters. -/
 def Architecture.target : Architecture → Target
-  | .x86_64 => X86.target
+  | .x86_64 => X86.target .amd64
   | .aarch64 signs => Arm64.target signs
+  | .x86 kernel => X86.target (if kernel then .regparm else .cdecl)
+  | .arm divides => Arm.target divides
+  | .ppc => Ppc.target
+
+/-- The order of a number's bytes. -/
+abbrev Architecture.byteOrder (architecture : Architecture) : ByteOrder :=
+  architecture.target.machine.byteOrder
+
+/-- How many more bytes of stack a filter may take than on x86-64. -/
+def Architecture.overhead : Architecture → Nat
+  | .x86_64 | .aarch64 _ | .arm _ => 0
+  | .x86 _ | .ppc => 16
 
 /-- What a filter is written in. -/
 inductive Language
-  /-- Classic BPF, as `struct sock_filter` records. -/ | bpf (kind : Bpf.Kind)
-  /-- INET_DIAG bytecode. -/ | inetDiag
+  /-- Classic BPF, as little-endian `struct sock_filter` records. -/ | bpf (kind : Bpf.Kind)
+  /-- INET_DIAG bytecode, in the architecture's byte order. -/ | inetDiag
 
 /-- Why there is no code. -/
 inductive Refusal

@@ -1,10 +1,13 @@
 module
 
 public import Surety.Jit
+public import Surety.Jit.Arm.BackendProof
 public import Surety.Jit.Arm64.BackendProof
 public import Surety.Jit.BlindProof
+public import Surety.Jit.CallableProof
 public import Surety.Jit.DecodeProof
 public import Surety.Jit.KeyProof
+public import Surety.Jit.Ppc.BackendProof
 public import Surety.Jit.X86.ContractProof
 
 /-! The JIT's theorems at its entry point, for every architecture and all options. -/
@@ -17,41 +20,21 @@ open Native
 
 /-- Every back end keeps the contract. -/
 theorem Architecture.proved : ∀ architecture : Architecture, architecture.target.Proved
-  | .x86_64 => ⟨_, X86.contract⟩
+  | .x86_64 => ⟨_, X86.contract _⟩
+  | .x86 _ => ⟨_, X86.contract _⟩
   | .aarch64 signs => ⟨_, Arm64.contract signs⟩
-
-theorem callable_x86 : Callable Surety.X86.machine where
-  aligned := by decide
-  reaches bytes _ _ _ := by
-    have : -UInt64.ofNat bytes - 5 = -.ofNat (bytes + 5) := by rw [UInt64.ofNat_add]; grind
-    simp only [this, UInt64.toUInt32_neg, UInt64.toUInt32_ofNat', beq_iff_eq]
-    exact X86.extend32_neg (by omega) (by omega)
-  enter memory pc sp context returns :=
-    ⟨⟨fun register => if register = .rsp then sp else context, pc, {}, memory, false⟩,
-      rfl, rfl, rfl, rfl, returns, rfl, trivial⟩
-  leave state result returns :=
-    let ⟨pc, loads⟩ := Option.isSome_iff_exists.mp returns
-    ⟨{ (state.set .rax result).set .rsp (state.registers .rsp + 8) with
-        pc, expectsLandingPad := false }, ⟨loads, rfl, rfl, rfl⟩, rfl, rfl⟩
-
-theorem callable_arm64 : Callable Surety.Arm64.machine where
-  aligned := by decide
-  reaches bytes _ _ (aligned : 4 ∣ bytes) := by
-    simp [← UInt64.toNat_inj, UInt64.lt_iff_toNat_lt, UInt64.toNat_neg, UInt64.size]
-    omega
-  enter memory pc sp context _ :=
-    ⟨{ registers register := if register = 31 then sp else context, pc, memory
-       flags := ⟨false, false, false, false⟩, expectsLandingPad := false
-       key := ⟨fun address _ => address, id⟩ }, rfl, rfl, rfl, rfl, rfl, rfl, fun _ => rfl⟩
-  leave state result _ :=
-    ⟨{ state with
-        registers register := if register = 0 then result else state.registers register
-        pc := state.registers 30, expectsLandingPad := false },
-      ⟨rfl, (UInt64.add_zero _).symm, rfl, rfl⟩, rfl, rfl⟩
+  | .arm divides => ⟨_, Arm.contract divides⟩
+  | .ppc => ⟨_, Ppc.contract⟩
 
 theorem Architecture.callable : ∀ architecture : Architecture, Callable architecture.target.machine
-  | .x86_64 => callable_x86
+  | .x86_64 | .x86 _ => callable_x86 _
   | .aarch64 _ => callable_arm64
+  | .arm _ => callable_arm _
+  | .ppc => callable_ppc
+
+theorem Architecture.overhead_eq (architecture : Architecture) :
+    architecture.target.machine.overhead = architecture.overhead := by
+  rcases architecture with _ | _ | (_ | _) | _ | _ <;> rfl
 
 variable {architecture : Architecture} {options : Options} {bytes : ByteArray} {output : Output}
   {kind : Bpf.Kind} {program : Bpf.Program}
@@ -92,10 +75,10 @@ theorem bpf_code_returns_result {input : Bpf.Input} {host : Host architecture.ta
 /-- Its stack is bounded, and its size, which bounds its steps, is linear in the filter's. -/
 theorem bpf_code_is_bounded (decodes : Bpf.decode bytes = .ok program)
     (compiled : compile (.bpf kind) architecture options bytes = .ok output) :
-    output.code.stack ≤ (if kind = .socket then 96 else 64) ∧
-      output.code.size architecture.target.machine ≤ 1536 * program.length + 1984 :=
+    output.code.stack ≤ (if kind = .socket then 96 else 64) + architecture.overhead ∧
+      output.code.size architecture.target.machine ≤ 768 * program.length + 992 :=
   have compiled := (compile_bpf decodes).mp compiled
-  ⟨compileBpf_stack compiled, compileBpf_size architecture.proved compiled⟩
+  ⟨architecture.overhead_eq ▸ compileBpf_stack compiled, compileBpf_size architecture.proved compiled⟩
 
 /-- For every compiled filter and every input, some state meets those hypotheses. -/
 theorem bpf_code_can_be_called (decodes : Bpf.decode bytes = .ok program)
@@ -107,8 +90,8 @@ theorem bpf_code_can_be_called (decodes : Bpf.decode bytes = .ok program)
   cases input with
   | call call =>
     obtain ⟨_, entry, calls, passes, -⟩ :=
-      Witness.call contract.sizes architecture.callable loadable (fun _ => id) call.bytes.toList []
-        (by simp)
+      Witness.call contract.sizes architecture.callable loadable (fun _ => id)
+        ((List.ofFn call.word).flatMap fun word => Machine.bytes _ word.toNat 4) [] (by simp)
     exact ⟨_, entry, calls, passes⟩
   | packet packet =>
     obtain ⟨host, entry, _, calls, passes⟩ := Witness.packet contract.sizes architecture.callable
@@ -116,14 +99,14 @@ theorem bpf_code_can_be_called (decodes : Bpf.decode bytes = .ok program)
     exact ⟨host, entry, calls, _, _, passes⟩
 
 /-- The JIT compiles whatever INET_DIAG bytecode Linux accepts. -/
-theorem inetDiag_compiles {netAdmin} (architecture options)
-    (accepted : InetDiag.audit netAdmin bytes = .ok ()) :
+theorem inetDiag_compiles {netAdmin} (architecture : Architecture) (options)
+    (accepted : InetDiag.audit architecture.byteOrder netAdmin bytes = .ok ()) :
     ∃ output, compile .inetDiag architecture options bytes = .ok output := by
   simpa only [compile_inetDiag] using compileInetDiag_succeeds _ _ accepted
 
 /-- Accepted bytecode gives a verdict on every socket. -/
-theorem inetDiag_never_faults {netAdmin} (accepted : InetDiag.audit netAdmin bytes = .ok ())
-    (socket : InetDiag.Socket) : ∃ verdict, InetDiag.run bytes socket = some verdict :=
+theorem inetDiag_never_faults {order netAdmin} (accepted : InetDiag.audit order netAdmin bytes = .ok ())
+    (socket : InetDiag.Socket) : ∃ verdict, InetDiag.run order bytes socket = some verdict :=
   (FromInetDiag.run_reachable false socket accepted
     ⟨rfl, Nat.zero_le _, InetDiag.yesChain_start⟩).imp fun _ => And.left
 
@@ -131,29 +114,32 @@ theorem inetDiag_never_faults {netAdmin} (accepted : InetDiag.audit netAdmin byt
 theorem inetDiag_code_returns_verdict {socket : InetDiag.Socket}
     {host : Host architecture.target.machine} {entry}
     (compiled : compile .inetDiag architecture options bytes = .ok output)
-    (calls : host.Calls output.code entry) (passes : Passes entry socket.context) :
-    ∃ verdict, InetDiag.run bytes socket = some verdict ∧
+    (calls : host.Calls output.code entry)
+    (passes : PassesWords entry (socket.words architecture.byteOrder)) :
+    ∃ verdict, InetDiag.run architecture.byteOrder bytes socket = some verdict ∧
       host.Gets output.code entry verdict.toUInt32 :=
   compileInetDiag_correct architecture.proved (compile_inetDiag.mp compiled) calls passes
 
-/-- It takes no stack, and its size, which bounds its steps, is linear in the bytecode's. -/
+/-- It takes no stack but the overhead, and its size, which bounds its steps, is linear. -/
 theorem inetDiag_code_is_bounded
     (compiled : compile .inetDiag architecture options bytes = .ok output) :
-    output.code.stack = 0 ∧
-      output.code.size architecture.target.machine ≤ 992 * bytes.size + 8384 :=
+    output.code.stack = architecture.overhead ∧
+      output.code.size architecture.target.machine ≤ 496 * bytes.size + 4192 :=
   have compiled := compile_inetDiag.mp compiled
-  ⟨compileInetDiag_stack compiled, compileInetDiag_size architecture.proved compiled⟩
+  ⟨architecture.overhead_eq ▸ compileInetDiag_stack compiled,
+    compileInetDiag_size architecture.proved compiled⟩
 
 /-- For all compiled bytecode and every socket, some state meets those hypotheses. -/
 theorem inetDiag_code_can_be_called
     (compiled : compile .inetDiag architecture options bytes = .ok output)
     (socket : InetDiag.Socket) :
     ∃ (host : Host architecture.target.machine) (entry : _),
-      host.Calls output.code entry ∧ Passes entry socket.context := by
+      host.Calls output.code entry ∧ PassesWords entry (socket.words architecture.byteOrder) := by
   obtain ⟨_, contract⟩ := architecture.proved
   obtain ⟨_, entry, calls, passes, -⟩ := Witness.call contract.sizes architecture.callable
     (compileInetDiag_loadable architecture.proved (compile_inetDiag.mp compiled)) (fun _ => id)
-    socket.context [] (by simp [InetDiag.Socket.context, InetDiag.Socket.words])
+    ((socket.words architecture.byteOrder).flatMap fun word => Machine.bytes _ word.toNat 4) []
+    (by cases architecture.byteOrder <;> simp [InetDiag.Socket.words, ByteOrder.arrange])
   exact ⟨_, entry, calls, passes⟩
 
 /-- The code follows the options: it starts with a landing pad, and ends at the thunk, if asked to.
@@ -174,7 +160,7 @@ theorem code_follows_options {language}
   | inetDiag =>
     obtain ⟨-, rfl⟩ := compileInetDiag_ok (compile_inetDiag.mp compiled)
     simpa [FromInetDiag.lower] using assemble_conventions architecture.target options
-      (FromInetDiag.lower options.blinding.isSome bytes)
+      (FromInetDiag.lower architecture.byteOrder options.blinding.isSome bytes)
 
 /-- The bytes that `unlinked` gives are the code, with each jump going to the next instruction. -/
 theorem toList_unlinked (machine : Machine) (code : Code) : (unlinked machine code).data.toList =

@@ -13,9 +13,6 @@ namespace Surety.Export
 def Reader.frequencies : Reader (List Compile.Frequency) := Reader.list do
   return ⟨← Reader.oneOf Abi.all, ← Reader.word, (← Reader.long).toNat⟩
 
-/-- A byte order. -/
-def Reader.byteOrder : Reader ByteOrder := Reader.oneOf [.little, .big]
-
 /-- A policy and its calls' frequencies, and a byte order. 0 and its filter's bytes; or 1, the
 length that it needs and its costliest calls. -/
 def compilePolicy : Reader ByteArray := do

@@ -28,24 +28,25 @@ def testWords : Test → List UInt32
   | .mark value mask => [6, value, mask]
   | .cgroup low high => [7, low, high]
 
-/-- Whether the sender has `CAP_NET_ADMIN`, and bytecode. 0 if Linux accepts it; else 1, the offset
-and the violation. -/
+/-- A byte order, whether the sender has `CAP_NET_ADMIN`, and bytecode. 0 if Linux accepts it; else 1,
+the offset and the violation. -/
 def auditBytecode : Reader ByteArray := do
-  match audit (← Reader.flag) (← Reader.bytes) with
+  match audit (← Reader.byteOrder) (← Reader.flag) (← Reader.bytes) with
   | .ok () => return reply [0]
   | .error ⟨offset, violation⟩ => return reply [1, offset.toUInt32, violation.ctorIdx.toUInt32]
 
-/-- Bytecode. For each offset on its chain, that offset, then 1 and its operation or else 0. -/
+/-- A byte order and bytecode. For each offset on its chain, that offset, then 1 and its operation or
+else 0. -/
 def decodeBytecode : Reader ByteArray := do
-  let bytes ← Reader.bytes
+  let (order, bytes) := (← Reader.byteOrder, ← Reader.bytes)
   return reply <| listWords (yesChain bytes) fun offset =>
     offset.toUInt32 ::
-      match decode bytes offset with
+      match decode order bytes offset with
       | .ok { test, size, yes, no } =>
         1 :: testWords test ++ [size.toUInt32, yes.toUInt32, no.toUInt32]
       | .error _ => [0]
 
-/-- The sixteen words of `Socket.words`. -/
+/-- The sixteen words of `Socket.words`, with the cgroup's low half first. -/
 def Reader.socket : Reader Socket := do
   let words := (← (List.range 16).mapM fun _ => Reader.word).toArray
   return {
@@ -57,10 +58,11 @@ def Reader.socket : Reader Socket := do
     mark := words[13]!
     cgroup := (words[14]! : UInt32).toUInt64 ||| (words[15]! : UInt32).toUInt64 <<< 32 }
 
-/-- Audited bytecode, which does not fault, and sockets. For each, 1 if it is selected, else 0. -/
+/-- A byte order, audited bytecode, which does not fault, and sockets. For each, 1 if it is selected,
+else 0. -/
 def runBytecode : Reader ByteArray := do
-  let bytes ← Reader.bytes
-  let selected ← Reader.list do run bytes (← Reader.socket)
+  let (order, bytes) := (← Reader.byteOrder, ← Reader.bytes)
+  let selected ← Reader.list do run order bytes (← Reader.socket)
   return reply (listWords selected ([·.toUInt32]))
 
 end Surety.Export

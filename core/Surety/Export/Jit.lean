@@ -13,7 +13,8 @@ open Jit Native
 
 /-- An architecture. -/
 def Reader.architecture : Reader Architecture :=
-  Reader.oneOf [.x86_64, .aarch64 false, .aarch64 true]
+  Reader.oneOf [.x86_64, .aarch64 false, .aarch64 true, .x86 false, .x86 true, .arm false, .arm true,
+    .ppc]
 
 /-- Three conventions, then a seed or nothing. -/
 def Reader.options : Reader Options := do
@@ -65,7 +66,9 @@ def link : Reader ByteArray := do
   let displacements := code.displacements machine base fun
     | .returnThunk => thunk
     | .callback => callback
-  if displacements.all machine.reaches ∧ machine.codeAlignment ∣ base.toNat then
+  let last := base + .ofNat (code.size machine - 1)
+  if displacements.all machine.reaches ∧ machine.codeAlignment ∣ base.toNat ∧
+      [base, last, thunk, callback].all fun address => machine.wrap address == address then
     let image := (code.image machine displacements).toByteArray
     return reply [1, image.size.toUInt32] ++ image
   else return reply [0]

@@ -34,6 +34,9 @@ def long : Reader UInt64 := do
 /-- A word that is 0 or 1. -/
 def flag : Reader Bool := oneOf [false, true]
 
+/-- A byte order. -/
+def byteOrder : Reader ByteOrder := oneOf [.little, .big]
+
 /-- A length, then that many members. -/
 @[specialize] def list {α : Type} (member : Reader α) : Reader (List α) := do
   loop [] (← word).toNat

@@ -8,11 +8,12 @@ public import Surety.JitProof
 /-!
 # From filter to machine code
 
-For x86-64 and arm64, and for every choice of options. `host.Calls code entry` says that the code
+For x86-64, arm64, i386, ARMv7 and PowerPC, under each of their calling conventions, and for every
+choice of options. `host.Calls code entry` says that the code
 is loaded, anywhere, and has just been called with only `code.stack` bytes of stack writable.
 `host.Gets code entry value` says that it then returns `value` without a fault, in no more steps
 than it has bytes, with callee-saved registers and all other memory as they were. No step writes
-below the stack pointer or changes arm64's x18.
+below the stack pointer or changes a reserved register.
 
 `host.PassesInput entry program input` says that the context holds the input. For a packet it adds
 that the callback answers the loads that `program` makes. It need answer no others, and its answer
@@ -44,11 +45,12 @@ theorem native_filter_returns_result {input : Input} {host : Host architecture.t
     ∃ result, run input program = .ok result ∧ host.Gets output.code entry result :=
   Jit.bpf_code_returns_result decodes compiled calls passes
 
-/-- Its stack is bounded (Theorem 6), and its size, which bounds its steps, is linear. -/
+/-- Its stack is bounded (Theorem 6), and its size, which bounds its steps, is linear. The
+overhead is 16 bytes on i386 and PowerPC, and nothing on the others. -/
 theorem native_filter_is_bounded (decodes : decode bytes = .ok program)
     (compiled : Jit.compile (.bpf kind) architecture options bytes = .ok output) :
-    output.code.stack ≤ (if kind = .socket then 96 else 64) ∧
-      output.code.size architecture.target.machine ≤ 1536 * program.length + 1984 :=
+    output.code.stack ≤ (if kind = .socket then 96 else 64) + architecture.overhead ∧
+      output.code.size architecture.target.machine ≤ 768 * program.length + 992 :=
   Jit.bpf_code_is_bounded decodes compiled
 
 /-- The hypotheses on how it is called can be met, for every filter and input. -/
@@ -74,7 +76,7 @@ theorem native_filter_draws_afresh {packet : Packet} {numbers : Nat → UInt32}
 
 /-- The JIT compiles whatever INET_DIAG bytecode Linux's audit accepts. -/
 theorem accepted_bytecode_jits {netAdmin : Bool}
-    (accepted : InetDiag.audit netAdmin bytes = .ok ()) :
+    (accepted : InetDiag.audit architecture.byteOrder netAdmin bytes = .ok ()) :
     ∃ output, Jit.compile .inetDiag architecture options bytes = .ok output :=
   Jit.inetDiag_compiles architecture options accepted
 
@@ -82,16 +84,17 @@ theorem accepted_bytecode_jits {netAdmin : Bool}
 theorem native_bytecode_returns_verdict {socket : InetDiag.Socket}
     {host : Host architecture.target.machine} {entry}
     (compiled : Jit.compile .inetDiag architecture options bytes = .ok output)
-    (calls : host.Calls output.code entry) (passes : Passes entry socket.context) :
-    ∃ verdict, InetDiag.run bytes socket = some verdict ∧
+    (calls : host.Calls output.code entry)
+    (passes : PassesWords entry (socket.words architecture.byteOrder)) :
+    ∃ verdict, InetDiag.run architecture.byteOrder bytes socket = some verdict ∧
       host.Gets output.code entry verdict.toUInt32 :=
   Jit.inetDiag_code_returns_verdict compiled calls passes
 
-/-- It takes no stack, and its size, which bounds its steps, is linear. -/
+/-- It takes no stack but the overhead, and its size, which bounds its steps, is linear. -/
 theorem native_bytecode_is_bounded
     (compiled : Jit.compile .inetDiag architecture options bytes = .ok output) :
-    output.code.stack = 0 ∧
-      output.code.size architecture.target.machine ≤ 992 * bytes.size + 8384 :=
+    output.code.stack = architecture.overhead ∧
+      output.code.size architecture.target.machine ≤ 496 * bytes.size + 4192 :=
   Jit.inetDiag_code_is_bounded compiled
 
 /-- The hypotheses on how it is called can be met, for all bytecode and every socket. -/
@@ -99,7 +102,7 @@ theorem native_bytecode_can_be_called
     (compiled : Jit.compile .inetDiag architecture options bytes = .ok output)
     (socket : InetDiag.Socket) :
     ∃ (host : Host architecture.target.machine) (entry : _),
-      host.Calls output.code entry ∧ Passes entry socket.context :=
+      host.Calls output.code entry ∧ PassesWords entry (socket.words architecture.byteOrder) :=
   Jit.inetDiag_code_can_be_called compiled socket
 
 /-- The code starts with a landing pad and ends at the return thunk, if asked to. Only a socket
@@ -135,11 +138,12 @@ theorem blinded_filter_hides_constants (shape : Program) :
 
 /-- Likewise for the ports, addresses, marks and IDs of INET_DIAG bytecode. -/
 theorem blinded_bytecode_hides_constants (shape : List (Option InetDiag.Operation)) :
-    ∃ skeleton : Jit.Skeleton, ∀ bytes seed output, Jit.FromInetDiag.shapeOf bytes = shape →
+    ∃ skeleton : Jit.Skeleton, ∀ bytes seed output,
+      Jit.FromInetDiag.shapeOf architecture.byteOrder bytes = shape →
       Jit.compile .inetDiag architecture { options with blinding := some seed } bytes =
         .ok output →
-      skeleton.Filled architecture.target.backend (Jit.FromInetDiag.lower true bytes).secret seed
-        output.code :=
+      skeleton.Filled architecture.target.backend
+        (Jit.FromInetDiag.lower architecture.byteOrder true bytes).secret seed output.code :=
   (Jit.compileInetDiag_blinded architecture.target options shape).imp
     fun _ filled bytes seed output same compiled =>
       filled bytes seed output same (Jit.compile_inetDiag.1 compiled)
@@ -163,7 +167,7 @@ verdict (Theorem 1). -/
 theorem native_code_enforces_policy (compiled : compile policy frequencies = .ok bytes) :
     ∃ output, Jit.compile (.bpf .seccomp) architecture options bytes = .ok output ∧
       ∀ (host : Host architecture.target.machine) entry (call : Call),
-        host.Calls output.code entry → Passes entry call.bytes.toList →
+        host.Calls output.code entry → PassesCall entry call →
         host.Gets output.code entry (policy.verdict call).code := by
   obtain ⟨program, rfl, accepted, returns⟩ := compile_sound compiled
   obtain ⟨output, jitted⟩ := Jit.bpf_compiles architecture options (decode_encode program) accepted

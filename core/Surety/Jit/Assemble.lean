@@ -85,7 +85,7 @@ def assemble (target : Target) (options : Options) (filter : Filter) : Output :=
       head := layout.fill target.backend filter.secret (options.blinding.getD 0)
       links := links options.returnThunk filter.onPackets
       tail := layout.cold
-      stack := frameSize filter.cells + if filter.onPackets then callStack else 0
+      stack := stackSize target.machine filter.cells filter.onPackets
       padded := options.landingPad }
     sizes, slowSizes
     exit := layout.size - exit }

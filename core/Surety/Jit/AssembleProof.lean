@@ -51,7 +51,7 @@ def body : Layout := (layOut it.plan (it.empty.push it.exit) it.filter.blocks).l
 /-- The whole layout. -/
 def whole : Layout := (it.body.land it.plan).push it.entry
 
-theorem exit_fits : it.target.machine.codeAlignment ∣ it.exit.length ∧ it.exit.length ≤ 128 := by
+theorem exit_fits : it.target.machine.codeAlignment ∣ it.exit.length ∧ it.exit.length ≤ 64 := by
   have ⟨first, _⟩ := it.sizes.epilogue (frameSize it.filter.cells)
   have ⟨second, _⟩ := it.sizes.ret it.options.trapAfterReturn
   simp only [exit, exitCode, List.length_append]
@@ -59,7 +59,7 @@ theorem exit_fits : it.target.machine.codeAlignment ∣ it.exit.length ∧ it.ex
   · exact ⟨first, by simp; omega⟩
   · exact ⟨Nat.dvd_add first second, by omega⟩
 
-theorem entry_fits : it.target.machine.codeAlignment ∣ it.entry.length ∧ it.entry.length ≤ 128 := by
+theorem entry_fits : it.target.machine.codeAlignment ∣ it.entry.length ∧ it.entry.length ≤ 64 := by
   have ⟨first, _⟩ := it.sizes.landingPad
   have ⟨second, _⟩ := it.sizes.prologue (frameSize it.filter.cells)
   simp only [entry, entryCode, List.length_append]
@@ -68,7 +68,7 @@ theorem entry_fits : it.target.machine.codeAlignment ∣ it.entry.length ∧ it.
   · exact ⟨by simpa using second, by simp; omega⟩
 
 theorem jump_fits : it.target.machine.codeAlignment ∣ it.target.machine.jumpSize ∧
-    0 < it.target.machine.jumpSize ∧ it.target.machine.jumpSize ≤ 64 := by
+    0 < it.target.machine.jumpSize ∧ it.target.machine.jumpSize ≤ 32 := by
   have ⟨⟨aligned, _⟩, length, _⟩ := it.sizes.link 0
   exact ⟨length ▸ aligned, by omega, by omega⟩
 
@@ -84,11 +84,11 @@ def setting : Setting it.target.machine where
       simpa [plan, Target.plan] using copy
     exact ⟨it.exit_fits.1, by omega⟩
 
-theorem grows_exit : Grows it.setting 128 it.empty (it.empty.push it.exit) :=
-  .pushLong _ _ it.exit_fits
+theorem grows_exit : Grows it.setting 64 it.empty (it.empty.push it.exit) :=
+  .push _ _ it.exit_fits
 
-theorem grows_entry : Grows it.setting 128 (it.body.land it.plan) it.whole :=
-  .pushLong _ _ it.entry_fits
+theorem grows_entry : Grows it.setting 64 (it.body.land it.plan) it.whole :=
+  .push _ _ it.entry_fits
 
 theorem head_eq : it.code.head.data.toList = it.setting.hot it.whole := toList_fill ..
 
@@ -98,15 +98,15 @@ variable {it} {limit : Nat} (light : ∀ block ∈ it.filter.blocks, block.weigh
 include light
 
 theorem grows_body :
-    Grows it.setting (128 * limit * it.filter.blocks.length) (it.empty.push it.exit) it.body :=
+    Grows it.setting (64 * limit * it.filter.blocks.length) (it.empty.push it.exit) it.body :=
   .blocks it.setting _ _ light
 
 /-- The layout's counters are the lengths of its parts. -/
 theorem measures : it.whole.size = it.code.head.size + it.jumps ∧
     it.whole.coldSize = it.code.tail.size ∧ it.target.machine.codeAlignment ∣ it.code.head.size ∧
-    it.code.size it.target.machine ≤ 128 * limit * it.filter.blocks.length + 448 := by
+    it.code.size it.target.machine ≤ 64 * limit * it.filter.blocks.length + 224 := by
   obtain ⟨⟨front, hot, size, aligned⟩, ⟨back, cold, coldSize, -⟩, cost, -⟩ :
-      Grows it.setting (128 * limit * it.filter.blocks.length + 320) it.empty it.whole :=
+      Grows it.setting (64 * limit * it.filter.blocks.length + 160) it.empty it.whole :=
     (it.grows_exit.trans (grows_body light) (Nat.le_refl _)).trans (.land ..) (Nat.le_refl _)
       |>.trans it.grows_entry
   have head : it.code.head.size = front.length := by
@@ -116,7 +116,7 @@ theorem measures : it.whole.size = it.code.head.size + it.jumps ∧
   have few : it.code.links.length ≤ 2 := by
     show (links _ _).length ≤ 2
     cases it.options.returnThunk <;> cases it.filter.onPackets <;> decide
-  have : it.jumps ≤ 64 * 2 := Nat.mul_le_mul it.jump_fits.2.2 few
+  have : it.jumps ≤ 32 * 2 := Nat.mul_le_mul it.jump_fits.2.2 few
   rw [Code.size, ← jumps]
   simp only [empty] at size coldSize cost
   exact ⟨by omega, by omega, head ▸ aligned, by omega⟩
@@ -129,7 +129,7 @@ structure Supplies {machine} (host : Host machine) (entry : machine.State) (worl
   /-- The context holds the fields. -/
   field : ∀ offset value, world.field offset = some value →
     (machine.memory entry).HasData (machine.argument entry 0 + offset.toUInt64)
-      (bytesOf value.toNat 4)
+      (machine.bytes value.toNat 4)
   /-- The packet is passed. -/
   packet : ∃ data, ∀ packet, world.packet = some packet →
     host.PassesPacket entry world.program packet data world.linear
@@ -190,7 +190,7 @@ theorem At.linked (here : it.At site) {index : Nat} {symbol offset}
     (Nat.dvd_trans it.jump_fits.1 (Nat.dvd_mul_right _ count))
   refine ⟨_, ⟨?_, eq ▸ Int.dvd_add (Int.dvd_neg.mpr (aligned _)) (aligned _)⟩,
     List.all_eq_true.mp here.calls.inReach _ (List.mem_of_getElem? displaced), by grind⟩
-  have := hasCode_jumps it.sizes here.image.2.1 displaced
+  have := Memory.has_flatMap (fun _ => (it.sizes.link _).2.1) here.image.2.1 displaced
   rwa [← Site.address_add, ← eq] at this
 
 theorem At.planned (here : it.At site) (placed : site.Placed (-(it.jumps + it.exit.length : Nat))
@@ -223,7 +223,7 @@ theorem At.planned (here : it.At site) (placed : site.Placed (-(it.jumps + it.ex
     · cases thunk : it.options.returnThunk <;> simp [thunk, Jit.links] at jumps <;> omega
 
 theorem At.reaches (here : it.At site) (light : ∀ block ∈ it.filter.blocks, block.weight ≤ limit)
-    (short : 128 * limit * it.filter.blocks.length + 448 < maxDistance) {value}
+    (short : 64 * limit * it.filter.blocks.length + 224 < maxDistance) {value}
     (runs : ∀ a x, runBlocks site.env.world it.filter.secret it.filter.blocks 0 { a, x } =
       some value) :
     site.env.Ends 0 (it.code.size it.target.machine) site.env.entry (site.finished value) := by
@@ -254,13 +254,14 @@ theorem At.reaches (here : it.At site) (light : ∀ block ∈ it.filter.blocks, 
   rw [← size] at start
   have next : Next site.env.entry it.entry :=
     have hot := (site.hot_push _ it.entry).subst (motive := Memory.HasCode _ _) loaded.hot
-    ⟨start ▸ (Memory.hasCode_append.mp hot).1, here.calls.codeAligned⟩
+    ⟨start ▸ (Memory.hasCode_append.mp hot).1, here.calls.codeAligned,
+      site.env.addressable.memory, site.env.addressable.pc⟩
   refine (site.contract.prologue site.env it.options.landingPad it.entry
     (by rw [plan, here.cells]; rfl) here.calls.padded next).ends
     (fun next ⟨⟨a, x, represents⟩, moved⟩ =>
       lands _ _ (leads _ _ (secrets ▸ runs a x)) next represents ?_) ?_
-  · rw [moved, ← start, ← Site.address_add]
-    congr 1
+  · rw [Site.At, moved, ← start, ← Site.address_add]
+    congr 2
     simp only [whole, Layout.push]
     omega
   · simp only [total, whole, Layout.push]
@@ -274,7 +275,7 @@ variable {target : Target} {options : Options} {filter : Filter} {limit : Nat}
 theorem assemble_size (sizes : Sizes target.machine target.backend)
     (light : ∀ block ∈ filter.blocks, block.weight ≤ limit) :
     (assemble target options filter).code.size target.machine ≤
-      128 * limit * filter.blocks.length + 448 :=
+      64 * limit * filter.blocks.length + 224 :=
   (Assembly.measures (it := ⟨target, options, filter, sizes⟩) light).2.2.2
 
 /-- The jumps to symbols are aligned. -/
@@ -287,7 +288,7 @@ theorem assemble_aligned (sizes : Sizes target.machine target.backend)
 theorem assemble_correct {allocation host entry value} {world : World}
     (contract : Contract target.machine target.backend allocation)
     (light : ∀ block ∈ filter.blocks, block.weight ≤ limit)
-    (short : 128 * limit * filter.blocks.length + 448 < maxDistance) (few : filter.cells ≤ 16)
+    (short : 64 * limit * filter.blocks.length + 224 < maxDistance) (few : filter.cells ≤ 16)
     (cells : world.cells = filter.cells) (packet : world.packet.isSome = filter.onPackets)
     (calls : Host.Calls host (assemble target options filter).code entry)
     (supplies : Supplies (machine := target.machine) host entry world)
@@ -300,7 +301,8 @@ theorem assemble_correct {allocation host entry value} {world : World}
       host, entry, world, data, stack := it.code.stack, cells_le := cells ▸ few
       stack_eq := by rw [cells, packet]; rfl
       stack_le := calls.stackFits, field := supplies.field, packet := passes }
-  have wraps := contract.sizes.alignment
+  have wraps : target.machine.codeAlignment ∣ 2 ^ 64 :=
+    Nat.dvd_trans contract.sizes.alignment (by decide)
   let site : Site target.machine :=
     { it.setting with
       allocation, contract, env, finished := Finished env options.returnThunk

@@ -8,9 +8,9 @@ public import Surety.Spec.InetDiag
 
 namespace Surety.InetDiag
 
-variable {bytes : ByteArray} {offset start : Nat} {netAdmin : Bool}
+variable {order : ByteOrder} {bytes : ByteArray} {offset start : Nat} {netAdmin : Bool}
 
-theorem decode_ok {operation} (decodes : decode bytes offset = .ok operation) :
+theorem decode_ok {operation} (decodes : decode order bytes offset = .ok operation) :
     4 ≤ operation.size ∧ operation.yes = (byteAt bytes (offset + 1)).toNat := by
   simp only [decode] at decodes
   repeat' split at decodes
@@ -57,19 +57,19 @@ theorem getElem?_onChain (inside : offset < bytes.size) :
 def Reachable (bytes : ByteArray) (offset : Nat) : Prop :=
   offset % 4 = 0 ∧ offset ≤ bytes.size + 4 ∧ (offset < bytes.size → offset ∈ yesChain bytes)
 
-theorem audit_size (audited : audit netAdmin bytes = .ok ()) :
+theorem audit_size (audited : audit order netAdmin bytes = .ok ()) :
     4 ≤ bytes.size ∧ bytes.size ≤ maxSize := by
   unfold audit at audited
   grind
 
 /-- Each operation on the chain decodes, and leads to reachable offsets. -/
-theorem audit_step (audited : audit netAdmin bytes = .ok ()) (member : offset ∈ yesChain bytes) :
-    ∃ operation, decode bytes offset = .ok operation ∧ offset + operation.yes ≤ bytes.size ∧
+theorem audit_step (audited : audit order netAdmin bytes = .ok ()) (member : offset ∈ yesChain bytes) :
+    ∃ operation, decode order bytes offset = .ok operation ∧ offset + operation.yes ≤ bytes.size ∧
       (4 ≤ operation.yes ∧ Reachable bytes (offset + operation.yes)) ∧
       (operation.test.isNop = false → 4 ≤ operation.no ∧
         Reachable bytes (offset + operation.no)) := by
   have := audit_size audited
-  have passes : violation? netAdmin bytes (onChain bytes) offset = none := by
+  have passes : violation? order netAdmin bytes (onChain bytes) offset = none := by
     rw [audit, if_neg (by omega), if_neg (by omega)] at audited
     simp only at audited
     split at audited
@@ -88,7 +88,7 @@ theorem audit_step (audited : audit netAdmin bytes = .ok ()) (member : offset �
     exact ⟨_, decodes, by grind [Reachable]⟩
 
 /-- The chain ends exactly at the end, which is therefore aligned. -/
-theorem audit_aligned (audited : audit netAdmin bytes = .ok ()) : bytes.size % 4 = 0 := by
+theorem audit_aligned (audited : audit order netAdmin bytes = .ok ()) : bytes.size % 4 = 0 := by
   suffices ∀ left offset, bytes.size - offset ≤ left → offset ∈ yesChain bytes →
     bytes.size % 4 = 0 from
     this _ 0 (Nat.le_refl _) (yesChain_start (by have := audit_size audited; omega))
@@ -103,7 +103,7 @@ theorem audit_aligned (audited : audit netAdmin bytes = .ok ()) : bytes.size % 4
     · omega
 
 /-- Whatever passes the audit passes an administrator's. -/
-theorem audit_netAdmin (audited : audit netAdmin bytes = .ok ()) : audit true bytes = .ok () := by
+theorem audit_netAdmin (audited : audit order netAdmin bytes = .ok ()) : audit order true bytes = .ok () := by
   have := audit_size audited
   rw [audit, if_neg (by omega), if_neg (by omega)] at audited ⊢
   simp only at audited ⊢

@@ -37,7 +37,7 @@ structure Backend where
   /-- Jumps, keeping T and the flags. -/
   jump : Guard → Distance → List UInt8
   /-- Asks the callback about the offset in T, by calling the jump to it, which starts `behind`
-  bytes before this code. Saves what it needs in at most 32 bytes below the frame. -/
+  bytes before this code. Saves what it needs on the stack. -/
   call : Errand → (behind : Nat) → List UInt8
   /-- Starts a packet load. Puts the offset in T and the ticket in the low seven bits of A, and
   decides `ge`: whether the linear part holds the bytes. -/
@@ -95,7 +95,12 @@ structure Backend where
 /-- The bytes that hold so many cells, keeping the stack aligned. -/
 def frameSize (cells : Nat) : Nat := (cells + 3) / 4 * 16
 
-/-- The stack that a call of the callback may take, return address included. -/
+/-- The stack that a call of the callback may take, return address included, beside the machine's
+overhead. -/
 def callStack : Nat := 32
+
+/-- The most stack that a filter takes. The cells are at the top of it. -/
+def stackSize (machine : Machine) (cells : Nat) (onPackets : Bool) : Nat :=
+  frameSize cells + (if onPackets then callStack else 0) + machine.overhead
 
 end Surety.Jit

@@ -135,13 +135,14 @@ def testShape : Test → Test
   | test => test
 
 /-- The operations of bytecode, without their constants. -/
-def shapeOf (bytes : ByteArray) : List (Option Operation) :=
-  (operations bytes).map
+def shapeOf (order : ByteOrder) (bytes : ByteArray) : List (Option Operation) :=
+  (operations order bytes).map
     (·.map fun operation => { operation with test := testShape operation.test })
 
-theorem slotBlock_shape (slot) (operation : Option Operation) :
-    slotBlock true slot (operation.map fun old => { old with test := testShape old.test }) =
-      slotBlock true slot operation := by
+theorem slotBlock_shape (order slot) (operation : Option Operation) :
+    slotBlock order true slot
+        (operation.map fun old => { old with test := testShape old.test }) =
+      slotBlock order true slot operation := by
   obtain _ | ⟨test, _, _, _⟩ := operation
   · rfl
   cases test <;> try rfl
@@ -154,15 +155,17 @@ end FromInetDiag
 
 /-- With blinding, the constants of INET_DIAG bytecode reach its code only XORed with keys. -/
 theorem compileInetDiag_blinded (target : Target) (options : Options) (shape) :
-    ∃ skeleton : Skeleton, ∀ bytes seed output, FromInetDiag.shapeOf bytes = shape →
+    ∃ skeleton : Skeleton, ∀ bytes seed output,
+      FromInetDiag.shapeOf target.machine.byteOrder bytes = shape →
       compileInetDiag target { options with blinding := some seed } bytes = .ok output →
-      skeleton.Filled target.backend (FromInetDiag.lower true bytes).secret seed output.code := by
+      skeleton.Filled target.backend (FromInetDiag.lower target.machine.byteOrder true bytes).secret
+        seed output.code := by
   obtain ⟨skeleton, filled⟩ := assemble_blinded target options
-    (shape.mapIdx (FromInetDiag.slotBlock true) ++ [.ret 1, .ret 0]) 0 false
+    (shape.mapIdx (FromInetDiag.slotBlock target.machine.byteOrder true) ++ [.ret 1, .ret 0]) 0 false
   refine ⟨skeleton, ?_⟩
   rintro bytes seed output rfl compiles
   obtain ⟨-, rfl⟩ := compileInetDiag_ok compiles
-  refine filled (FromInetDiag.lower true bytes) seed (congrArg (· ++ _) ?_) rfl rfl
+  refine filled (FromInetDiag.lower _ true bytes) seed (congrArg (· ++ _) ?_) rfl rfl
   exact List.ext_getElem (by simp [FromInetDiag.shapeOf]) fun _ _ _ => by
     simp [FromInetDiag.shapeOf, FromInetDiag.slotBlock_shape]
 

@@ -18,10 +18,12 @@ def compileBpf (target : Target) (options : Options) (kind : Bpf.Kind) (program 
     let blind := options.blinding.isSome
     assemble target options (FromBpf.lower blind kind (Ranges.tune blind program))
 
-/-- Compiles INET_DIAG bytecode, or says why Linux would reject it even from an administrator. -/
+/-- Compiles INET_DIAG bytecode, in the target's byte order, or says why Linux would reject it even
+from an administrator. -/
 def compileInetDiag (target : Target) (options : Options) (bytes : ByteArray) :
     Except InetDiag.Rejection Output :=
-  (InetDiag.audit true bytes).map fun _ =>
-    assemble target options (FromInetDiag.lower options.blinding.isSome bytes)
+  let order := target.machine.byteOrder
+  (InetDiag.audit order true bytes).map fun _ =>
+    assemble target options (FromInetDiag.lower order options.blinding.isSome bytes)
 
 end Surety.Jit

@@ -22,12 +22,15 @@ def Target.Proved (target : Target) : Prop :=
 
 variable {target : Target} {options : Options} {output : Output}
 
-theorem bytesOf_littleEndian (b₀ b₁ b₂ b₃ : UInt8) :
-    bytesOf (littleEndian b₀ b₁ b₂ b₃).toNat 4 = [b₀, b₁, b₂, b₃] := by
-  have := b₀.toNat_lt; have := b₁.toNat_lt; have := b₂.toNat_lt; have := b₃.toNat_lt
-  simp only [bytesOf, List.cons.injEq, and_true, ← UInt8.toNat_inj, UInt8.toNat_ofNat',
-    toNat_littleEndian]
-  omega
+/-- Words that are passed are the fields of the context. -/
+theorem passes_field {machine : Machine} {entry : machine.State} {words : List UInt32}
+    {offset value : UInt32} (passes : PassesWords entry words) (aligned : offset.toNat % 4 = 0)
+    (found : words[offset.toNat / 4]? = some value) :
+    (machine.memory entry).HasData (machine.argument entry 0 + offset.toUInt64)
+      (machine.bytes value.toNat 4) := by
+  rw [← UInt64.ofNat_uInt32ToNat, show offset.toNat = 4 * (offset.toNat / 4) by omega]
+  exact has_flatMap (bytes := fun word : UInt32 => machine.bytes word.toNat 4)
+    (fun _ => Machine.length_bytes) passes found
 
 /-- A passed input is a world that shows it. -/
 theorem supplies_input {machine} {host : Host machine} {entry program input}
@@ -41,18 +44,11 @@ theorem supplies_input {machine} {host : Host machine} {entry program input}
     refine ⟨⟨cells, field, none, 0, program⟩, ⟨fun offset value found => ?_, 0, nofun⟩,
       fun _ inside aligned => dif_pos ⟨inside, aligned⟩, rfl, rfl, rfl⟩
     obtain ⟨⟨_, _⟩, ⟨⟩⟩ := Option.dite_none_right_eq_some.mp found
-    have slice := HasData.slice passes (offset := offset.toNat) (by simp; omega) 4
-    have start : 4 * (offset.toNat / 4) = offset.toNat := by omega
-    iterate 4 rw [List.drop_eq_getElem_cons (by simp; omega), List.take_succ_cons] at slice
-    simpa [Call.word, bytesOf_littleEndian, start] using slice
+    exact passes_field passes ‹_› (by rw [List.getElem?_ofFn, dif_pos])
   | packet packet =>
     obtain ⟨data, linear, passes⟩ := passes
-    refine ⟨⟨cells, fun offset => if offset = 16 then packet.length else none, packet, linear,
-        program⟩,
-      ⟨fun offset value found => ?_, data, fun _ same => Option.some.inj same ▸ passes⟩,
-      ⟨rfl, rfl⟩, rfl, rfl, rfl⟩
-    obtain ⟨rfl, ⟨⟩⟩ := Option.ite_none_right_eq_some.mp found
-    exact (hasData_append.mp passes.context).2
+    exact ⟨⟨cells, fun _ => none, packet, linear, program⟩,
+      ⟨nofun, data, fun _ same => Option.some.inj same ▸ passes⟩, rfl, rfl, rfl, rfl⟩
 
 theorem compileBpf_ok {kind program}
     (compiles : compileBpf target options kind program = .ok output) :
@@ -93,20 +89,21 @@ theorem compileBpf_correct {program input host entry} (proved : target.Proved)
     maxDistance]
   omega
 
-/-- A seccomp filter takes at most 64 bytes of stack, and a socket filter 96. -/
+/-- A seccomp filter takes at most 64 bytes of stack, and a socket filter 96, with the machine's
+overhead. -/
 theorem compileBpf_stack {kind program}
     (compiles : compileBpf target options kind program = .ok output) :
-    output.code.stack ≤ if kind = .socket then 96 else 64 := by
+    output.code.stack ≤ (if kind = .socket then 96 else 64) + target.machine.overhead := by
   obtain ⟨-, -, rfl⟩ := compileBpf_ok compiles
   have := (FromBpf.cells_lower options.blinding.isSome kind
     (Ranges.tune options.blinding.isSome program)).1
-  show frameSize _ + (if decide (kind = .socket) then 32 else 0) ≤ _
+  show frameSize _ + (if decide (kind = .socket) then 32 else 0) + _ ≤ _
   cases kind <;> simp [frameSize] <;> omega
 
 /-- The code's size, which bounds its steps, is linear in the filter's length. -/
 theorem compileBpf_size {kind program} (proved : target.Proved)
     (compiles : compileBpf target options kind program = .ok output) :
-    output.code.size target.machine ≤ 1536 * program.length + 1984 := by
+    output.code.size target.machine ≤ 768 * program.length + 992 := by
   obtain ⟨-, -, rfl⟩ := compileBpf_ok compiles
   obtain ⟨_, contract⟩ := proved
   refine Nat.le_trans (assemble_size contract.sizes (FromBpf.weight_lower _ _ _)) ?_
@@ -114,72 +111,57 @@ theorem compileBpf_size {kind program} (proved : target.Proved)
   omega
 
 theorem compileInetDiag_ok {bytes} (compiles : compileInetDiag target options bytes = .ok output) :
-    InetDiag.audit true bytes = .ok () ∧
-      output = assemble target options (FromInetDiag.lower options.blinding.isSome bytes) := by
-  cases audits : InetDiag.audit true bytes <;> rw [compileInetDiag, audits] at compiles <;>
-    cases compiles
+    InetDiag.audit target.machine.byteOrder true bytes = .ok () ∧ output = assemble target options
+      (FromInetDiag.lower target.machine.byteOrder options.blinding.isSome bytes) := by
+  cases audits : InetDiag.audit target.machine.byteOrder true bytes <;>
+    simp only [compileInetDiag, audits] at compiles <;> cases compiles
   exact ⟨rfl, rfl⟩
 
 /-- The JIT compiles whatever INET_DIAG bytecode Linux accepts, from any sender. -/
-theorem compileInetDiag_succeeds {netAdmin bytes} (target options)
-    (audited : InetDiag.audit netAdmin bytes = .ok ()) :
+theorem compileInetDiag_succeeds {netAdmin bytes} (target : Target) (options)
+    (audited : InetDiag.audit target.machine.byteOrder netAdmin bytes = .ok ()) :
     ∃ output, compileInetDiag target options bytes = .ok output :=
-  ⟨_, by rw [compileInetDiag, InetDiag.audit_netAdmin audited]; rfl⟩
+  ⟨_, by simp only [compileInetDiag, InetDiag.audit_netAdmin audited]; rfl⟩
 
-theorem hasData_word {memory : Memory} {address value} {words : List UInt32} {index : Nat}
-    (has : memory.HasData address (words.flatMap fun word => bytesOf word.toNat 4))
-    (found : words[index]? = some value) :
-    memory.HasData (address + .ofNat (4 * index)) (bytesOf value.toNat 4) := by
-  induction words generalizing address index with
-  | nil => cases found
-  | cons first rest ih =>
-    rw [List.flatMap_cons, hasData_append, length_bytesOf] at has
-    cases index with
-    | zero => cases found; simpa using has.1
-    | succ index =>
-      rw [Nat.mul_succ, Nat.add_comm, UInt64.ofNat_add, ← UInt64.add_assoc]
-      exact ih has.2 found
-
-theorem length_inetDiag (blind bytes) :
-    (FromInetDiag.lower blind bytes).blocks.length = bytes.size / 4 + 2 := by
+theorem length_inetDiag (order blind bytes) :
+    (FromInetDiag.lower order blind bytes).blocks.length = bytes.size / 4 + 2 := by
   simp [FromInetDiag.lower, FromInetDiag.length_operations]
 
 /-- Called on a socket, the code returns 1 if the bytecode selects it, and else 0. -/
 theorem compileInetDiag_correct {bytes host entry} {socket : InetDiag.Socket}
     (proved : target.Proved) (compiles : compileInetDiag target options bytes = .ok output)
     (calls : Host.Calls (machine := target.machine) host output.code entry)
-    (passes : Passes entry socket.context) :
-    ∃ verdict, InetDiag.run bytes socket = some verdict ∧
+    (passes : PassesWords entry (socket.words target.machine.byteOrder)) :
+    ∃ verdict, InetDiag.run target.machine.byteOrder bytes socket = some verdict ∧
       host.Gets output.code entry verdict.toUInt32 := by
   obtain ⟨audited, rfl⟩ := compileInetDiag_ok compiles
   obtain ⟨_, contract⟩ := proved
   obtain ⟨verdict, runs, gives⟩ := FromInetDiag.run_reachable (offset := 0) options.blinding.isSome
     socket audited ⟨rfl, Nat.zero_le _, InetDiag.yesChain_start⟩
-  refine ⟨verdict, runs, assemble_correct (world := FromInetDiag.world socket) contract
-    (FromInetDiag.weight_lower _ _) ?_ (Nat.zero_le _) rfl rfl calls
+  refine ⟨verdict, runs, assemble_correct (world := FromInetDiag.world _ socket) contract
+    (FromInetDiag.weight_lower _ _ _) ?_ (Nat.zero_le _) rfl rfl calls
     ⟨fun offset value found => ?_, 0, nofun⟩ fun _ _ => gives _⟩
   · have := (InetDiag.audit_size audited).2
     simp only [length_inetDiag, maxDistance, InetDiag.maxSize] at this ⊢
     omega
   · obtain ⟨_, found⟩ := Option.ite_none_right_eq_some.mp found
-    have := hasData_word passes found
-    rwa [show 4 * (offset.toNat / 4) = offset.toNat by omega, UInt64.ofNat_uInt32ToNat] at this
+    exact passes_field passes ‹_› found
 
-/-- INET_DIAG code takes no stack. -/
+/-- INET_DIAG code takes no stack but the machine's overhead. -/
 theorem compileInetDiag_stack {bytes}
     (compiles : compileInetDiag target options bytes = .ok output) :
-    output.code.stack = 0 := by
+    output.code.stack = target.machine.overhead := by
   obtain ⟨-, rfl⟩ := compileInetDiag_ok compiles
-  show frameSize 0 + 0 = 0
-  rfl
+  show stackSize _ 0 false = _
+  simp [stackSize, frameSize]
 
 /-- The code's size, which bounds its steps, is linear in the bytecode's. -/
 theorem compileInetDiag_size {bytes} (proved : target.Proved)
     (compiles : compileInetDiag target options bytes = .ok output) :
-    output.code.size target.machine ≤ 992 * bytes.size + 8384 := by
+    output.code.size target.machine ≤ 496 * bytes.size + 4192 := by
   obtain ⟨-, rfl⟩ := compileInetDiag_ok compiles
   obtain ⟨_, contract⟩ := proved
-  refine Nat.le_trans (assemble_size contract.sizes (FromInetDiag.weight_lower _ _)) ?_
+  refine Nat.le_trans (assemble_size contract.sizes (FromInetDiag.weight_lower _ _ _)) ?_
   rw [length_inetDiag]
   omega
 
@@ -204,7 +186,7 @@ theorem compileInetDiag_loadable {bytes} (proved : target.Proved)
   have short := (InetDiag.audit_size audited).2
   obtain ⟨_, contract⟩ := proved
   exact ⟨by rw [maxDistance]; rw [InetDiag.maxSize] at short; omega, by omega,
-    assemble_aligned contract.sizes (FromInetDiag.weight_lower _ _)⟩
+    assemble_aligned contract.sizes (FromInetDiag.weight_lower _ _ _)⟩
 
 /-- The options decide how the code starts and ends: with a landing pad, and through the thunk. -/
 theorem assemble_conventions (target options filter) :

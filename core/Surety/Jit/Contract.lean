@@ -49,10 +49,12 @@ structure Env (machine : Machine) where
   /-- There are at most sixteen cells. -/
   cells_le : world.cells ≤ 16
   /-- The stack holds the frame, and a call if there is a packet. -/
-  stack_eq : stack = frameSize world.cells + if world.packet.isSome then callStack else 0
+  stack_eq : stack = stackSize machine world.cells world.packet.isSome
   /-- It does not wrap around. -/
   stack_le : stack ≤ (machine.sp entry).toNat
-  /-- It is aligned. -/
+  /-- Every address fits in a word. -/
+  addressable : host.Addressable entry
+  /-- The stack is aligned. -/
   stackAligned : machine.stackAlignment ∣ (machine.sp entry).toNat
   /-- There is somewhere to return to. -/
   returnAddress : (machine.returnAddress entry).isSome
@@ -67,7 +69,7 @@ structure Env (machine : Machine) where
   /-- The context holds the fields. -/
   field : ∀ offset value, world.field offset = some value →
     (machine.memory entry).HasData (machine.argument entry 0 + offset.toUInt64)
-      (bytesOf value.toNat 4)
+      (machine.bytes value.toNat 4)
   /-- The packet is passed as the calling convention says. -/
   packet : ∀ packet, world.packet = some packet →
     host.PassesPacket entry world.program packet data world.linear
@@ -79,7 +81,7 @@ variable (env : Env machine)
 /-- The address of the context. -/
 def context : UInt64 := machine.argument env.entry 0
 
-/-- The stack pointer between prologue and epilogue. Cell `n` is `4 * n` bytes above it. -/
+/-- The bottom of the frame. Cell `n` is `4 * n` bytes above it. -/
 def frame : UInt64 := machine.sp env.entry - .ofNat (frameSize env.world.cells)
 
 /-- Nothing but the granted stack has changed. -/
@@ -92,7 +94,7 @@ structure Stores (cells : UInt32 → Option UInt32) (memory : Memory) : Prop whe
   intact : env.Intact memory
   /-- The cells. -/
   cell : ∀ cell value, cell.toNat < env.world.cells → cells cell = some value →
-    memory.load (env.frame + 4 * cell.toUInt64) 4 = some value.toUInt64
+    memory.loadIn machine.byteOrder (env.frame + 4 * cell.toUInt64) 4 = some value.toUInt64
 
 end Env
 
@@ -106,6 +108,11 @@ structure Allocation (machine : Machine) where
   link : machine.State → UInt64
   /-- What the flags say of each condition. -/
   flag : machine.State → Condition → Option Bool
+  /-- The stack pointer between prologue and epilogue. -/
+  sp : Env machine → UInt64 := Env.frame
+  /-- The caller's registers are untouched, or else the epilogue can restore them. -/
+  Preserves : Env machine → machine.State → Prop :=
+    fun env state => machine.calleeSaved state = machine.calleeSaved env.entry
 
 /-- The machine state `concrete` stands for the filter's state `state`. -/
 structure Represents (allocation : Allocation machine) (env : Env machine) (state : State)
@@ -123,10 +130,10 @@ structure Represents (allocation : Allocation machine) (env : Env machine) (stat
   context : allocation.context concrete = env.context
   /-- So is the return address. -/
   link : allocation.link concrete = allocation.link env.entry
-  /-- The stack pointer is at the frame. -/
-  sp : machine.sp concrete = env.frame
-  /-- The caller's registers are untouched. -/
-  calleeSaved : machine.calleeSaved concrete = machine.calleeSaved env.entry
+  /-- The stack pointer is in place. -/
+  sp : machine.sp concrete = allocation.sp env
+  /-- The caller's registers are safe. -/
+  calleeSaved : allocation.Preserves env concrete
   /-- No landing pad is needed. -/
   landed : machine.expectsLandingPad concrete = false
   /-- Memory holds the cells. -/
@@ -138,6 +145,10 @@ structure Next (concrete : machine.State) (bytes : List UInt8) : Prop where
   code : (machine.memory concrete).HasCode (machine.pc concrete) bytes
   /-- They are aligned. -/
   aligned : machine.codeAlignment ∣ (machine.pc concrete).toNat
+  /-- They do not run past the last address. -/
+  within : (machine.memory concrete).Within machine.wordSize
+  /-- Nor do they start past it. -/
+  fits : machine.wrap (machine.pc concrete) = machine.pc concrete
 
 /-- In at most so many steps, `bytes` take the filter from `before` to `after`, and it falls out of
 their end. -/
@@ -146,7 +157,7 @@ def PerformsIn (allocation : Allocation machine) (env : Env machine) (steps : Na
   Represents allocation env before concrete → Next concrete bytes →
     Reaches machine steps concrete fun final =>
       Represents allocation env after final ∧
-        machine.pc final = machine.pc concrete + .ofNat bytes.length
+        machine.pc final = machine.wrap (machine.pc concrete + .ofNat bytes.length)
 
 /-- The same, in at most a step for each byte. -/
 def Performs (allocation : Allocation machine) (env : Env machine) (bytes : List UInt8)
@@ -171,16 +182,16 @@ def CallsBack (allocation : Allocation machine) (env : Env machine) (steps : Nat
     (state : State) (concrete : machine.State) : Prop :=
   Represents allocation env state concrete → Next concrete bytes →
     ∃ there back, there + 2 + back ≤ steps ∧ Reaches machine there concrete fun called =>
-      machine.pc called = machine.pc concrete - .ofNat behind ∧
+      machine.pc called = machine.wrap (machine.pc concrete - .ofNat behind) ∧
       Requests env state request offset called ∧
       ∀ returned,
         Answers (request.answer packet state.draws offset state.x state.a) called returned →
         Reaches machine back returned fun final =>
           Represents allocation env (state.answered packet request offset) final ∧
-            machine.pc final = machine.pc concrete + .ofNat bytes.length
+            machine.pc final = machine.wrap (machine.pc concrete + .ofNat bytes.length)
 
-/-- No code is this long, so no jump has to reach further. -/
-def maxDistance : Nat := 2 ^ 26
+/-- No code is this long, so no jump has to reach further. It is a little under 32 MiB. -/
+def maxDistance : Nat := 2 ^ 25 - 128
 
 /-- The distance as a number. -/
 def Distance.bytes : Distance → Nat
@@ -203,13 +214,19 @@ structure Jumped (before after : machine.State) : Prop where
   result : machine.result after = machine.result before
 
 /-- An emitter's output is whole instructions, and short. -/
-def Fits (machine : Machine) (bytes : List UInt8) : Prop :=
-  machine.codeAlignment ∣ bytes.length ∧ bytes.length ≤ 64
+def Fits (machine : Machine) (bytes : List UInt8) (limit : Nat := 32) : Prop :=
+  machine.codeAlignment ∣ bytes.length ∧ bytes.length ≤ limit
+
+/-- A bound on an operation's code and a jump, in units of 64 bytes. A processor that cannot divide
+takes a few instructions for each bit. -/
+def Op.weight : Op → Nat
+  | .alu .div _ | .alu .mod _ => 7
+  | _ => 1
 
 /-- What a back end must prove of the lengths of its output, for any arguments at all. -/
 structure Sizes (machine : Machine) (backend : Backend) : Prop where
   /-- Alignment survives wrapping around. -/
-  alignment : machine.codeAlignment ∣ 2 ^ 64
+  alignment : machine.codeAlignment ∣ 2 ^ 32
   /-- The landing pad. -/
   landingPad : Fits machine machine.landingPad
   /-- The loader's jump. -/
@@ -222,11 +239,11 @@ structure Sizes (machine : Machine) (backend : Backend) : Prop where
   /-- The return. -/
   ret : ∀ trap, Fits machine (backend.ret trap)
   /-- Operations. -/
-  op : ∀ op, Fits machine (backend.op op)
+  op : ∀ op, Fits machine (backend.op op) (64 * op.weight - 32)
   /-- Jumps. -/
   jump : ∀ guard distance, Fits machine (backend.jump guard distance)
   /-- Calls. -/
-  call : ∀ errand behind, Fits machine (backend.call errand behind)
+  call : ∀ errand behind, Fits machine (backend.call errand behind) 96
   /-- The start of a packet load. -/
   probe : ∀ size offset ticket, Fits machine (backend.probe size offset ticket)
   /-- The test of a ticket. -/
@@ -259,14 +276,14 @@ structure Contract (machine : Machine) (backend : Backend) (allocation : Allocat
     (machine.expectsLandingPad env.entry → pad) →
     Next env.entry bytes → Reaches machine bytes.length env.entry fun final =>
       (∃ a x, Represents allocation env { a, x } final) ∧
-        machine.pc final = machine.pc env.entry + .ofNat bytes.length
+        machine.pc final = machine.wrap (machine.pc env.entry + .ofNat bytes.length)
   /-- The epilogue leaves only the return to do. -/
   epilogue : ∀ env state concrete bytes, bytes = backend.epilogue (frameSize env.world.cells) →
     Represents allocation env state concrete → Next concrete bytes →
     Reaches machine bytes.length concrete fun final =>
       machine.AboutToReturn env.entry final ∧ (machine.result final).toUInt32 = state.a ∧
         env.Intact (machine.memory final) ∧
-        machine.pc final = machine.pc concrete + .ofNat bytes.length
+        machine.pc final = machine.wrap (machine.pc concrete + .ofNat bytes.length)
   /-- The return returns. -/
   ret : ∀ trap concrete, (machine.returnAddress concrete).isSome →
     machine.expectsLandingPad concrete = false → Next concrete (backend.ret trap) →
@@ -277,7 +294,7 @@ structure Contract (machine : Machine) (backend : Backend) (allocation : Allocat
   link : ∀ displacement concrete, machine.reaches displacement →
     machine.expectsLandingPad concrete = false → Next concrete (machine.jump displacement) →
     Reaches machine 1 concrete fun final =>
-      Jumped concrete final ∧ machine.pc final = machine.pc concrete + displacement
+      Jumped concrete final ∧ machine.pc final = machine.wrap (machine.pc concrete + displacement)
   /-- Operations do what they mean. -/
   op : ∀ env op before after concrete, op.run env.world before = some after →
     Performs allocation env (backend.op op) before after concrete
@@ -292,8 +309,9 @@ structure Contract (machine : Machine) (backend : Backend) (allocation : Allocat
     Represents allocation env state concrete → Next concrete bytes →
     Reaches machine (backend.jumpSteps bytes.length) concrete fun final =>
       Represents allocation env state final ∧
-        machine.pc final = if taken then distance.target (machine.pc concrete) bytes.length
-          else machine.pc concrete + .ofNat bytes.length
+        machine.pc final = machine.wrap (if taken then
+          distance.target (machine.pc concrete) bytes.length
+          else machine.pc concrete + .ofNat bytes.length)
   /-- A call makes its request. Then it puts the callback's answer in A and the flags and the ticket
   in T, and keeps X and the cells. -/
   call : ∀ env request behind packet offset state concrete,

@@ -92,7 +92,7 @@ def block (kind : Kind) (known : Known) : Instruction → Block
   | .loadLength target =>
     match kind with
     | .seccomp => .op (.move (register target) (.constant 64)) next
-    | .socket => .op (.loadField (register target) (some 16)) next
+    | .socket => .op (.loadLength (register target)) next
   | .loadConstant target value =>
     withConstant blind position value fun value => .op (.move (register target) value) next
   | .loadScratch target cell => .op (.loadCell (register target) cell) next

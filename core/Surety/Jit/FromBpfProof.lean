@@ -16,7 +16,7 @@ open Bpf (Instruction Program Input Step)
 def Shows (world : World) : Input → Prop
   | .call call => ∀ (offset : UInt32) (inside : offset.toNat < 64), offset.toNat % 4 = 0 →
     world.field offset = some (call.word ⟨offset.toNat / 4, by omega⟩)
-  | .packet packet => world.packet = some packet ∧ world.field 16 = some packet.length
+  | .packet packet => world.packet = some packet
 
 /-- The blocks' state `low` stands for the filter's state `high`. -/
 structure Related (high : Bpf.State) (low : State) : Prop where
@@ -107,7 +107,7 @@ theorem loadAbsolute_correct {known size offset} (shows : Shows world input)
     next plain =>
       rw [if_pos plain] at continues
       exact run_withOffset secret fun _ _ _ finds =>
-        run_load shows.1 finds (served _ _ (by simpa [Native.Request.madeBy])) continues
+        run_load shows finds (served _ _ (by simpa [Native.Request.madeBy])) continues
           fun _ continues => continues _ ⟨rfl, x, cells, draws⟩ trivial
     next special =>
       rw [if_neg special] at continues
@@ -123,7 +123,7 @@ theorem loadAbsolute_correct {known size offset} (shows : Shows world input)
         have made :=
           served .ancillary offset (by simpa [Native.Request.madeBy, other] using special)
         split at continues <;> rename_i answer <;> cases blind <;>
-          simp [withConstant, shows.1, secret, a, x, draws, answer, made, State.asked] <;>
+          simp [withConstant, show world.packet = _ from shows, secret, a, x, draws, answer, made, State.asked] <;>
           first | exact continues | exact continues _ ⟨rfl, rfl, cells, rfl⟩ trivial
 
 theorem alu_correct {kind known op source} (related : Related high low)
@@ -202,7 +202,7 @@ theorem block_correct {known : Known} {instruction} (shows : Shows world input)
     cases input
     · cases continues
     have runs (t) (eq : t = high.x + offset) := run_load (secrets := secrets) (rest := next)
-      (low := low.set t .t) (located := none) shows.1 (congrArg some eq)
+      (low := low.set t .t) (located := none) shows (congrArg some eq)
       (served _ _ (by simp [Native.Request.madeBy])) continues
       fun _ continues => continues _ ⟨rfl, x, cells, draws⟩ trivial
     cases blind <;> exact runs _ (by simp [x, secret, constantOf])
@@ -210,15 +210,15 @@ theorem block_correct {known : Known} {instruction} (shows : Shows world input)
     cases input
     · cases continues
     refine run_withOffset (low := low.set low.a .x) secret fun _ _ _ finds =>
-      run_load shows.1 finds (served _ _ (by simp [Native.Request.madeBy])) continues
+      run_load shows finds (served _ _ (by simp [Native.Request.madeBy])) continues
         fun byte continues => ?_
     have times (n : UInt32) : n <<< 2 = 4 * n := by
       rw [← UInt32.toNat_inj]; simp [Nat.shiftLeft_eq, Nat.mul_comm]
     simp [finishHeaderLength, Bpf.AluOp.divides, Bpf.AluOp.shifts, Bpf.AluOp.apply]
     exact continues _ ⟨a, times _, cells, draws⟩ trivial
   case loadLength target =>
-    cases input <;> cases target <;> simp [block, Input.kind, State.offset]
-    case' packet.a | packet.x => simp [shows.2]
+    cases input <;> cases target <;> simp [block, Input.kind]
+    case' packet.a | packet.x => simp [show world.packet = _ from shows]
     all_goals first
       | exact continues _ ⟨rfl, x, cells, draws⟩ trivial
       | exact continues _ ⟨a, rfl, cells, draws⟩ trivial
@@ -362,7 +362,7 @@ theorem weight_block (blind position kind known instruction) :
     (block blind position kind known instruction).weight ≤ 12 := by
   unfold block withOffset withSource withConstant
   repeat' split
-  all_goals simp [Block.weight, finishHeaderLength, divideByX]
+  all_goals simp [Block.weight, Op.weight, finishHeaderLength, divideByX] <;> grind
 
 theorem weight_lower (blind kind) (program : Program) :
     ∀ block ∈ (lower blind kind program).blocks, block.weight ≤ 12 := by
@@ -371,6 +371,6 @@ theorem weight_lower (blind kind) (program : Program) :
     fun_induction blocks <;> simp_all [weight_block, Block.weight]
   refine List.forall_mem_cons.mpr ⟨?_, body _ _⟩
   simp only [start, clearing]
-  split <;> split <;> simp [Block.weight]
+  split <;> split <;> simp [Block.weight, Op.weight]
 
 end Surety.Jit.FromBpf

@@ -14,6 +14,8 @@ namespace Surety.Jit.FromInetDiag
 
 open InetDiag
 
+variable (order : ByteOrder)
+
 /-- Where a word of an address is in the context. -/
 def addressField (side : Side) (word : Fin 4) : UInt32 :=
   .ofNat (4 * word) + match side with
@@ -27,6 +29,11 @@ def portField : Side → UInt32
 
 /-- Where the family is. -/
 def familyField : UInt32 := 40
+
+/-- Where the low and the high half of the cgroup's ID are. -/
+def cgroupFields : ByteOrder → UInt32 × UInt32
+  | .little => (56, 60)
+  | .big => (60, 56)
 
 /-- Loads a word of the context into A. -/
 def load (field : UInt32) (rest : Block) : Block := .op (.loadField .a (some field)) rest
@@ -60,7 +67,7 @@ def requirePrefix (field : UInt32) (n bits : Nat) (rest : Block) : Block :=
   else if bits ≥ 32 then load field (require constant no .eq true n rest)
   else
     load field <| constant n fun value => .op (.alu .xor value) <|
-      .op (.test (.constant (prefixMask bits))) (.branch .set true no rest)
+      .op (.test (.constant (prefixMask order bits))) (.branch .set true no rest)
 
 /-- Decides whether an address is in a network. -/
 def network (side : Side) : Network → Block
@@ -68,14 +75,16 @@ def network (side : Side) : Network → Block
   | .inet _ bits =>
     -- A becomes 0 just if both the address and the family are those of a matching IPv4 socket.
     load (addressField side 0) <| constant 0 fun address => .op (.alu .xor address) <|
-      .op (.alu .and (.constant (prefixMask bits))) <| .op (.move .x (.register .a)) <|
+      .op (.alu .and (.constant (prefixMask order bits))) <| .op (.move .x (.register .a)) <|
       load familyField <| .op (.alu .xor (.constant 2)) <| .op (.alu .or (.register .x)) <|
       .op (.compare (.constant 0)) <| .branch .eq true yes <|
       requireFixed no familyField 10 <| requireFixed no (addressField side 0) 0 <|
-      requireFixed no (addressField side 1) 0 <| requireFixed no (addressField side 2) 0xffff0000 <|
-      requirePrefix constant no (addressField side 3) 0 bits (.goto yes)
+      requireFixed no (addressField side 1) 0 <|
+      requireFixed no (addressField side 2) (htonl order 0xffff) <|
+      requirePrefix order constant no (addressField side 3) 0 bits (.goto yes)
   | .inet6 _ bits =>
-    let word (n : Fin 4) := requirePrefix constant no (addressField side n) n (bits - 32 * n.val)
+    let word (n : Fin 4) :=
+      requirePrefix order constant no (addressField side n) n (bits - 32 * n.val)
     requireFixed no familyField 10 (word 0 (word 1 (word 2 (word 3 (.goto yes)))))
 
 /-- The block for a test. -/
@@ -87,15 +96,15 @@ def block : Test → Block
   | .port side .eq _ => load (portField side) (require constant no .eq true 0 (.goto yes))
   | .auto => load 44 (.op (.test (.constant 8)) (.branch .set true no (.goto yes)))
   | .host side port addresses =>
-    let rest := network constant yes no side addresses
+    let rest := network order constant yes no side addresses
     if port = 0xffffffff then rest else load (portField side) (require constant no .eq true 4 rest)
   | .device _ => load 48 (require constant no .eq true 0 (.goto yes))
   | .mark .. =>
     load 52 <| constant 1 fun mask => .op (.alu .and mask) <|
       require constant no .eq true 0 (.goto yes)
   | .cgroup .. =>
-    load 56 <| require constant no .eq true 0 <| load 60 <|
-      require constant no .eq true 1 (.goto yes)
+    load (cgroupFields order).1 <| require constant no .eq true 0 <|
+      load (cgroupFields order).2 <| require constant no .eq true 1 (.goto yes)
 
 end
 
@@ -103,20 +112,20 @@ end
 def operations (bytes : ByteArray) : List (Option Operation) :=
   let onChain := onChain bytes
   (List.range (bytes.size / 4)).map fun slot =>
-    if onChain[4 * slot]? = some true then (decode bytes (4 * slot)).toOption else none
+    if onChain[4 * slot]? = some true then (decode order bytes (4 * slot)).toOption else none
 
 /-- The block for the four bytes with this number. -/
 def slotBlock (blind : Bool) (slot : Nat) : Option Operation → Block
   | none => .goto (.skip 0)
   | some { test, yes, no, .. } =>
-    block (fun n => withConstant blind (8 * slot + n) (constantOf test n))
+    block order (fun n => withConstant blind (8 * slot + n) (constantOf test n))
       (.skip (yes / 4 - 1)) (.skip (no / 4 - 1)) test
 
 /-- Lowers bytecode. Secret number `8 * slot + n` is constant `n` of the operation in `slot`. -/
 def lower (blind : Bool) (bytes : ByteArray) : Filter where
-  blocks := (operations bytes).mapIdx (slotBlock blind) ++ [.ret 1, .ret 0]
+  blocks := (operations order bytes).mapIdx (slotBlock order blind) ++ [.ret 1, .ret 0]
   secret index :=
-    match decode bytes (4 * (index / 8)) with
+    match decode order bytes (4 * (index / 8)) with
     | .ok operation => constantOf operation.test (index % 8)
     | .error _ => 0
 

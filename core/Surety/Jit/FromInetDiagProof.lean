@@ -13,11 +13,13 @@ namespace Surety.Jit.FromInetDiag
 open InetDiag
 
 /-- The world of a socket. -/
-def world (socket : Socket) : World where
+def world (order : ByteOrder) (socket : Socket) : World where
   cells := 0
-  field offset := if offset.toNat % 4 = 0 then socket.words[offset.toNat / 4]? else none
+  field offset := if offset.toNat % 4 = 0 then (socket.words order)[offset.toNat / 4]? else none
   packet := none
   linear := 0
+
+variable {order : ByteOrder}
 
 section
 
@@ -26,9 +28,9 @@ variable {socket : Socket} {secrets : Nat → UInt32} {later : Nat → State →
   {value field word : UInt32} {rest : Block} {state : State}
 
 /-- From any state, the block returns `value`. -/
-def Gives (socket : Socket) (secrets : Nat → UInt32) (later : Nat → State → Option UInt32)
-    (value : UInt32) (block : Block) : Prop :=
-  ∀ state, block.run (world socket) secrets later state = some value
+def Gives (order : ByteOrder) (socket : Socket) (secrets : Nat → UInt32)
+    (later : Nat → State → Option UInt32) (value : UInt32) (block : Block) : Prop :=
+  ∀ state, block.run (world order socket) secrets later state = some value
 
 /-- `constant` supplies `values`, directly or in T. -/
 def Supplied (secrets : Nat → UInt32) (constant : Nat → (Operand → Block) → Block)
@@ -37,62 +39,62 @@ def Supplied (secrets : Nat → UInt32) (constant : Nat → (Operand → Block) 
     secrets index = values n
 
 /-- The field is a word of the context, and holds `word`. -/
-def Field (socket : Socket) (field word : UInt32) : Prop :=
-  (field < 0x800 ∧ field % 4 = 0) ∧ (world socket).field field = some word
+def Field (order : ByteOrder) (socket : Socket) (field word : UInt32) : Prop :=
+  (field < 0x800 ∧ field % 4 = 0) ∧ (world order socket).field field = some word
 
 attribute [local simp] Block.run Op.run State.operand State.get State.set State.clobber State.decide
   State.offset Label.run withConstant compared Bpf.AluOp.divides Bpf.AluOp.shifts Bpf.AluOp.apply
 
-theorem field_address (side n) : Field socket (addressField side n) (socket.address side n) := by
+theorem field_address (side n) : Field order socket (addressField side n) (socket.address side n) := by
   match side, n with
   | .source, 0 | .source, 1 | .source, 2 | .source, 3
   | .destination, 0 | .destination, 1 | .destination, 2 | .destination, 3 => exact ⟨by decide, rfl⟩
 
-theorem field_port (side) : Field socket (portField side) (socket.port side).toUInt32 := by
+theorem field_port (side) : Field order socket (portField side) (socket.port side).toUInt32 := by
   cases side <;> exact ⟨by decide, rfl⟩
 
-theorem field_family : Field socket familyField socket.family.toUInt32 := ⟨by decide, rfl⟩
+theorem field_family : Field order socket familyField socket.family.toUInt32 := ⟨by decide, rfl⟩
 
-theorem Field.run (has : Field socket field word) :
-    (load field rest).run (world socket) secrets later state =
-      rest.run (world socket) secrets later (state.clobber.set word .a) := by
+theorem Field.run (has : Field order socket field word) :
+    (load field rest).run (world order socket) secrets later state =
+      rest.run (world order socket) secrets later (state.clobber.set word .a) := by
   simp [load, has.1, has.2]
 
-local notation "Gives'" => Gives socket secrets later value
+local notation "Gives'" => Gives order socket secrets later value
 
 theorem run_require {condition outcome n actual} (supplied : Supplied secrets constant values)
     (small : n < 8) (decides : compared state.a (values n) condition = some actual)
     (continues : if actual = outcome then Gives' rest else Gives' (.goto (.skip no))) :
-    (require constant (.skip no) condition outcome n rest).run (world socket) secrets later state =
+    (require constant (.skip no) condition outcome n rest).run (world order socket) secrets later state =
       some value := by
   obtain ⟨blind, index, supplies, secret⟩ := supplied n small
   cases blind <;> simp [-compared, require, supplies, secret, decides] <;>
     cases actual <;> cases outcome <;> exact continues _
 
 theorem gives_equal {n} (supplied : Supplied secrets constant values)
-    (has : Field socket field word)
+    (has : Field order socket field word)
     (continues : if word = values n then Gives' rest else Gives' (.goto (.skip no)))
     (small : n < 8 := by omega) :
     Gives' (load field (require constant (.skip no) .eq true n rest)) :=
   fun _ => has.run ▸ run_require supplied small rfl (by simpa using continues)
 
-theorem gives_fixed {wanted} (has : Field socket field word)
+theorem gives_fixed {wanted} (has : Field order socket field word)
     (continues : if word = wanted then Gives' rest else Gives' (.goto (.skip no))) :
     Gives' (requireFixed (.skip no) field wanted rest) := by
   intro state
   split at continues <;> simpa [requireFixed, has.run, *] using continues _
 
 theorem gives_prefix {n bits} (supplied : Supplied secrets constant values)
-    (has : Field socket field word)
+    (has : Field order socket field word)
     (continues :
-      if sharePrefix word (values n) bits then Gives' rest else Gives' (.goto (.skip no)))
-    (small : n < 8 := by omega) : Gives' (requirePrefix constant (.skip no) field n bits rest) := by
+      if sharePrefix order word (values n) bits then Gives' rest else Gives' (.goto (.skip no)))
+    (small : n < 8 := by omega) : Gives' (requirePrefix order constant (.skip no) field n bits rest) := by
   unfold requirePrefix
   split
-  next zero => simpa [zero, sharePrefix, show prefixMask 0 = 0 by decide] using continues
+  next zero => simpa [zero, sharePrefix, show prefixMask order 0 = 0 by cases order <;> decide] using continues
   split
   next whole =>
-    have : prefixMask bits = -1 := by simp only [prefixMask, if_pos whole]; decide
+    have : prefixMask order bits = -1 := by simp only [prefixMask, if_pos whole]; cases order <;> decide
     exact gives_equal supplied has (by simpa [sharePrefix, this] using continues)
   next =>
     intro state
@@ -107,8 +109,8 @@ theorem family_eq (family wanted : UInt16) : family.toUInt32 = wanted.toUInt32 �
 theorem gives_network {side port addresses}
     (supplied : Supplied secrets constant (constantOf (.host side port addresses)))
     (continues : Gives' (.goto (.skip
-      (if addresses.contains socket.family (socket.address side) then yes else no)))) :
-    Gives' (network constant (.skip yes) (.skip no) side addresses) := by
+      (if addresses.contains order socket.family (socket.address side) then yes else no)))) :
+    Gives' (network order constant (.skip yes) (.skip no) side addresses) := by
   have inet : socket.family.toUInt32 = 2 ↔ _ := family_eq _ 2
   have inet6 : socket.family.toUInt32 = 10 ↔ _ := family_eq _ 10
   cases addresses with
@@ -126,7 +128,7 @@ theorem gives_network {side port addresses}
     obtain ⟨blind, index, supplies, secret⟩ := supplied 0 (by omega)
     simp only [network]
     generalize eq : requireFixed _ familyField .. = mapped
-    by_cases direct : (socket.family == 2 && sharePrefix (socket.address side 0) address bits)
+    by_cases direct : (socket.family == 2 && sharePrefix order (socket.address side 0) address bits)
     · simp only [Network.contains, direct, Bool.true_or, if_true] at continues
       simp only [sharePrefix, Bool.and_eq_true, beq_iff_eq] at direct
       cases blind <;>
@@ -149,8 +151,8 @@ theorem gives_network {side port addresses}
         using gives _
 
 theorem gives_block {test} (supplied : Supplied secrets constant (constantOf test))
-    (continues : Gives' (.goto (.skip (if test.holds socket then yes else no)))) :
-    Gives' (block constant (.skip yes) (.skip no) test) := by
+    (continues : Gives' (.goto (.skip (if test.holds order socket then yes else no)))) :
+    Gives' (block order constant (.skip yes) (.skip no) test) := by
   cases test with
   | nop | jump => exact continues
   | port side relation bound =>
@@ -159,7 +161,7 @@ theorem gives_block {test} (supplied : Supplied secrets constant (constantOf tes
       simp [Test.holds, constantOf, UInt16.toUInt32_inj] at continues ⊢ <;> split <;>
       simp_all [← UInt16.not_lt]
   | auto =>
-    have has : Field socket 44 socket.userLocks.toUInt32 := ⟨by decide, rfl⟩
+    have has : Field order socket 44 socket.userLocks.toUInt32 := ⟨by decide, rfl⟩
     have same : socket.userLocks.toUInt32 &&& 8 = 0 ↔ socket.userLocks &&& 8 = 0 := by
       rw [← family_eq, UInt16.toUInt32_and]; rfl
     intro state
@@ -177,15 +179,17 @@ theorem gives_block {test} (supplied : Supplied secrets constant (constantOf tes
     refine gives_equal (word := socket.ifindex) supplied ⟨by decide, rfl⟩ ?_
     split <;> simp_all [Test.holds, constantOf]
   | mark wanted mask =>
-    have has : Field socket 52 socket.mark := ⟨by decide, rfl⟩
+    have has : Field order socket 52 socket.mark := ⟨by decide, rfl⟩
     obtain ⟨blind, index, supplies, secret⟩ := supplied 1 (by omega)
     intro state
     cases blind <;> simp [block, has.run, supplies, secret] <;>
       refine run_require supplied (by omega) rfl ?_ <;> split <;> simp_all [Test.holds, constantOf]
   | cgroup =>
-    refine gives_equal (word := socket.cgroup.toUInt32) supplied ⟨by decide, rfl⟩ ?_
+    refine gives_equal (word := socket.cgroup.toUInt32) supplied
+      (by cases order <;> exact ⟨by decide, rfl⟩) ?_
     split
-    refine gives_equal (word := (socket.cgroup >>> 32).toUInt32) supplied ⟨by decide, rfl⟩ ?_
+    refine gives_equal (word := (socket.cgroup >>> 32).toUInt32) supplied
+      (by cases order <;> exact ⟨by decide, rfl⟩) ?_
     split
     all_goals simp_all [Test.holds, constantOf]
 
@@ -204,17 +208,17 @@ theorem runBlocks_getElem? {world secrets state block} {blocks : List Block} {in
       simp only [Nat.add_right_comm (index + 1) 1, runBlocks]
       exact ih found
 
-theorem length_operations (bytes) : (operations bytes).length = bytes.size / 4 := by
+theorem length_operations (order bytes) : (operations order bytes).length = bytes.size / 4 := by
   simp [operations]
 
 /-- From any offset that can be reached, the bytecode gives a verdict, and so do the blocks. -/
 theorem run_reachable {netAdmin bytes offset} (blind : Bool) (socket : Socket)
-    (audited : audit netAdmin bytes = .ok ()) (reachable : Reachable bytes offset) :
-    ∃ verdict, run bytes socket offset = some verdict ∧ ∀ state,
-      runBlocks (world socket) (lower blind bytes).secret (lower blind bytes).blocks (offset / 4)
+    (audited : audit order netAdmin bytes = .ok ()) (reachable : Reachable bytes offset) :
+    ∃ verdict, run order bytes socket offset = some verdict ∧ ∀ state,
+      runBlocks (world order socket) (lower order blind bytes).secret (lower order blind bytes).blocks (offset / 4)
         state = some verdict.toUInt32 := by
   have := audit_aligned audited
-  have length := length_operations bytes
+  have length := length_operations order bytes
   have ⟨_, _, onChain⟩ := reachable
   rw [run]
   split
@@ -223,11 +227,11 @@ theorem run_reachable {netAdmin bytes offset} (blind : Bool) (socket : Socket)
     rw [lower, List.getElem?_append_right (by simp; omega), List.length_mapIdx]
     by_cases exact : offset = bytes.size
     · simp [exact, length]; rfl
-    · simp [show offset / 4 - (operations bytes).length = 1 by omega, beq_false_of_ne exact]; rfl
+    · simp [show offset / 4 - (operations order bytes).length = 1 by omega, beq_false_of_ne exact]; rfl
   next =>
     have member := onChain (by omega)
     obtain ⟨⟨test, _, yes, no⟩, decodes, -, ifTrue, ifFalse⟩ := audit_step audited member
-    generalize skips : (if test.holds socket then yes else no) = skip
+    generalize skips : (if test.holds order socket then yes else no) = skip
     have ⟨_, next⟩ : 4 ≤ skip ∧ Reachable bytes (offset + skip) := by
       split at skips <;> subst skips
       · exact ifTrue
@@ -235,7 +239,7 @@ theorem run_reachable {netAdmin bytes offset} (blind : Bool) (socket : Socket)
     obtain ⟨verdict, runs, gives⟩ := run_reachable blind socket audited next
     refine ⟨verdict, by simp [decodes, skips, runs]; omega, fun state => ?_⟩
     have slot : 4 * (offset / 4) = offset := by omega
-    rw [runBlocks_getElem? (block := slotBlock blind (offset / 4) (some ⟨test, ‹_›, yes, no⟩))]
+    rw [runBlocks_getElem? (block := slotBlock order blind (offset / 4) (some ⟨test, ‹_›, yes, no⟩))]
     · refine gives_block (fun n _ => ⟨_, _, rfl, ?_⟩) (fun state => ?_) state
       · simp only [lower]
         rw [show (8 * (offset / 4) + n) / 8 = offset / 4 by omega, slot, decodes,
@@ -252,28 +256,28 @@ termination_by bytes.size - offset
 
 theorem weight_requirePrefix (blind : Bool) (index : Nat → Nat) (values : Nat → UInt32)
     (no field n bits rest) :
-    (requirePrefix (fun n => withConstant blind (index n) (values n)) no field n bits rest).weight ≤
+    (requirePrefix order (fun n => withConstant blind (index n) (values n)) no field n bits rest).weight ≤
       rest.weight + 5 := by
   cases blind <;> unfold requirePrefix <;> (repeat' split) <;>
-    simp [load, require, withConstant, Block.weight]
+    simp [load, require, withConstant, Block.weight, Op.weight]
 
-theorem weight_slotBlock (blind slot operation) : (slotBlock blind slot operation).weight ≤ 31 := by
+theorem weight_slotBlock (blind slot operation) : (slotBlock order blind slot operation).weight ≤ 31 := by
   obtain _ | ⟨test, _, yes, no⟩ := operation
   · exact Nat.zero_le _
-  have prefixes := weight_requirePrefix blind (8 * slot + ·) (constantOf test) (.skip (no / 4 - 1))
-  have networks (side addresses) : (network (fun n => withConstant blind (8 * slot + n)
+  have prefixes := weight_requirePrefix (order := order) blind (8 * slot + ·) (constantOf test) (.skip (no / 4 - 1))
+  have networks (side addresses) : (network order (fun n => withConstant blind (8 * slot + n)
       (constantOf test n)) (.skip (yes / 4 - 1)) (.skip (no / 4 - 1)) side addresses).weight ≤
         27 := by
     generalize eq : (fun n => withConstant blind (8 * slot + n) (constantOf test n)) = constant at *
     have constants (n use) : (constant n use).weight ≤ max (use (.register .t)).weight
         (use (.constant (constantOf test n))).weight + 1 := by
       subst eq; cases blind <;> simp only [withConstant] <;> simp [Block.weight] <;> omega
-    cases addresses <;> simp only [network, load, requireFixed, Block.weight]
+    cases addresses <;> simp only [network, load, requireFixed, Block.weight, Op.weight]
     · omega
     · refine Nat.succ_le_succ (Nat.le_trans (constants ..) ?_)
-      simp only [Block.weight]
-      grind [Block.weight]
-    · grind (gen := 20) (ematch := 20) [Block.weight]
+      simp only [Block.weight, Op.weight]
+      grind [Block.weight, Op.weight]
+    · grind (gen := 20) (ematch := 20) [Block.weight, Op.weight]
   simp only [slotBlock, block]
   split
   case h_7 =>
@@ -281,10 +285,10 @@ theorem weight_slotBlock (blind slot operation) : (slotBlock blind slot operatio
     split
     · omega
     · generalize network .. = rest at this
-      cases blind <;> simp [load, require, withConstant, Block.weight] <;> omega
-  all_goals cases blind <;> simp [load, require, withConstant, Block.weight]
+      cases blind <;> simp [load, require, withConstant, Block.weight, Op.weight] <;> omega
+  all_goals cases blind <;> simp [load, require, withConstant, Block.weight, Op.weight]
 
-theorem weight_lower (blind bytes) : ∀ block ∈ (lower blind bytes).blocks, block.weight ≤ 31 := by
+theorem weight_lower (order blind bytes) : ∀ block ∈ (lower order blind bytes).blocks, block.weight ≤ 31 := by
   simp only [lower, List.mem_append, List.mem_mapIdx]
   rintro _ (⟨_, _, rfl⟩ | _ | ⟨_, _ | ⟨_, ⟨⟩⟩⟩)
   · exact weight_slotBlock ..

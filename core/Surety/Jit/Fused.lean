@@ -199,7 +199,7 @@ def fusedCode (target : Target) (options : Options) (program : Program) : Native
   let secret (position : Nat) := (instructions[position]?.map constantOf).getD 0
   { head := layout.fill target.backend secret (options.blinding.getD 0)
     links, tail := layout.cold, padded := options.landingPad
-    stack := frameSize cells + if kind = .socket then callStack else 0 }
+    stack := stackSize target.machine cells (kind = .socket) }
 
 private theorem fill_eq (layout : Layout) (backend seed) (all : Array Instruction) :
     layout.fill backend (fun position =>

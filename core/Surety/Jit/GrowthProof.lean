@@ -83,11 +83,12 @@ structure Grows (setting : Setting machine) (cost : Nat) (old new : Layout) : Pr
   /-- The toll does not fall. -/
   toll : old.toll ≤ new.toll
 
-/-- A bound on a block's code, in units of 128 bytes. -/
+/-- A bound on a block's code, in units of 64 bytes. -/
 def Block.weight : Block → Nat
-  | .op _ rest | .secret _ rest | .branch _ _ _ rest => rest.weight + 1
+  | .op operation rest => rest.weight + operation.weight
+  | .secret _ rest | .branch _ _ _ rest => rest.weight + 1
   | .load _ _ rest => rest.weight + 5
-  | .ancillary rest => rest.weight + 2
+  | .ancillary rest => rest.weight + 3
   | .goto (.skip _) => 0
   | .goto .exit => 1
   | .ret _ => 2
@@ -118,16 +119,12 @@ theorem forget (grows : Grows setting cost old new) {entry relays returns forks 
 
 variable (setting) (layout : Layout)
 
-theorem pushLong {bytes : List UInt8}
-    (fits : machine.codeAlignment ∣ bytes.length ∧ bytes.length ≤ cost) :
+theorem push {bytes} (fits : Fits machine bytes cost) :
     Grows setting cost layout (layout.push bytes) :=
   ⟨⟨bytes, setting.hot_push .., rfl, fits.1⟩, ⟨[], by simp [Layout.push, Layout.coldBytes]⟩,
-    by simp only [Layout.push]; omega, Nat.le_refl _⟩
+    by have := fits.2; simp only [Layout.push]; omega, Nat.le_refl _⟩
 
-theorem push {bytes} (fits : Fits machine bytes) : Grows setting 64 layout (layout.push bytes) :=
-  pushLong setting layout fits
-
-theorem secret (index : Nat) : Grows setting 64 layout (layout.pushHole setting.plan index) := by
+theorem secret (index : Nat) : Grows setting 32 layout (layout.pushHole setting.plan index) := by
   have fits := setting.sizes.secret
   have length := setting.length_hole index
   rw [Fits, ← setting.secretSize] at fits
@@ -135,8 +132,8 @@ theorem secret (index : Nat) : Grows setting 64 layout (layout.pushHole setting.
     ⟨[], by simp [Layout.pushHole, Layout.coldBytes]⟩, by simp only [Layout.pushHole]; omega,
     Nat.le_refl _⟩
 
-theorem pushCold {bytes} (fits : Fits machine bytes) :
-    Grows setting 64 layout (layout.pushCold bytes) :=
+theorem pushCold {bytes} (fits : Fits machine bytes cost) :
+    Grows setting cost layout (layout.pushCold bytes) :=
   ⟨⟨[], rfl, rfl, by simp⟩, ⟨bytes, by simp [Layout.pushCold, Layout.coldBytes], rfl, fits.1⟩,
     by have := fits.2; simp only [Layout.pushCold]; omega, Nat.le_refl _⟩
 
@@ -144,7 +141,7 @@ theorem pay (steps) : Grows setting 0 layout (layout.pay steps) :=
   have same := refl (setting := setting) (cost := 0) layout
   ⟨same.hot, same.cold, same.cost, Nat.le_add_right ..⟩
 
-theorem jump (guard target) : Grows setting 64 layout (layout.jump setting.plan guard target) := by
+theorem jump (guard target) : Grows setting 32 layout (layout.jump setting.plan guard target) := by
   have direct distance := push setting layout (setting.sizes.jump guard distance)
   simp only [Layout.jump]
   split
@@ -153,29 +150,29 @@ theorem jump (guard target) : Grows setting 64 layout (layout.jump setting.plan 
     · exact direct _
     · exact (direct _).forget
 
-theorem land : Grows setting 64 layout (layout.land setting.plan) := by
+theorem land : Grows setting 32 layout (layout.land setting.plan) := by
   unfold Layout.land
   split
   · exact refl _
   · exact jump ..
 
-theorem leave : Grows setting 64 layout (layout.leave setting.plan) := by
+theorem leave : Grows setting 32 layout (layout.leave setting.plan) := by
   unfold Layout.leave
   split
   · exact push _ _ (setting.inlineExit _ (by grind))
   · exact (refl layout).forget
 
-theorem op (op) : Grows setting 128 layout (layout.op setting.plan op) :=
-  (land setting layout).trans (push _ _ (setting.sizes.op op))
+theorem op (op) : Grows setting (64 * op.weight) layout (layout.op setting.plan op) :=
+  (land setting layout).trans (push _ _ (setting.sizes.op op)) (by unfold Op.weight; split <;> omega)
 
-theorem fork (guard target) : Grows setting 128 layout (layout.fork setting.plan guard target) := by
+theorem fork (guard target) : Grows setting 64 layout (layout.fork setting.plan guard target) := by
   simp only [Layout.fork]
   split
   · exact (refl layout).forget
-  · exact ((jump setting layout ..).trans (cost := 128) (jump ..)).forget
+  · exact ((jump setting layout ..).trans (cost := 64) (jump ..)).forget
 
 theorem branch (condition outcome target) :
-    Grows setting 128 layout (layout.branch setting.plan condition outcome target) := by
+    Grows setting 64 layout (layout.branch setting.plan condition outcome target) := by
   unfold Layout.branch
   split
   · exact refl _
@@ -185,11 +182,11 @@ theorem branch (condition outcome target) :
       · exact fork ..
       · exact (land ..).trans (jump ..)
 
-theorem ret (value) : Grows setting 256 layout (layout.ret setting.plan value) := by
+theorem ret (value) : Grows setting 128 layout (layout.ret setting.plan value) := by
   simp only [Layout.ret]
   split
   · exact (refl layout).forget
-  · exact ((leave setting layout).trans (op ..)).forget
+  · exact ((leave setting layout).trans (cost := 128) (second := 64) (op _ _ (.move ..))).forget
 
 theorem fits_leave (distance) : Fits machine
     (setting.plan.inlineExit.getD (setting.plan.backend.jump .always distance)) := by
@@ -197,12 +194,12 @@ theorem fits_leave (distance) : Fits machine
   · exact setting.sizes.jump ..
   · exact setting.inlineExit _ h
 
-theorem slowPath : Grows setting 192 layout (layout.slowPath setting.plan) :=
+theorem slowPath : Grows setting 160 layout (layout.slowPath setting.plan) :=
   ((pushCold _ _ (setting.sizes.call ..)).trans (cost := 128)
     (pushCold _ _ (setting.sizes.jump ..))).trans (pushCold _ _ (fits_leave ..))
 
 theorem jumpCold (guard target) :
-    Grows setting 64 layout (layout.jumpCold setting.plan guard target) :=
+    Grows setting 32 layout (layout.jumpCold setting.plan guard target) :=
   push _ _ (setting.sizes.jump ..)
 
 theorem openCall : Grows setting 128 layout (layout.openCall setting.plan) :=
@@ -216,11 +213,11 @@ theorem makeRoom (size offset) :
   · exact refl _
   · exact openCall ..
 
-theorem resume (size) : Grows setting 128 layout (layout.resume setting.plan size) :=
-  ((pushCold setting layout (setting.sizes.recognise _)).trans (cost := 128)
+theorem resume (size) : Grows setting 64 layout (layout.resume setting.plan size) :=
+  ((pushCold setting layout (setting.sizes.recognise _)).trans (cost := 64)
     (pushCold _ _ (setting.sizes.jump ..))).forget
 
-theorem detour : Grows setting 64 layout (layout.detour setting.plan) := by
+theorem detour : Grows setting 32 layout (layout.detour setting.plan) := by
   simp only [Layout.detour]
   split
   · exact push _ _ (setting.sizes.jump ..)
@@ -228,16 +225,17 @@ theorem detour : Grows setting 64 layout (layout.detour setting.plan) := by
     · exact jumpCold ..
     · exact (jumpCold ..).forget
 
-theorem load (size offset) : Grows setting 640 layout (layout.load setting.plan size offset) :=
-  (makeRoom ..).trans (cost := 256) (resume ..) |>.trans (cost := 256) (pay ..)
-    |>.trans (cost := 384) (op ..) |>.trans (cost := 448) (detour ..)
+theorem load (size offset) : Grows setting 320 layout (layout.load setting.plan size offset) :=
+  (makeRoom ..).trans (cost := 192) (resume ..) |>.trans (cost := 192) (pay ..)
+    |>.trans (cost := 256) (second := 64) (op _ _ (.loadLinear ..))
+    |>.trans (cost := 288) (detour ..)
     |>.trans (push _ _ (setting.sizes.probe ..))
 
-theorem ancillary : Grows setting 256 layout (layout.ancillary setting.plan) :=
-  (slowPath ..).trans (cost := 192) (pay ..) |>.trans (jumpCold ..)
+theorem ancillary : Grows setting 192 layout (layout.ancillary setting.plan) :=
+  (slowPath ..).trans (cost := 160) (pay ..) |>.trans (jumpCold ..)
 
 theorem block (entries) (block : Block) :
-    Grows setting (128 * block.weight) layout (block.layOut setting.plan entries layout) := by
+    Grows setting (64 * block.weight) layout (block.layOut setting.plan entries layout) := by
   induction block
   case goto target =>
     cases target
@@ -245,7 +243,7 @@ theorem block (entries) (block : Block) :
     · exact (leave ..).trans (refl (cost := 0) _) (by simp [Block.weight])
   all_goals simp only [Block.weight]
   case op ih => exact ih.trans (op ..)
-  case secret ih => exact ih.trans ((land ..).trans (cost := 128) (secret ..))
+  case secret ih => exact ih.trans ((land ..).trans (cost := 64) (secret ..))
   case load ih => exact ih.trans (load ..)
   case ancillary ih => exact ih.trans (ancillary ..)
   case branch ih => exact ih.trans (branch ..)
@@ -253,7 +251,7 @@ theorem block (entries) (block : Block) :
 
 theorem blocks {limit : Nat} (blocks : List Block)
     (light : ∀ block ∈ blocks, block.weight ≤ limit) :
-    Grows setting (128 * limit * blocks.length) layout
+    Grows setting (64 * limit * blocks.length) layout
       (layOut setting.plan layout blocks).layout := by
   induction blocks with
   | nil => exact refl _

@@ -140,7 +140,7 @@ theorem Loaded.front {bytes rest} (loaded : site.Loaded layout) (sound : site.So
   ⟨(Memory.hasCode_append.mp (starts ▸ loaded.hot)).1,
     Int.dvd_neg.mpr (Int.natCast_dvd_natCast.mpr sound.size)⟩
 
-theorem push_sound {bytes} (sound : site.Sound layout) (fits : Fits machine bytes)
+theorem push_sound {bytes} (sound : site.Sound layout) (fits : Fits machine bytes cost)
     (loaded : site.Loaded (layout.push bytes)) :
     site.Sound (layout.push bytes) ∧ site.Placed (-(layout.size + bytes.length : Nat)) bytes :=
   have sound := sound.grow (.push _ layout fits) (.inl rfl)
@@ -244,7 +244,7 @@ theorem secret_sound {index} (sound : site.Sound layout) (loaded : site.Loaded n
   have length := site.length_hole index
   refine ⟨sound, fun state value leads => ?_⟩
   refine (Yields.performsIn (steps := (site.hole index).length)
-    (loaded.front sound (site.hot_pushHole ..)) (fun concrete _ => ?_)
+    (loaded.front sound (site.hot_pushHole ..)) (fun concrete => ?_)
     (Yields.mono (lands _ _ leads) (by simp only [Layout.pushHole]; omega) (Nat.le_refl _))).mono
     rfl (by simp only [Layout.pushHole]; omega)
   simpa [UInt32.xor_assoc, Setting.hole, Performs] using site.contract.secret site.env

@@ -20,21 +20,6 @@ def Finished (env : Env machine) (thunk : Bool) (value : UInt32) (final : machin
       machine.pc final = env.host.address .returnThunk ∧ machine.AboutToReturn env.entry final
     else machine.Returned env.entry final
 
-theorem hasCode_jumps {backend memory address displacement} {displacements : List UInt64}
-    {index : Nat} (sizes : Sizes machine backend)
-    (has : Memory.HasCode memory address (displacements.flatMap machine.jump))
-    (found : displacements[index]? = some displacement) :
-    memory.HasCode (address + .ofNat (machine.jumpSize * index)) (machine.jump displacement) := by
-  induction displacements generalizing address index with
-  | nil => cases found
-  | cons first rest ih =>
-    rw [List.flatMap_cons, Memory.hasCode_append, (sizes.link _).2.1] at has
-    cases index with
-    | zero => cases found; simpa using has.1
-    | succ index =>
-      rw [Nat.mul_succ, Nat.add_comm, UInt64.ofNat_add, ← UInt64.add_assoc]
-      exact ih has.2 found
-
 namespace Site
 
 /-- At this offset is a jump to the symbol. -/
@@ -47,12 +32,13 @@ variable {site : Site machine} {offset : Int}
 theorem Linked.reaches {symbol concrete} (linked : site.Linked offset symbol)
     (intact : site.env.Intact (machine.memory concrete))
     (landed : machine.expectsLandingPad concrete = false)
-    (pc : machine.pc concrete = site.address offset) :
+    (pc : site.At offset concrete) :
     Reaches machine 1 concrete fun final =>
       Jumped concrete final ∧ machine.pc final = site.env.host.address symbol :=
   let ⟨_, placed, reaches, target⟩ := linked
   (site.contract.link _ _ reaches landed (placed.next intact pc)).mono (Nat.le_refl _)
-    fun _ ⟨jumped, moved⟩ => ⟨jumped, by rw [moved, pc, target]⟩
+    fun _ ⟨jumped, moved⟩ => ⟨jumped, by
+      rw [moved, pc, Machine.wrap, WordSize.wrap_add, target]; exact site.env.addressable.symbol _⟩
 
 theorem draws_cons {request : Request} {state : machine.State} (earlier)
     (coded : (machine.argument state 2).toUInt8 = request.code) :
@@ -94,7 +80,7 @@ theorem exit_returns {trap bytes} (finished : site.finished = Finished site.env 
     (epilogue.next represents.memory.intact pc)).ends ?_ (Nat.le_of_eq List.length_append.symm)
   intro next ⟨⟨returnAddress, sp, saved, landed⟩, result, intact, moved⟩
   refine (site.contract.ret trap next (returnAddress ▸ site.env.returnAddress) landed
-    (ret.next intact (by rw [moved, pc, address_add]))).ends ?_ (Nat.le_of_eq (Nat.add_zero _))
+    (ret.next intact (pc.add moved))).ends ?_ (Nat.le_of_eq (Nat.add_zero _))
   intro final ⟨returned, same, memory⟩
   refine .done ?_
   rw [finished]
@@ -109,7 +95,7 @@ theorem exit_jumps {trap bytes} (finished : site.finished = Finished site.env tr
   refine (site.contract.epilogue _ _ _ bytes (by simpa [exitCode] using eq) represents
     (placed.next represents.memory.intact pc)).ends ?_ (Nat.le_refl _)
   intro next ⟨⟨returnAddress, sp, saved, landed⟩, result, intact, moved⟩
-  refine (linked.reaches intact landed (by rw [moved, pc, address_add])).ends (rest := 0) ?_
+  refine (linked.reaches intact landed (pc.add moved)).ends (rest := 0) ?_
     (Nat.le_refl _)
   intro final ⟨⟨frame, memory, _, same⟩, there⟩
   refine .done ?_

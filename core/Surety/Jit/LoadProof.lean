@@ -12,7 +12,7 @@ open Native (Request)
 
 variable {machine : Machine} {site : Site machine} {layout new : Layout}
 
-theorem pushCold_sound {bytes} (sound : site.Sound layout) (fits : Fits machine bytes)
+theorem pushCold_sound {bytes cost} (sound : site.Sound layout) (fits : Fits machine bytes cost)
     (loaded : site.Loaded (layout.pushCold bytes)) :
     site.Sound (layout.pushCold bytes) ∧ site.Placed layout.coldSize bytes := by
   refine ⟨sound.grow (.pushCold _ _ fits) (.inr rfl), ?_,
@@ -45,10 +45,10 @@ theorem Yields.call {request bytes packet offset rest value} {state : State}
   refine calls.ends (rest := 2 + (back + rest)) (fun called ⟨arrived, requests, returns⟩ => ?_)
     (by omega)
   refine serves _ _ _ _ _ _ ?_ requests made fun returned answers => (returns _ answers).ends
-    (fun next ⟨represents, moved⟩ => yields next represents (by rw [moved, pc, address_add]))
+    (fun next ⟨represents, moved⟩ => yields next represents (pc.add moved))
     (Nat.le_refl _)
-  rw [arrived, pc, ← address_sub]
-  exact congrArg site.address (by omega)
+  rw [arrived, pc, Machine.wrap, WordSize.wrap_sub, ← address_sub]
+  exact congrArg (machine.wrap <| site.address ·) (by omega)
 
 /-- The slow path goes on from the entry with the callback's answer, or returns it. -/
 theorem slowPath_sound (planned : site.Planned) (sound : site.Sound layout)
@@ -239,7 +239,7 @@ theorem resume_sound {size} (sound : site.Sound layout) (loaded : site.Loaded ne
       site.Yields layout.coldSize (1 + (site.plan.backend.jumpSteps (layout.wayBack site.plan
         (site.plan.backend.recognise (layout.shared.ticket size))).length + rest)) state value := by
     simp only [Layout.resume, Layout.pushCold, Layout.wayBack] at short yields
-    refine Yields.performsIn test (fun _ _ => site.contract.recognise _ _ _ _ _ t (by omega)) ?_
+    refine Yields.performsIn test (fun _ => site.contract.recognise _ _ _ _ _ t (by omega)) ?_
     refine Yields.jumpIn (taken := held == layout.shared.ticket size) back rfl
       (by simp [Guard.taken, State.decide]) (by simp only [Distance.bytes]; omega) aligned ?_
     refine yields.mono ?_ (Nat.le_refl _)

@@ -1,14 +1,12 @@
 module
 
-public import Surety.Spec.Native
+public import Surety.Spec.Machine
 
 /-! Facts about loads, stores and fetches that do not depend on the architecture. -/
 
 @[expose] public section
 
 namespace Surety.Memory
-
-open Native (bytesOf)
 
 variable {memory old new : Memory} {address floor value : UInt64} {count : Nat}
 
@@ -34,6 +32,21 @@ theorem hasData_append {first second : List UInt8} :
     memory.HasData address (first ++ second) ↔
       memory.HasData address first ∧ memory.HasData (address + .ofNat first.length) second :=
   has_append
+
+/-- Among items of one size, each is at its place. -/
+theorem has_flatMap {α granted size} {bytes : α → List UInt8} {items : List α} {index : Nat} {item}
+    (sized : ∀ item, (bytes item).length = size)
+    (has : memory.Has granted address (items.flatMap bytes)) (found : items[index]? = some item) :
+    memory.Has granted (address + .ofNat (size * index)) (bytes item) := by
+  induction items generalizing address index with
+  | nil => cases found
+  | cons first rest ih =>
+    rw [List.flatMap_cons, has_append, sized] at has
+    cases index with
+    | zero => cases found; simpa using has.1
+    | succ index =>
+      rw [Nat.mul_succ, Nat.add_comm, UInt64.ofNat_add, ← UInt64.add_assoc]
+      exact ih has.2 found
 
 /-- Any run of bytes within data is data. -/
 theorem HasData.slice {bytes : List UInt8} (has : memory.HasData address bytes) {offset : Nat}
@@ -88,11 +101,6 @@ theorem HasCode.fetch {bytes : List UInt8} (has : memory.HasCode address bytes)
     obtain ⟨count, rfl⟩ : ∃ n, count = n + 1 := ⟨count - 1, by simp at enough; omega⟩
     rw [Memory.fetch, if_pos g, b, ih tail (by simpa using enough), List.length_cons,
       add_ofNat_succ, Nat.add_sub_add_right, List.cons_append]
-
-/-- The number that little-endian bytes spell. -/
-def valueOf : List UInt8 → UInt64
-  | [] => 0
-  | byte :: rest => byte.toUInt64 + 0x100 * valueOf rest
 
 @[simp] theorem length_bytesOf (value count : Nat) : (bytesOf value count).length = count := by
   induction count generalizing value <;> simp [bytesOf, *]

@@ -45,6 +45,7 @@ inductive Op
   /-- Decides `eq`, `gt` and `ge` of A and the source. -/ | compare (source : Operand)
   /-- Decides `set` of A and the source. -/ | test (source : Operand)
   /-- Reads a word of the context. -/ | loadField (target : Register) (offset : Option UInt32)
+  /-- Reads the packet's length from the context. -/ | loadLength (target : Register)
   /-- Reads a cell. -/ | loadCell (target : Register) (cell : UInt32)
   /-- Writes a cell. -/ | storeCell (source : Register) (cell : UInt32)
   /-- Reads bytes of the packet's linear part into A. -/
@@ -156,6 +157,7 @@ def Op.run (world : World) (state : State) : Op → Option State
     (state.operand source).map fun value => state.decide .set (state.a &&& value != 0)
   | .loadField target offset => (state.offset offset).bind fun offset =>
     if offset % 4 = 0 then (world.field offset).map (state.clobber.set · target) else none
+  | .loadLength target => world.packet.map (state.clobber.set ·.length target)
   | .loadCell target cell =>
     if cell.toNat < world.cells then (state.cells cell).map (state.clobber.set · target) else none
   | .storeCell source cell => (state.get source).bind fun value =>

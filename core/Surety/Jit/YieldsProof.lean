@@ -27,7 +27,8 @@ def Env.Ends (env : Env machine) (drawn bound : Nat) (state : machine.State)
 
 /-- Calling `address` is as good as calling the callback, in two steps. -/
 def Env.Serves (env : Env machine) (packet : Bpf.Packet) (address : UInt64) : Prop :=
-  ∀ (state : State) request offset called rest goal, machine.pc called = address →
+  ∀ (state : State) request offset called rest goal,
+    machine.pc called = machine.wrap address →
     Requests env state request offset called → env.world.serves request offset →
     (∀ returned,
       Answers (request.answer packet state.draws offset state.x state.a) called returned →
@@ -91,6 +92,10 @@ variable {machine : Machine} (site : Site machine)
 /-- The address at an offset from the origin. -/
 def address (offset : Int) : UInt64 := site.origin + .ofInt offset
 
+/-- The next instruction is at this offset. -/
+def At (offset : Int) (concrete : machine.State) : Prop :=
+  machine.pc concrete = machine.wrap (site.address offset)
+
 /-- These bytes are code at this offset. -/
 structure Placed (offset : Int) (bytes : List UInt8) : Prop where
   /-- They are in memory. -/
@@ -101,7 +106,7 @@ structure Placed (offset : Int) (bytes : List UInt8) : Prop where
 /-- From this offset and state, the function returns `value` within `bound` steps. -/
 def Yields (offset : Int) (bound : Nat) (state : State) (value : UInt32) : Prop :=
   ∀ concrete, Represents site.allocation site.env state concrete →
-    machine.pc concrete = site.address offset →
+    site.At offset concrete →
     site.env.Ends state.draws bound concrete (site.finished value)
 
 theorem address_add (offset : Int) (bytes : Nat) :
@@ -117,12 +122,18 @@ theorem address_sub (offset : Int) (bytes : Nat) :
 variable {site} {offset target : Int} {bound rest : Nat} {state after : State} {value : UInt32}
   {bytes : List UInt8}
 
+theorem At.add {concrete final} {length : Nat} (here : site.At offset concrete)
+    (moved : machine.pc final = machine.wrap (machine.pc concrete + .ofNat length)) :
+    site.At (offset + length) final := by
+  simp only [At, moved, show machine.pc concrete = _ from here, address_add, WordSize.wrap_add]
+
 theorem Placed.next {concrete} (placed : site.Placed offset bytes)
-    (intact : site.env.Intact (machine.memory concrete))
-    (pc : machine.pc concrete = site.address offset) : Next concrete bytes := by
-  refine ⟨pc ▸ intact.hasCode placed.code, ?_⟩
-  have wraps := site.sizes.alignment
-  rw [pc, address, UInt64.toNat_add, Nat.dvd_mod_iff wraps]
+    (intact : site.env.Intact (machine.memory concrete)) (pc : site.At offset concrete) :
+    Next concrete bytes := by
+  refine ⟨pc ▸ (intact.hasCode placed.code).wrap intact.within, ?_, intact.within,
+    by rw [pc]; exact WordSize.wrap_wrap⟩
+  have wraps : machine.codeAlignment ∣ 2 ^ 64 := Nat.dvd_trans site.sizes.alignment (by decide)
+  rw [pc, WordSize.dvd_wrap site.sizes.alignment, address, UInt64.toNat_add, Nat.dvd_mod_iff wraps]
   refine Nat.dvd_add site.aligned ?_
   rw [UInt64.ofInt, UInt64.toNat_ofNat', Nat.dvd_mod_iff wraps, ← Int.natCast_dvd_natCast,
     Int.toNat_of_nonneg (by omega), Int.emod_def]
@@ -152,14 +163,13 @@ theorem clobber (yields : site.Yields offset bound state.clobber value) :
   fun concrete represents => yields concrete { represents with t := nofun, flags := nofun }
 
 theorem performsIn {steps} (placed : site.Placed offset bytes)
-    (performs : ∀ concrete, machine.pc concrete = site.address offset →
-      PerformsIn site.allocation site.env steps bytes state after concrete)
+    (performs : ∀ concrete, PerformsIn site.allocation site.env steps bytes state after concrete)
     (yields : site.Yields (offset + bytes.length) rest after value)
     (draws : after.draws = state.draws := by rfl) :
     site.Yields offset (steps + rest) state value := fun concrete represents pc =>
-  (performs concrete pc represents (placed.next represents.memory.intact pc)).ends
+  (performs concrete represents (placed.next represents.memory.intact pc)).ends
     (fun next ⟨represents, moved⟩ =>
-      draws ▸ yields next represents (by rw [moved, pc, address_add])) (Nat.le_refl _)
+      draws ▸ yields next represents (pc.add moved)) (Nat.le_refl _)
 
 theorem probe {size located ticket packet at'}
     (placed : site.Placed offset (site.plan.backend.probe size located ticket))
@@ -173,13 +183,13 @@ theorem probe {size located ticket packet at'}
   obtain ⟨a, marked, performs⟩ := site.contract.probe _ size _ _ _ _ _ concrete has finds small
   exact (performs represents (placed.next represents.memory.intact pc)).ends
     (fun next ⟨represents, moved⟩ =>
-      yields a marked next represents (by rw [moved, pc, address_add])) (Nat.le_refl _)
+      yields a marked next represents (pc.add moved)) (Nat.le_refl _)
 
 theorem op {op : Op} (placed : site.Placed offset (site.plan.backend.op op))
     (runs : op.run site.env.world state = some after)
     (yields : site.Yields (offset + (site.plan.backend.op op).length) rest after value) :
     site.Yields offset ((site.plan.backend.op op).length + rest) state value :=
-  performsIn placed (fun _ _ => site.contract.op _ _ _ _ _ runs) yields (Op.draws_run runs)
+  performsIn placed (fun _ => site.contract.op _ _ _ _ _ runs) yields (Op.draws_run runs)
 
 theorem jumpIn {guard distance taken} (placed : site.Placed offset bytes)
     (emitted : bytes = site.plan.backend.jump guard distance)
@@ -195,7 +205,8 @@ theorem jumpIn {guard distance taken} (placed : site.Placed offset bytes)
     (placed.next represents.memory.intact pc)).ends
     (fun next ⟨represents, moved⟩ => yields next represents <| by
       cases taken <;> cases distance <;>
-        simp [moved, pc, address_add, address_sub, Distance.target])
+        simp [At, moved, show machine.pc concrete = _ from pc, address_add, address_sub,
+          Distance.target, UInt64.add_assoc])
     (Nat.le_refl _)
 
 theorem jump {guard distance taken} (placed : site.Placed offset bytes)

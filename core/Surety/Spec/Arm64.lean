@@ -141,9 +141,6 @@ def Condition.holds (flags : Flags) : Condition → Bool
   | .hi => flags.c && !flags.z
   | .ls => !flags.c || flags.z
 
-/-- Byte `index` of a value, from the least significant. -/
-def byteOf (value : UInt32) (index : Nat) : UInt8 := .ofNat (value.toNat / 0x100 ^ index)
-
 /-- Runs an instruction, in a state whose `pc` has already passed it. -/
 def execute (state : State) : Instruction → Option State
   | .moveWide op d imm high =>
@@ -217,6 +214,8 @@ def step (state : State) : Option State := do
 /-- arm64 with the calling convention of AAPCS64. Linux keeps its shadow call stack in `x18`. -/
 abbrev machine : Machine where
   State := State
+  wordSize := .bits64
+  byteOrder := .little
   step := step
   pc := State.pc
   sp := State.sp
@@ -235,8 +234,7 @@ abbrev machine : Machine where
   -- The return address has nothing in the bits that a signature takes.
   wellFormed state :=
     ∀ modifier, state.key.strip (state.key.sign (state.registers 30) modifier) = state.registers 30
-  jump displacement :=
-    [0, 1, 2, 3].map fun n => .ofNat ((0x14000000 + bits displacement.toNat 27 2) / 0x100 ^ n)
+  jump displacement := bytesOf (0x14000000 + bits displacement.toNat 27 2) 4
   jumpSize := 4
   reaches displacement := displacement % 4 == 0 && displacement + 0x8000000 < 0x10000000
 

@@ -1,15 +1,18 @@
 module
 
-public import Surety.Spec.Native
+public import Surety.Spec.Word
 
 /-!
 The bytecode with which `ss` selects sockets, after `inet_diag_bc_run` and `inet_diag_bc_audit` in
-Linux's `net/ipv4/inet_diag.c`, built with `CONFIG_SOCK_CGROUP_DATA`.
+Linux's `net/ipv4/inet_diag.c`, built with `CONFIG_SOCK_CGROUP_DATA`. Addresses are in network
+order, and all other numbers in the kernel's own, which is `order`.
 -/
 
 @[expose] public section
 
 namespace Surety.InetDiag
+
+variable (order : ByteOrder)
 
 /-- An end of a connection. -/
 inductive Side
@@ -18,7 +21,7 @@ inductive Side
 
 /-- What the bytecode sees of a socket. -/
 structure Socket where
-  /-- Four `__be32` words, as a little-endian processor loads them. IPv4 uses the first. -/
+  /-- Four `__be32` words, as the processor loads them. IPv4 uses the first. -/
   address : Side → Fin 4 → UInt32
   /-- In host order. -/
   port : Side → UInt16
@@ -47,12 +50,8 @@ def Socket.words (socket : Socket) : List UInt32 :=
   let (source, destination) := (socket.address .source, socket.address .destination)
   [source 0, source 1, source 2, source 3, destination 0, destination 1, destination 2,
     destination 3, (socket.port .source).toUInt32, (socket.port .destination).toUInt32,
-    socket.family.toUInt32, socket.userLocks.toUInt32, socket.ifindex, socket.mark,
-    socket.cgroup.toUInt32, (socket.cgroup >>> 32).toUInt32]
-
-/-- The context's 64 bytes. -/
-def Socket.context (socket : Socket) : List UInt8 :=
-  socket.words.flatMap fun word => Native.bytesOf word.toNat 4
+    socket.family.toUInt32, socket.userLocks.toUInt32, socket.ifindex, socket.mark] ++
+    order.arrange [socket.cgroup.toUInt32, (socket.cgroup >>> 32).toUInt32]
 
 /-- How a socket's port must compare with a constant. -/
 inductive Relation
@@ -78,23 +77,28 @@ inductive Test
   /-- `MARK_COND` -/ | mark (mark mask : UInt32)
   /-- `CGROUP_COND`, by the halves of the ID. -/ | cgroup (low high : UInt32)
 
+/-- A number as a `__be32`. -/
+def htonl (value : UInt32) : UInt32 :=
+  order.word (value >>> 24).toUInt8 (value >>> 16).toUInt8 (value >>> 8).toUInt8 value.toUInt8
+
 /-- The first `bits` bits of a `__be32`. -/
 def prefixMask (bits : Nat) : UInt32 :=
-  let mask : UInt32 := if bits ≥ 32 then 0xffffffff else ~~~(0xffffffff >>> UInt32.ofNat bits)
-  littleEndian (mask >>> 24).toUInt8 (mask >>> 16).toUInt8 (mask >>> 8).toUInt8 mask.toUInt8
+  htonl order (if bits ≥ 32 then 0xffffffff else ~~~(0xffffffff >>> UInt32.ofNat bits))
 
 /-- Whether two `__be32` words share their first `bits` bits. -/
-def sharePrefix (a b : UInt32) (bits : Nat) : Bool := (a ^^^ b) &&& prefixMask bits == 0
+def sharePrefix (a b : UInt32) (bits : Nat) : Bool :=
+  (a ^^^ b) &&& prefixMask order bits == 0
 
 /-- Whether an address of this family is in the network. -/
 def Network.contains (family : UInt16) (words : Fin 4 → UInt32) : Network → Bool
   | .any => true
   | .inet address bits =>
-    family == 2 && sharePrefix (words 0) address bits ||
-      family == 10 && words 0 == 0 && words 1 == 0 && words 2 == 0xffff0000 &&
-        sharePrefix (words 3) address bits
+    family == 2 && sharePrefix order (words 0) address bits ||
+      family == 10 && words 0 == 0 && words 1 == 0 && words 2 == htonl order 0xffff &&
+        sharePrefix order (words 3) address bits
   | .inet6 address bits =>
-    family == 10 && [0, 1, 2, 3].all fun n => sharePrefix (words n) (address n) (bits - 32 * n.val)
+    family == 10 &&
+      [0, 1, 2, 3].all fun n => sharePrefix order (words n) (address n) (bits - 32 * n.val)
 
 /-- Whether the socket passes the test. -/
 def Test.holds (socket : Socket) : Test → Bool
@@ -106,7 +110,7 @@ def Test.holds (socket : Socket) : Test → Bool
   | .auto => socket.userLocks &&& 8 == 0 -- SOCK_BINDPORT_LOCK
   | .host side number network =>
     (number == 0xffffffff || (socket.port side).toUInt32 == number) &&
-      network.contains socket.family (socket.address side)
+      network.contains order socket.family (socket.address side)
   | .device ifindex => socket.ifindex == ifindex
   | .mark value mask => socket.mark &&& mask == value
   | .cgroup low high => socket.cgroup.toUInt32 == low && (socket.cgroup >>> 32).toUInt32 == high
@@ -141,8 +145,8 @@ def byteAt (bytes : ByteArray) (offset : Nat) : UInt8 := bytes[offset]?.getD 0
 /-- The operation at an offset. -/
 def decode (bytes : ByteArray) (offset : Nat) : Except Violation Operation :=
   let byte (n : Nat) := byteAt bytes (offset + n)
-  let half (n : Nat) : UInt16 := (byte n).toUInt16 + 0x100 * (byte (n + 1)).toUInt16
-  let word (n : Nat) := littleEndian (byte n) (byte (n + 1)) (byte (n + 2)) (byte (n + 3))
+  let half (n : Nat) : UInt16 := order.half (byte n) (byte (n + 1))
+  let word (n : Nat) := order.word (byte n) (byte (n + 1)) (byte (n + 2)) (byte (n + 3))
   let sized (size : Nat) (test : Test) : Except Violation Operation :=
     if offset + size ≤ bytes.size then .ok ⟨test, size, (byte 1).toNat, (half 2).toNat⟩
     else .error .truncated
@@ -170,7 +174,7 @@ def decode (bytes : ByteArray) (offset : Nat) : Except Violation Operation :=
   | 10 => sized 12 (.mark (word 4) (word 8))
   | 11 => sized 8 (.port .source .eq (half 6))
   | 12 => sized 8 (.port .destination .eq (half 6))
-  | 13 => sized 12 (.cgroup (word 4) (word 8))
+  | 13 => sized 12 (if order = .big then .cgroup (word 8) (word 4) else .cgroup (word 4) (word 8))
   | _ => .error .unknownOperation
 
 /-- Whether the bytecode selects the socket: whether it lands exactly on its end. `none` is a fault,
@@ -178,10 +182,10 @@ which the audit rules out. -/
 def run (bytes : ByteArray) (socket : Socket) (offset : Nat := 0) : Option Bool :=
   if offset ≥ bytes.size then some (offset == bytes.size)
   else
-    match decode bytes offset with
+    match decode order bytes offset with
     | .error _ => none
     | .ok operation =>
-      let skip := if operation.test.holds socket then operation.yes else operation.no
+      let skip := if operation.test.holds order socket then operation.yes else operation.no
       if _ : skip = 0 then none else run bytes socket (offset + skip)
 termination_by bytes.size - offset
 decreasing_by show _ - (_ + skip) < _; omega
@@ -208,7 +212,7 @@ def violation? (netAdmin : Bool) (bytes : ByteArray) (onChain : Array Bool) (off
     Option Violation :=
   if byteAt bytes offset = 10 ∧ !netAdmin then some .needsNetAdmin
   else
-    match decode bytes offset with
+    match decode order bytes offset with
     | .error violation => some violation
     | .ok { test, size, yes, no } =>
       if !test.isNop ∧ (no < size ∨ offset + no > bytes.size + 4 ∨ no % 4 ≠ 0) then
@@ -235,7 +239,7 @@ def audit (netAdmin : Bool) (bytes : ByteArray) : Except Rejection Unit :=
   else
     let onChain := onChain bytes
     match (yesChain bytes).findSome? fun offset =>
-      (violation? netAdmin bytes onChain offset).map (Rejection.mk offset) with
+      (violation? order netAdmin bytes onChain offset).map (Rejection.mk offset) with
     | some rejection => .error rejection
     | none => .ok ()
 

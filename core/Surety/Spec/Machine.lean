@@ -1,6 +1,6 @@
 module
 
-public import Surety.Spec.Memory
+public import Surety.Spec.Word
 
 /-! What the theorems about native code need to know of a processor and its C calling convention. -/
 
@@ -36,12 +36,21 @@ structure Keeps (old new : Memory) (floor : UInt64) : Prop where
   byte : ∀ address, old.readable address = true ∨ old.executable address = true →
     (old.writable address = true → floor ≤ address) → new.byte address = old.byte address
 
+/-- Every byte that can be read or run has an address that fits in a word. -/
+def Within (memory : Memory) (word : WordSize) : Prop :=
+  ∀ address, memory.readable address = true ∨ memory.executable address = true →
+    word.wrap address = address
+
 end Memory
 
 /-- A processor with its calling convention. -/
 structure Machine where
   /-- Registers, flags and memory. -/
   State : Type
+  /-- The width of a register, an address and a `size_t`. Narrower ones are zero-extended here. -/
+  wordSize : WordSize
+  /-- The order of a number's bytes in memory. -/
+  byteOrder : ByteOrder
   /-- Runs one instruction. `none` is a fault. -/
   step : State → Option State
   /-- The address of the next instruction. -/
@@ -50,14 +59,22 @@ structure Machine where
   sp : State → UInt64
   /-- The memory. -/
   memory : State → Memory
-  /-- The registers that hold a function's first arguments. -/
+  /-- The first arguments of a function that has just been entered. -/
   argument : State → Fin 5 → UInt64
   /-- The register that holds its result. -/
   result : State → UInt64
+  /-- Its result if that has 64 bits, which may take two registers. -/
+  wideResult : State → UInt64 := result
   /-- Where a function that has just been entered must return to. -/
   returnAddress : State → Option UInt64
   /-- How many bytes a return takes off the stack. -/
   popped : UInt64
+  /-- How many bytes at the top of its caller's stack a function with five arguments may overwrite:
+  those that hold arguments, or are set aside for its return address. -/
+  lent : UInt64 := 0
+  /-- How many more bytes of stack a function may take than on a machine that has registers to
+  spare and needs no chain of frames. -/
+  overhead : Nat := 0
   /-- The type of `calleeSaved`. -/
   Saved : Type := List UInt64
   /-- The registers and settings that a function must restore, other than the stack pointer. -/
@@ -86,12 +103,18 @@ namespace Machine
 
 variable (machine : Machine)
 
+/-- Arithmetic on addresses wraps around. -/
+abbrev wrap (address : UInt64) : UInt64 := machine.wordSize.wrap address
+
+/-- The `count` bytes of a number, as they lie in memory. -/
+def bytes (value count : Nat) : List UInt8 := machine.byteOrder.arrange (bytesOf value count)
+
 /-- The function entered in state `entry` has returned, leaving state `final`. -/
 structure Returned (entry final : machine.State) : Prop where
   /-- Control is back with the caller. -/
   pc : machine.returnAddress entry = some (machine.pc final)
   /-- So is the stack. -/
-  sp : machine.sp final = machine.sp entry + machine.popped
+  sp : machine.sp final = machine.wrap (machine.sp entry + machine.popped)
   /-- So are the caller's registers. -/
   calleeSaved : machine.calleeSaved final = machine.calleeSaved entry
   /-- The caller needs no landing pad. -/

@@ -9,7 +9,7 @@ How a compiled filter is loaded and called, and what it means for it to return a
 ```c
 uint32_t filter(const void *context);
 
-struct packet_context { const uint8_t *data; uint64_t linear; uint32_t len; };
+struct packet_context { const uint8_t *data; size_t linear; uint32_t len; };
 uint64_t callback(const struct packet_context *context, uint32_t offset, uint32_t request,
                   uint32_t x, uint32_t a);
 ```
@@ -84,11 +84,24 @@ inductive Host.Runs (host : Host machine) :
     host.Runs steps (state :: earlier) (host.callback earlier state) final →
     host.Runs (steps + 1) earlier state final
 
+/-- Every address in a state fits in a word. On a 64-bit machine this says nothing. -/
+structure Host.Addressable (host : Host machine) (state : machine.State) : Prop where
+  /-- Those of the bytes that are granted. -/
+  memory : (machine.memory state).Within machine.wordSize
+  /-- That of the next instruction. -/
+  pc : machine.wrap (machine.pc state) = machine.pc state
+  /-- The stack pointer. -/
+  sp : machine.wrap (machine.sp state) = machine.sp state
+  /-- Those of the symbols. -/
+  symbol : ∀ symbol, machine.wrap (host.address symbol) = host.address symbol
+
 /-- In state `entry`, the code is loaded and has just been called. -/
 structure Host.Calls (host : Host machine) (code : Code) (entry : machine.State) : Prop where
   /-- The next instruction is the code's first, and the loader has filled in the jumps. -/
   loaded : (machine.memory entry).HasCode (machine.pc entry)
     (code.image machine (code.displacements machine (machine.pc entry) host.address))
+  /-- Every address fits in a word. -/
+  addressable : host.Addressable entry
   /-- The symbols are within reach of the jumps. -/
   inReach : (code.displacements machine (machine.pc entry) host.address).all machine.reaches
   /-- The code is aligned. -/
@@ -165,30 +178,34 @@ structure Asks (entry state : machine.State) (request : Request) : Prop where
   memory : (machine.memory entry).Keeps (machine.memory state) (machine.sp entry)
 
 /-- What the callback entered in `state` must do. Other registers, the flags, the stack below its
-caller's and memory that the filter is not granted may all change. -/
+caller's, what the convention lends it of its caller's, and memory that the filter is not granted
+may all change. -/
 structure Answers (answer : UInt64) (state final : machine.State) : Prop where
   /-- It returns as a C function does. -/
   returned : machine.Returned state final
   /-- It gives the answer. -/
-  result : machine.result final = answer
+  result : machine.wideResult final = answer
   /-- It leaves the filter's memory alone. -/
-  memory : (machine.memory state).Keeps (machine.memory final) (machine.sp final)
-
-/-- The `count` bytes of a number, least significant first. -/
-def bytesOf (value : Nat) : (count : Nat) → List UInt8
-  | 0 => []
-  | count + 1 => .ofNat value :: bytesOf (value / 0x100) count
+  memory : (machine.memory state).Keeps (machine.memory final) (machine.sp final + machine.lent)
 
 /-- The first argument points to `bytes`. -/
 def Passes (entry : machine.State) (bytes : List UInt8) : Prop :=
   (machine.memory entry).HasData (machine.argument entry 0) bytes
+
+/-- The first argument points to these 32-bit words. -/
+def PassesWords (entry : machine.State) (words : List UInt32) : Prop :=
+  Passes entry (words.flatMap fun word => machine.bytes word.toNat 4)
+
+/-- The first argument points to this `struct seccomp_data`. -/
+def PassesCall (entry : machine.State) (call : Call) : Prop := PassesWords entry (.ofFn call.word)
 
 /-- The first `linear` bytes of the packet are at `data`, and the callback serves the loads that
 `program` makes. -/
 structure Host.PassesPacket (host : Host machine) (entry : machine.State) (program : Program)
     (packet : Packet) (data : UInt64) (linear : Nat) : Prop where
   /-- The first argument points to a `struct packet_context`. -/
-  context : Passes entry (bytesOf data.toNat 8 ++ bytesOf linear 8 ++ bytesOf packet.length.toNat 4)
+  context : Passes entry (machine.bytes data.toNat machine.wordSize.bytes ++
+    machine.bytes linear machine.wordSize.bytes ++ machine.bytes packet.length.toNat 4)
   /-- The linear part is part of the packet, and offsets into it are not negative. -/
   bounded : linear ≤ packet.bytes.size ∧ linear ≤ 0x80000000
   /-- It can be read. -/
@@ -205,7 +222,7 @@ structure Host.PassesPacket (host : Host machine) (entry : machine.State) (progr
 /-- The code of `program`, entered in `entry`, is given `input`. -/
 def Host.PassesInput (host : Host machine) (entry : machine.State) (program : Program) :
     Input → Prop
-  | .call call => Passes entry call.bytes.toList
+  | .call call => PassesCall entry call
   | .packet packet => ∃ data linear, host.PassesPacket entry program packet data linear
 
 end Surety.Native

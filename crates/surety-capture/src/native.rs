@@ -82,11 +82,11 @@ fn needs_socket(instruction: Option<Instruction>) -> bool {
 
 /// Jumps to any address, since the pages may land out of a direct jump's reach of this program.
 fn far_jump(address: u64) -> Vec<u8> {
-    let instructions: &[u8] = match Target::HOST {
-        Target::X86_64 => &[0xff, 0x25, 0, 0, 0, 0], // jmp *0(%rip)
-        Target::Aarch64 => &[0x50, 0, 0, 0x58, 0, 0x02, 0x1f, 0xd6], // ldr x16, .+8; br x16
-    };
-    [instructions, &address.to_le_bytes()].concat()
+    #[cfg(target_arch = "x86_64")]
+    let instructions = [0xff, 0x25, 0, 0, 0, 0]; // jmp *0(%rip)
+    #[cfg(target_arch = "aarch64")]
+    let instructions = [0x50, 0, 0, 0x58, 0, 0x02, 0x1f, 0xd6]; // ldr x16, .+8; br x16
+    [&instructions[..], &address.to_le_bytes()].concat()
 }
 
 /// Serves the loads that miss the captured bytes. Only the low byte of `request` counts.

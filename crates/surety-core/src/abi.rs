@@ -13,6 +13,22 @@ pub enum ByteOrder {
     Big,
 }
 
+impl ByteOrder {
+    /// Puts the parts of a number, given least significant first, in this order. It also undoes that.
+    pub fn arrange<T, const N: usize>(self, mut parts: [T; N]) -> [T; N] {
+        if self == ByteOrder::Big {
+            parts.reverse();
+        }
+        parts
+    }
+
+    /// The bytes of sixteen words.
+    pub(crate) fn bytes_of(self, words: [u32; 16]) -> [u8; 64] {
+        let bytes = words.map(|word| self.arrange(word.to_le_bytes()));
+        bytes.as_flattened().try_into().expect("sixteen words")
+    }
+}
+
 impl fmt::Display for ByteOrder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {

@@ -63,8 +63,12 @@ impl Call {
 
     /// Those words as a little-endian machine has them in memory.
     pub fn to_bytes(&self) -> [u8; 64] {
-        let words = self.words();
-        array::from_fn(|at| words[at / 4].to_le_bytes()[at % 4])
+        self.to_bytes_in(ByteOrder::Little)
+    }
+
+    /// The same for a machine of either byte order.
+    pub fn to_bytes_in(&self, order: ByteOrder) -> [u8; 64] {
+        order.bytes_of(self.words())
     }
 }
 

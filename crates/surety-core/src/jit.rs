@@ -17,8 +17,8 @@
 
 use std::fmt;
 
-use crate::Kind;
 use crate::wire::{Reply, Request};
+use crate::{Abi, Kind};
 
 /// The architectures that have a back end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,11 +27,23 @@ pub enum Target {
     X86_64,
     /// arm64.
     Aarch64,
+    /// i386.
+    X86,
+    /// Little-endian ARMv7, in its A32 instruction set.
+    Arm,
+    /// 32-bit, big-endian PowerPC.
+    Ppc,
 }
 
 impl Target {
     /// Every target.
-    pub const ALL: [Target; 2] = [Target::X86_64, Target::Aarch64];
+    pub const ALL: [Target; 5] = [
+        Target::X86_64,
+        Target::Aarch64,
+        Target::X86,
+        Target::Arm,
+        Target::Ppc,
+    ];
 
     /// The one that this program runs on.
     #[cfg(target_arch = "x86_64")]
@@ -39,14 +51,25 @@ impl Target {
     /// The one that this program runs on.
     #[cfg(target_arch = "aarch64")]
     pub const HOST: Target = Target::Aarch64;
+    /// The one that this program runs on.
+    #[cfg(target_arch = "x86")]
+    pub const HOST: Target = Target::X86;
+
+    /// The ABI of its own programs.
+    pub const fn abi(self) -> Abi {
+        match self {
+            Target::X86_64 => Abi::X86_64,
+            Target::Aarch64 => Abi::Aarch64,
+            Target::X86 => Abi::X86,
+            Target::Arm => Abi::Arm,
+            Target::Ppc => Abi::Ppc,
+        }
+    }
 }
 
 impl fmt::Display for Target {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(match self {
-            Target::X86_64 => "x86_64",
-            Target::Aarch64 => "aarch64",
-        })
+        self.abi().fmt(formatter)
     }
 }
 
@@ -55,14 +78,19 @@ impl fmt::Display for Target {
 pub struct Options {
     /// The architecture.
     pub target: Target,
-    /// Start with `endbr64` or `bti c`.
+    /// Start with `endbr64`, `endbr32` or `bti c`. ARMv7 and PowerPC have none, and ignore this.
     pub landing_pad: bool,
     /// Jump to [`Symbol::ReturnThunk`] in place of returning.
     pub return_thunk: bool,
     /// Follow each return with a trap or a barrier, against straight-line speculation.
     pub trap_after_return: bool,
-    /// Sign the return address while it is on the stack. Only arm64 can, and x86-64 ignores this.
+    /// Sign the return address while it is on the stack. Only arm64 can, and others ignore this.
     pub sign_return_address: bool,
+    /// On i386, take and pass three arguments in registers, as Linux's kernel does. On the other
+    /// targets the kernel's convention is that of user space.
+    pub regparm: bool,
+    /// On ARMv7, use `udiv`, which not every processor has.
+    pub hardware_divide: bool,
     /// Blind the filter's constants, with keys from this seed.
     pub blinding: Option<u64>,
 }
@@ -76,6 +104,8 @@ impl Options {
             return_thunk: false,
             trap_after_return: false,
             sign_return_address: false,
+            regparm: false,
+            hardware_divide: false,
             blinding: None,
         }
     }
@@ -84,6 +114,9 @@ impl Options {
         match self.target {
             Target::X86_64 => 0,
             Target::Aarch64 => 1 + u32::from(self.sign_return_address),
+            Target::X86 => 3 + u32::from(self.regparm),
+            Target::Arm => 5 + u32::from(self.hardware_divide),
+            Target::Ppc => 7,
         }
     }
 }
@@ -97,7 +130,7 @@ pub enum Symbol {
     Callback,
 }
 
-/// A direct jump that the loader must aim: `jmp rel32` on x86-64, `b` on arm64.
+/// A direct jump that the loader must aim: `jmp rel32` on x86, and `b` on the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Link {
     /// Where it must go.
@@ -130,7 +163,7 @@ pub struct Outline {
 
 /// Addresses that the code cannot be linked with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the code's address is unaligned, or a symbol is out of a direct jump's reach")]
+#[error("an address is unaligned or too large, or a symbol is out of a direct jump's reach")]
 pub struct OutOfReach;
 
 /// A compiled filter, entered at its first byte.

@@ -11,6 +11,7 @@ const JOB_SIZE: usize = 32;
 const REQUEST_HEADER_SIZE: usize = JOB_SIZE + 8;
 pub const MAX_REQUEST_SIZE: usize = REQUEST_HEADER_SIZE + 0x480_0000;
 
+const EM_386: u32 = 3;
 const EM_X86_64: u32 = 62;
 const EM_AARCH64: u32 = 183;
 
@@ -95,6 +96,7 @@ impl<'a> Request<'a> {
 
     fn options(&self) -> Result<Options, String> {
         let target = match self.word(4) {
+            EM_386 => Target::X86,
             EM_X86_64 => Target::X86_64,
             EM_AARCH64 => Target::Aarch64,
             other => return Err(format!("unknown machine {other}")),
@@ -105,13 +107,14 @@ impl<'a> Request<'a> {
             return Err(format!("unknown flags {:#x}", flags & !KNOWN_FLAGS));
         }
         Ok(Options {
-            target,
             // The kernel emits it, since under FineIBT it belongs to the preamble.
             landing_pad: false,
             return_thunk: flags & EXIT_LINK != 0,
             trap_after_return: flags & TRAP_AFTER_RETURN != 0,
             sign_return_address: flags & SIGN_RETURN != 0,
             blinding: (flags & BLIND != 0).then(|| self.long(16)),
+            regparm: true,
+            ..Options::new(target)
         })
     }
 

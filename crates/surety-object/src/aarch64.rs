@@ -6,15 +6,15 @@ use yaxpeax_arm::armv8::a64::{InstDecoder, Operand};
 use crate::decoded::Decoded;
 
 pub fn decode(code: &[u8]) -> Vec<Decoded> {
-    let decoded = |(word, offset): (&[u8], usize)| {
+    Decoded::of_words(code, |word| {
         let instruction = InstDecoder::default()
-            .decode(&mut U8Reader::new(word))
+            .decode(&mut U8Reader::new(&word))
             .expect("the JIT emits only instructions");
-        let target = instruction
+        let distance = instruction
             .operands
             .iter()
             .find_map(|operand| match *operand {
-                Operand::PCOffset(distance) => offset.checked_add_signed(distance as isize),
+                Operand::PCOffset(distance) => Some(distance as isize),
                 _ => None,
             });
         let text = instruction.to_string();
@@ -24,11 +24,6 @@ pub fn decode(code: &[u8]) -> Vec<Decoded> {
             None if text == "hint #0x22" => "bti c".into(),
             None => text,
         };
-        Decoded {
-            offset,
-            text,
-            target,
-        }
-    };
-    code.chunks(4).zip((0..).step_by(4)).map(decoded).collect()
+        (text, distance)
+    })
 }

@@ -7,14 +7,17 @@ use surety_core::jit::{Code, Target};
 use surety_policy::{Program, listing};
 
 use crate::decoded::Decoded;
-use crate::{Names, aarch64, elf, x86_64};
+use crate::{Names, aarch64, arm, elf, ppc, x86};
 
 /// The code that `program` compiles to, for the GNU assembler. In the comments, calls have
 /// `presumed`'s names if the filter never looks at the architecture.
 pub fn assembly_file(code: &Code, program: &Program, names: &Names, presumed: Abi) -> String {
     let target = code.options().target;
     let (comment, mut instructions) = match target {
-        Target::X86_64 => ("#", x86_64::decode(code.bytes())),
+        Target::X86_64 => ("#", x86::decode(code.bytes(), 64)),
+        Target::X86 => ("#", x86::decode(code.bytes(), 32)),
+        Target::Arm => ("@", arm::decode(code.bytes())),
+        Target::Ppc => ("#", ppc::decode(code.bytes())),
         Target::Aarch64 => ("//", aarch64::decode(code.bytes())),
     };
     for instruction in &mut instructions {
@@ -28,9 +31,13 @@ pub fn assembly_file(code: &Code, program: &Program, names: &Names, presumed: Ab
     let mut remarks = remarks(code, &sources(program, presumed));
 
     let (name, size, stack) = (names.filter, code.bytes().len(), code.stack());
+    let dialect = match target {
+        Target::Arm => arm::directives(code.options().hardware_divide),
+        _ => "",
+    };
     let mut file = format!(
         "{comment} {target}: {size} bytes of code, and at most {stack} of stack.\n\
-         \t.text\n\t.globl {name}\n\t.type {name}, %function\n\t.balign 16\n{name}:\n"
+         {dialect}\t.text\n\t.globl {name}\n\t.type {name}, %function\n\t.balign 16\n{name}:\n"
     );
     for Decoded {
         offset,
@@ -52,13 +59,19 @@ pub fn assembly_file(code: &Code, program: &Program, names: &Names, presumed: Ab
     for remark in remarks.into_values().flatten() {
         file += &format!("{comment} {}\n", remark.trim_end());
     }
-    let (property, features) = elf::protection(code);
-    file + &format!(
-        "\t.size {name}, . - {name}\n\n\
-         \t.section .note.GNU-stack, \"\", %progbits\n\
-         \t.section .note.gnu.property, \"a\", %note\n\t.balign 8\n\
-         \t.long 4, 16, 5\n\t.asciz \"GNU\"\n\t.long {property:#x}, 4, {features}, 0\n"
-    )
+    file += &format!("\t.size {name}, . - {name}\n\n\t.section .note.GNU-stack, \"\", %progbits\n");
+    if let Some((property, features)) = elf::protection(code) {
+        let (alignment, padding) = match target {
+            Target::X86 => (4, ""),
+            _ => (8, ", 0"),
+        };
+        file += &format!(
+            "\t.section .note.gnu.property, \"a\", %note\n\t.balign {alignment}\n\
+             \t.long 4, {}, 5\n\t.asciz \"GNU\"\n\t.long {property:#x}, 4, {features}{padding}\n",
+            8 + alignment
+        );
+    }
+    file
 }
 
 /// What each of the code's blocks comes from, if it comes from the filter.

@@ -2,11 +2,13 @@
 //! and [`assembly_file`] for an assembler or a reader.
 
 mod aarch64;
+mod arm;
 mod assembly;
 mod decoded;
 mod elf;
 mod names;
-mod x86_64;
+mod ppc;
+mod x86;
 
 pub use assembly::assembly_file;
 pub use elf::elf_object;

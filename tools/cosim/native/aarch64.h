@@ -20,10 +20,11 @@ static uint64_t strip(uint64_t address)
 }
 
 /* Completes the start, and returns the protection of its code. */
-static int prepare(struct start *start)
+static int prepare(struct start *start, void *page)
 {
 	uint64_t *link = &start->registers[30], sp = start->registers[31];
 
+	(void)page;
 	if (start->sign_first)
 		*link = sign(*link, sp);
 	start->link_signed = sign(*link, sp);
@@ -32,17 +33,21 @@ static int prepare(struct start *start)
 	return PROT_READ | PROT_EXEC | (start->guarded ? PROT_BTI : 0);
 }
 
-static void load_context(mcontext_t *context, const struct start *start)
+static void load_context(ucontext_t *whole, const struct start *start)
 {
+	mcontext_t *context = &whole->uc_mcontext;
+
 	memcpy(context->regs, start->registers, sizeof(context->regs));
 	context->sp = start->registers[31];
 	context->pc = start->pc;
 	context->pstate = start->flags & NZCV_AND_BTYPE;
 }
 
-static void save_context(const mcontext_t *context, const siginfo_t *info,
+static void save_context(const ucontext_t *whole, const siginfo_t *info,
 			 const struct start *start, struct outcome *outcome)
 {
+	const mcontext_t *context = &whole->uc_mcontext;
+
 	(void)info;
 	outcome->pc = context->pc;
 	outcome->faulted = outcome->pc == start->pc;

@@ -7,25 +7,33 @@
  * it asked for, and runs it again.
  */
 #define _GNU_SOURCE
+#include <endian.h>
 #include <err.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
 #include "trial.h"
-#ifdef __aarch64__
-#include "aarch64.h"
-#else
-#include "x86_64.h"
-#endif
 
 #define PAGE 4096ul
+
+#if defined __aarch64__
+#include "aarch64.h"
+#elif defined __arm__
+#include "arm.h"
+#elif defined __powerpc__
+#include "ppc.h"
+#else
+#include "x86.h"
+#endif
+
 /* Where data may be mapped: around the pointers of src/values.rs, and far from this program. */
-#define DATA_FROM (1ul << 39)
-#define DATA_TO (1ul << 44)
+#define DATA_FROM (sizeof(long) == 8 ? 1ull << 39 : 0x70000000)
+#define DATA_TO (sizeof(long) == 8 ? 1ull << 44 : 0x90000000)
 
 static struct start start;
 static struct outcome outcome;
@@ -35,13 +43,13 @@ static sigjmp_buf finished;
 static void enter(int signal, siginfo_t *info, void *context)
 {
 	(void)signal, (void)info;
-	load_context(&((ucontext_t *)context)->uc_mcontext, &start);
+	load_context(context, &start);
 }
 
 static void leave(int signal, siginfo_t *info, void *context)
 {
-	save_context(&((ucontext_t *)context)->uc_mcontext, info, &start, &outcome);
-	fault_address = signal == SIGSEGV ? (uint64_t)info->si_addr : 0;
+	save_context(context, info, &start, &outcome);
+	fault_address = signal == SIGSEGV ? (uintptr_t)info->si_addr : 0;
 	siglongjmp(finished, 1);
 }
 
@@ -56,13 +64,13 @@ static void handle(int signal, void (*handler)(int, siginfo_t *, void *))
 		err(1, "sigaction");
 }
 
-static uint8_t *map(uint64_t address)
+static uint8_t *map(uintptr_t address)
 {
 	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
 	void *page = mmap((void *)address, PAGE, PROT_READ | PROT_WRITE, flags, -1, 0);
 
 	if (page != (void *)address)
-		err(1, "cannot map %#lx", address);
+		err(1, "cannot map %#zx", address);
 	return page;
 }
 
@@ -103,8 +111,10 @@ static void trial(void)
 	uint8_t *code = map(start.pc - offset);
 
 	memcpy(code + offset, start.code, room < sizeof(start.code) ? room : sizeof(start.code));
+	int rights = prepare(&start, code);
+
 	__builtin___clear_cache(code, code + PAGE);
-	protect(code, prepare(&start));
+	protect(code, rights);
 	run();
 	if (outcome.faulted && start.rights &&
 	    DATA_FROM <= fault_address && fault_address < DATA_TO) {
@@ -116,6 +126,20 @@ static void trial(void)
 	munmap(code, PAGE);
 	if (outcome.faulted)
 		outcome = (struct outcome){ .faulted = 1 };
+}
+
+/* Turns the words from one address to another to or from the order of the records. */
+static void reorder(void *from, void *to)
+{
+	for (uint64_t *word = from; word != to; word++)
+		*word = htole64(*word);
+}
+
+static void reorder_records(void)
+{
+	reorder(&start.pc, start.fill);
+	reorder(start.registers, &start + 1);
+	reorder(&outcome, &outcome + 1);
 }
 
 int main(void)
@@ -130,7 +154,9 @@ int main(void)
 		handle(traps[n], leave);
 
 	while (fread(&start, sizeof(start), 1, stdin) == 1) {
+		reorder_records();
 		trial();
+		reorder_records();
 		fwrite(&start, sizeof(start), 1, stdout);
 		fwrite(&outcome, sizeof(outcome), 1, stdout);
 	}

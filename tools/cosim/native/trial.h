@@ -1,4 +1,4 @@
-/* The records of one trial. src/trial.rs and core/Cosim/Trial.lean have the same layout. */
+/* The records of one trial, in little-endian words. src/state.rs and core/Cosim/Trial.lean have the same layout. */
 #include <stdint.h>
 
 struct start {
@@ -9,12 +9,12 @@ struct start {
 	/* arm64 only. The last three are filled in, with sp as the modifier. */
 	uint64_t guarded, sign_first, link_signed, link_stripped, link_resigned;
 	uint8_t fill[56]; /* Repeated over the page. */
-	uint64_t registers[32];
+	uint64_t registers[33];
 };
 
 struct outcome {
 	uint64_t faulted; /* If so, the rest is zero. */
 	uint64_t pc, flags, defined_flags;
 	uint64_t changed_bytes, digest_of_changes;
-	uint64_t registers[32];
+	uint64_t registers[33];
 };

@@ -19,18 +19,21 @@ const QEMU: Tool = Tool {
     package: "qemu-user",
 };
 
+const GCC: Tool = Tool {
+    program: "aarch64-linux-gnu-gcc",
+    package: "gcc-aarch64-linux-gnu",
+};
+
 /// arm64, with BTI and pointer authentication.
 pub const AARCH64: Machine = Machine {
     name: "aarch64",
+    code_page: values::CODE_PAGE,
     seeds: include_str!("../seeds/aarch64.s"),
     llvm_options: &["--mattr=+v8.5a"],
     separator: ("nop", &[0x1f, 0x20, 0x03, 0xd5]),
     spelling: Spelling::Reassembled,
     traps: &["Surety.Arm64.Extended.udf"],
-    compiler: Tool {
-        program: "aarch64-linux-gnu-gcc",
-        package: "gcc-aarch64-linux-gnu",
-    },
+    compiler: (GCC, "-static-pie"),
     emulator: Some((QEMU, &["-cpu", "max,sve=off,pauth-impdef=on"])),
     adapt,
     reconcile,

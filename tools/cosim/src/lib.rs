@@ -8,21 +8,26 @@
 //! `SURETY_COSIM_SEED` chooses other random numbers.
 
 mod aarch64;
+mod arm;
 mod encoding;
 mod explore;
 mod llvm;
 mod machine;
+mod narrow;
+mod ppc;
 mod specification;
 mod state;
 mod tool;
 mod trial;
 mod values;
-mod x86_64;
+mod x86;
 
 pub use aarch64::AARCH64;
+pub use arm::ARM;
 pub use encoding::Encoding;
 pub use explore::explore;
 pub use llvm::{assemble, check_decoder};
 pub use machine::Machine;
+pub use ppc::PPC;
 pub use trial::check_step;
-pub use x86_64::X86_64;
+pub use x86::{I386, X86_64};

@@ -16,8 +16,10 @@ pub(crate) enum Spelling {
 
 /// An architecture, and how to run its instructions.
 pub struct Machine {
-    /// As LLVM and `uname` spell it.
+    /// As LLVM spells it.
     pub(crate) name: &'static str,
+    /// The address of the page of code.
+    pub(crate) code_page: u64,
     /// An example of each instruction form, in assembly.
     pub(crate) seeds: &'static str,
     /// Further options for `llvm-mc`.
@@ -28,8 +30,8 @@ pub struct Machine {
     pub(crate) spelling: Spelling,
     /// The constructors of instructions that always fault.
     pub(crate) traps: &'static [&'static str],
-    /// Compiles the harness.
-    pub(crate) compiler: Tool,
+    /// Compiles the harness, with this option for linking.
+    pub(crate) compiler: (Tool, &'static str),
     /// Runs it, with these options, unless this processor does.
     pub(crate) emulator: Option<(Tool, &'static [&'static str])>,
     /// Adapts a random state to the architecture. Returns false if the harness cannot run it.

@@ -19,7 +19,7 @@ pub struct Start {
     pub link_stripped: u64,
     pub link_resigned: u64,
     pub fill: [u64; 7],
-    pub registers: [u64; 32],
+    pub registers: [u64; 33],
 }
 
 /// `struct outcome` of `native/trial.h`.
@@ -32,7 +32,7 @@ pub struct Outcome {
     pub defined_flags: u64,
     pub changed_bytes: u64,
     pub digest_of_changes: u64,
-    pub registers: [u64; 32],
+    pub registers: [u64; 33],
 }
 
 impl Outcome {

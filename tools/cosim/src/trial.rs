@@ -15,9 +15,8 @@ use crate::{specification, values};
 
 const TRIALS: usize = 40_000;
 const PAGE: u64 = 4096;
-const CODE_PAGE: u64 = 1 << 37;
 
-fn random_start(encoding: &Encoding, rng: &mut Rng) -> Start {
+fn random_start(machine: &Machine, encoding: &Encoding, rng: &mut Rng) -> Start {
     let mut word = values::related_words(&encoding.text, rng);
     // Now and then the instruction ends with its page, or runs off it.
     let room = match rng.u8(..16) {
@@ -25,7 +24,7 @@ fn random_start(encoding: &Encoding, rng: &mut Rng) -> Start {
         _ => 64,
     };
     let mut start = Start {
-        pc: CODE_PAGE + PAGE - room,
+        pc: machine.code_page + PAGE - room,
         flags: rng.u64(..),
         rights: rng.choice([0, 1, 3, 3, 3, 3]).expect("there is a choice"),
         fill: std::array::from_fn(|_| word(rng)),
@@ -43,8 +42,9 @@ fn run_on_processor(
     scratch: &Path,
 ) -> (Vec<Start>, Vec<Outcome>) {
     let harness = scratch.join(format!("harness-{}", machine.name));
-    let mut compiler = machine.compiler.command();
-    compiler.args(["-O2", "-Wall", "-Wextra", "-static-pie"]);
+    let (compiler, linking) = machine.compiler;
+    let mut compiler = compiler.command();
+    compiler.args(["-O2", "-Wall", "-Wextra", linking]);
     compiler.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/native/harness.c"));
     filter(compiler.arg("-o").arg(&harness), &[]);
 
@@ -74,7 +74,7 @@ pub fn check_step(machine: &Machine, encodings: &[Encoding], scratch: &Path) {
     let (tried, starts): (Vec<&Encoding>, Vec<Start>) = (forms.iter().cycle().take(TRIALS))
         .filter_map(|form| {
             let encoding = form[rng.usize(..form.len())];
-            let mut start = random_start(encoding, &mut rng);
+            let mut start = random_start(machine, encoding, &mut rng);
             (machine.adapt)(&mut start, encoding, &mut rng).then_some((encoding, start))
         })
         .unzip();

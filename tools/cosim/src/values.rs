@@ -3,6 +3,9 @@
 use fastrand::Rng;
 use std::env;
 
+/// Where the harness of a 64-bit machine maps code.
+pub const CODE_PAGE: u64 = 1 << 37;
+
 /// The middle of the addresses at which the harness maps data.
 const POINTERS: u64 = 1 << 40;
 

@@ -100,11 +100,6 @@ theorem Represents.writes {i} (rep : Represents env state s) (register)
     Computes [i] s (Represents env (state.set value register)) :=
   .set executes allocate_ne_18 (rep.set register value) fits straight
 
-theorem sub_div_mul (a b : UInt32) : a - a / b * b = a % b := by
-  suffices a % b + a / b * b = a by grind
-  rw [← UInt32.toNat_inj, UInt32.toNat_add, UInt32.toNat_mul, Nat.add_mod_mod, UInt32.toNat_mod,
-    UInt32.toNat_div, Nat.mod_add_div', Nat.mod_eq_of_lt a.toNat_lt]
-
 theorem computes_arithmetic {op : Bpf.AluOp} (rep : Represents env state s)
     (has : state.operand source = some value)
     (small : op.shifts → source = .constant value → value < 32) :
@@ -131,7 +126,7 @@ theorem computes_arithmetic {op : Bpf.AluOp} (rep : Represents env state s)
     have read (quotient : UInt32) : (s.set spare' quotient.toUInt64).get32 spare' = quotient ∧
         (s.set spare' quotient.toUInt64).get32 m = s.get32 m := by
       simp [State.get32, State.get, other]
-    rw [execute, (rep.spare _).getA, (read _).1, (read _).2, holds, sub_div_mul]; rfl
+    rw [execute, (rep.spare _).getA, (read _).1, (read _).2, holds, Jit.sub_div_mul]; rfl
   case lsh | rsh =>
     cases source with
     | register => exact rep.writes .a (by rw [execute, rep.getA, rep.get has]; rfl)

@@ -2,7 +2,7 @@ module
 
 public import Surety.Jit.Arm64.Constant
 public import Surety.Jit.Arm64.Encode
-public import Surety.Jit.Assemble
+public import Surety.Jit.Fixed.Emitters
 public import Surety.Spec.Arm64
 
 /-!
@@ -15,7 +15,7 @@ takes them.
 
 namespace Surety.Arm64
 
-open Jit (Operand Op Guard Distance)
+open Jit (Operand Op)
 
 /-- Holds A. -/ abbrev regA : Register := 0
 /-- Holds T. -/ abbrev regT : Register := 1
@@ -110,6 +110,7 @@ def operation : Op → List Instruction
   | .compare source => addOperand .subs .adds zr regA source
   | .test source => logicOperand .ands zr source
   | .loadField target offset => loadAt .word (allocate target) regContext offset
+  | .loadLength target => loadAt .word (allocate target) regContext (some 16)
   | .loadCell target cell => [.access .load 2 (allocate target) sp cell.toNat]
   | .storeCell source cell => [.access .store 2 (allocate source) sp cell.toNat]
   | .loadLinear size offset =>
@@ -145,20 +146,6 @@ def branchRange : Jit.Condition → Int
   | .failed => 0x2000
   | _ => 0x40000
 
-/-- The offset for a branch that ends a jump, after `before` other instructions of it. -/
-def branchOffset (before : Nat) : Distance → Int
-  | .ahead bytes => (bytes / 4 + 1 : Nat)
-  | .behind bytes => -(bytes / 4 + before : Nat)
-
-/-- A jump. Beyond a conditional branch's range, the opposite one skips a plain branch. -/
-def jump : Guard → Distance → List Instruction
-  | .always, distance => [.b (branchOffset 0 distance)]
-  | .when condition outcome, distance =>
-    let offset := branchOffset 0 distance
-    if -branchRange condition ≤ offset ∧ offset < branchRange condition then
-      [branchIf condition outcome offset]
-    else [branchIf condition (!outcome) 2, .b (branchOffset 1 distance)]
-
 /-- Keeps the context, and makes a frame if there are cells. -/
 def prologue (frame : Nat) : List Instruction :=
   mov .x regContext 0 :: if frame = 0 then [] else [.addImmediate .x .sub sp sp frame false]
@@ -189,69 +176,34 @@ def afterCall (signs : Bool) : List Instruction :=
   .access .load 3 regT sp 3 :: lowBits regT regT 7 :: .access .load 3 regContext sp 2 ::
     .ldp lr regX 4 :: if signs then [.autiasp] else []
 
-/-- Calls the callback. -/
-def call (signs : Bool) (errand : Jit.Errand) (behind : Nat) : List Instruction :=
-  let before := beforeCall signs errand
-  before ++ .bl (branchOffset before.length (.behind behind)) :: afterCall signs
-
 /-- `T := T xor key` -/
 def unmask (key : UInt32) : List Instruction :=
   loadHalves spare key ++ [.logicRegister .w .eor regT regT spare]
 
-/-- `dsb sy` and `isb`. They follow a return, where only speculation gets. -/
-def speculationBarrier : List UInt8 := [0x9f, 0x3f, 0x03, 0xd5, 0xdf, 0x3f, 0x03, 0xd5]
-
-/-- The bytes of some instructions. -/
-def assemble : List Instruction → List UInt8
-  | [] => []
-  | instruction :: rest => instruction.bytes (assemble rest)
-
-/-- Writes an instruction's bytes, last first. -/
-@[inline] def pushInstruction (buffer : ByteArray) (instruction : Instruction) : ByteArray :=
-  let word := UInt32.ofNat instruction.encode
-  buffer.push (word / 0x1000000).toUInt8 |>.push (word / 0x10000).toUInt8
-    |>.push (word / 0x100).toUInt8 |>.push word.toUInt8
-
-/-- Writes those of several. -/
-def pushInstructions (buffer : ByteArray) : @& List Instruction → ByteArray
-  | [] => buffer
-  -- Without this case Lean's compiler borrows the buffer.
-  | [instruction] => pushInstruction buffer instruction
-  | instruction :: rest => pushInstruction (pushInstructions buffer rest) instruction
-
-theorem pushInstructions_eq (buffer : ByteArray) (instructions : List Instruction) :
-    pushInstructions buffer instructions = Jit.pushReversed buffer (assemble instructions) := by
-  fun_induction pushInstructions <;>
-    simp only [assemble, Instruction.bytes, pushInstruction, Jit.pushReversed_cons, *] <;> rfl
-
-/-- The back end. With `signs`, a return address is signed while it is on the stack. -/
-def backend (signs : Bool) : Jit.Backend where
-  prologue frame := assemble (prologue frame)
-  epilogue frame := assemble (epilogue frame)
-  ret trap := Instruction.ret.bytes (if trap then speculationBarrier else [])
-  op op := assemble (operation op)
-  jump guard distance := assemble (jump guard distance)
-  call errand behind := assemble (call signs errand behind)
-  probe size offset ticket := assemble (probe size offset ticket)
-  recognise ticket := assemble [.addImmediate .w .subs zr regT ticket.toNat false]
+/-- The emitters. With `signs`, a return address is signed while it is on the stack. -/
+@[inline] abbrev emitters (signs : Bool) : Jit.Fixed.Emitters Instruction where
+  order := .little
+  encode := Instruction.encode
+  prologue := prologue
+  epilogue := epilogue
+  ret := .ret
+  barrier := [0xd5033f9f, 0xd5033fdf] -- dsb sy; isb
+  operation := operation
+  branch := .b
+  branchIf := branchIf
+  branchRange := branchRange
+  branchAndLink := .bl
+  beforeCall := beforeCall signs
+  afterCall := afterCall signs
   callSteps := 15
+  probe := probe
   probeSteps := 4
-  jumpSteps length := length / 4
-  loadMasked masked := assemble (loadHalves regT masked)
-  unmask key := assemble (unmask key)
+  recognise ticket := .addImmediate .w .subs zr regT ticket.toNat false
+  loadMasked := loadHalves regT
+  unmask := unmask
   near := 0xffff8
-  sharesForks := true
-  pushOp buffer op := pushInstructions buffer (operation op)
-  pushJump buffer guard bytes := pushInstructions buffer (jump guard (.ahead bytes))
-  pushChoice buffer value condition outcome bytes :=
-    pushInstructions (pushInstructions buffer (jump (.when condition outcome) (.ahead bytes)))
-      (addOperand .subs .adds zr regA (.constant value))
-  pushProbe buffer size offset ticket := pushInstructions buffer (probe size offset ticket)
-  pushProbe_eq _ _ _ _ := pushInstructions_eq ..
-  pushOp_eq _ _ := pushInstructions_eq ..
-  pushJump_eq _ _ _ := pushInstructions_eq ..
 
 /-- arm64, as the JIT takes it. -/
-abbrev target (signs : Bool) : Jit.Target := ⟨machine, backend signs⟩
+abbrev target (signs : Bool) : Jit.Target := ⟨machine, (emitters signs).backend⟩
 
 end Surety.Arm64

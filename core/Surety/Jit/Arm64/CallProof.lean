@@ -1,6 +1,6 @@
 module
 
-public import Surety.Jit.Arm64.JumpProof
+public import Surety.Jit.Arm64.RepresentsProof
 
 /-! Calling the callback: save, pass the arguments, call, restore. -/
 
@@ -8,7 +8,6 @@ public section
 
 namespace Surety.Arm64
 
-open Jit (Reaches Next)
 open Native (Request)
 
 variable {env : Jit.Env machine} {state : Jit.State} {s now : State} {packet : Bpf.Packet}
@@ -58,6 +57,7 @@ theorem computes_save (given : env.world.packet = some packet) (intact : env.Int
   obtain ⟨m₄, store₄, changes₄, -, a⟩ :=
     intact.store (env.frame - 32 + 24) (s.registers regA) 8 (by omega) (by omega)
   rw [whole] at link x context a
+  simp only [Memory.storeIn_little] at store₁ store₂
   have keeps₂ : s.memory.Keeps m₂ env.frame :=
     (changes₁.keeps (by omega)).trans (changes₂.keeps (by omega)) (UInt64.le_refl _)
   have keeps₃ : m₂.Keeps m₃ env.frame := changes₃.keeps (by omega)
@@ -78,10 +78,12 @@ theorem computes_save (given : env.world.packet = some packet) (intact : env.Int
     simp [execute, State.base, State.sp, frame, frame_aligned, State.transfer, State.get, this,
       store₁, store₂, lowered, State.setOrSp]
   · exact (changes₂.byte _ (by omega)).trans (changes₁.byte _ (by omega))
-  · rw [execute, State.base, if_neg fun h => h.2 aligned]
+  · dsimp only
+    rw [execute, State.base, if_neg fun h => h.2 aligned]
     exact congrArg (Option.map _) store₃
   · exact changes₃.byte _ (by omega)
-  · rw [execute, State.base, if_neg fun h => h.2 aligned]
+  · dsimp only
+    rw [execute, State.base, if_neg fun h => h.2 aligned]
     exact congrArg (Option.map _) store₄
   · exact changes₄.byte _ (by omega)
 
@@ -138,13 +140,13 @@ theorem computes_beforeCall (given : env.world.packet = some packet)
   have saved : Saved env s (storedLink signs s) now := { saved with }
   cases request with
   | ancillary =>
-    refine .set (d := 4) rfl (by decide) <| .set (d := 2) rfl (by decide)
+    refine Computes.set (d := 4) rfl (by decide) <| .set (d := 2) rfl (by decide)
       (.set (d := 0) rfl (by decide) ⟨saved.carry given rfl rfl (.refl ..), ?_⟩)
       (by simp [Instruction.Encodable])
     constructor <;>
       simp [State.get, Width.truncate, same, Request.code, -UInt64.toUInt64_toUInt32]
   | bytes size =>
-    refine .set (d := 2) (execute_lowBits (mask := 7) (by decide) (by decide)) (by decide)
+    refine Computes.set (d := 2) (execute_lowBits (mask := 7) (by decide) (by decide)) (by decide)
       (.set (d := 0) rfl (by decide) ⟨saved.carry given rfl rfl (.refl ..), ?_⟩)
       ⟨by decide, by decide, by decide⟩
     have a : (s.registers 0).toUInt32 = state.a := rep.a
@@ -153,15 +155,14 @@ theorem computes_beforeCall (given : env.world.packet = some packet)
 
 theorem computes_afterCall {offset} (given : env.world.packet = some packet)
     (rep : Represents env state s) (saved : Saved env s (storedLink signs s) now)
-    (answer : now.registers 0 = request.answer packet state.draws offset state.x state.a) :
-    Computes (afterCall signs) now fun final =>
-      ∀ pc, Represents env (state.answered packet request offset) (final.at pc) := by
+    (answer : now.registers 0 = request.answer packet state.draws offset state.x state.a)
+    (landed : now.expectsLandingPad = false) :
+    Computes (afterCall signs) now (Represents env (state.answered packet request offset)) := by
   have ⟨_, _, _, _, aligned⟩ := slots given
   let restored (link : UInt64) : State :=
     ((((now.set regT (state.a % 0x80).toUInt64).set regContext (s.registers regContext)).set lr
       link).set regX (s.registers regX)).setOrSp 31 env.frame
-  have finish (pc) :
-      Represents env (state.answered packet request offset) ((restored (s.registers lr)).at pc) := {
+  have finish : Represents env (state.answered packet request offset) (restored (s.registers lr)) := {
     a := congrArg UInt64.toUInt32 answer
     x := rep.x
     t := by rintro _ ⟨⟩; rfl
@@ -172,7 +173,7 @@ theorem computes_afterCall {offset} (given : env.world.packet = some packet)
     link := rep.link
     sp := rfl
     calleeSaved := saved.calleeSaved.trans rep.calleeSaved
-    landed := rfl
+    landed
     memory := rep.memory.keeps saved.keeps }
   refine .set (d := regT) (value := s.registers regA) ?_ (by decide)
     (.set (d := regT) (execute_lowBits (mask := 0x7f) (by decide) (by decide)) (by decide) ?_
@@ -197,7 +198,7 @@ theorem computes_afterCall {offset} (given : env.world.packet = some packet)
   have link : s.registers lr = env.entry.registers 30 := rep.link
   have frame : s.sp = env.frame := rep.sp
   have strips := env.wellFormed env.frame
-  refine .set (i := .autiasp) (d := lr) (value := s.registers lr) ?_ (by decide) ?_
+  refine Computes.set (i := .autiasp) (d := lr) (value := s.registers lr) ?_ (by decide) ?_
   · simp [execute, restored, State.get, State.setOrSp, State.sp, storedLink, key, key', link, frame,
       strips]
   · have : (restored (storedLink true s)).set lr (s.registers lr) = restored (s.registers lr) := by
@@ -206,33 +207,16 @@ theorem computes_afterCall {offset} (given : env.world.packet = some packet)
       congr; funext r; grind
     exact this ▸ finish
 
-theorem length_call (signs errand) : 5 ≤ (beforeCall signs errand).length ∧
-    (beforeCall signs errand).length ≤ 7 ∧ (afterCall signs).length ≤ 5 := by
-  cases signs <;> cases errand <;> decide
-
-theorem call_correct {behind offset} (given : env.world.packet = some packet)
+theorem computes_call {offset} (rep : Represents env state s) (given : env.world.packet = some packet)
     (has : state.t = some offset)
-    (sized : ∀ size, request = .bytes size → state.a.toNat % 8 = size.bytes)
-    (short : behind < Jit.maxDistance) (aligned : 4 ∣ behind) :
-    Jit.CallsBack allocation env 15 (assemble (call signs (.of request) behind)) behind packet
-      request offset state s := by
-  intro rep here
-  have := length_call signs (.of request)
-  have start := State.at_self rep.landed
-  rw [call, assemble_append, ← start] at here
-  simp only [length_assemble, call, List.length_append, List.length_cons]
-  refine ⟨8, (afterCall signs).length, by omega,
-    (start ▸ (computes_beforeCall given rep sized).reaches_at here).trans (rest := 1) ?_ (by omega)⟩
-  rintro _ ⟨now, ⟨saved, passed⟩, rfl, here⟩
-  have arrives := branchOffset_arrives (distance := .behind behind) s.pc
-    (beforeCall signs (.of request)).length aligned
-  generalize site : s.pc + .ofNat (4 * (beforeCall signs (.of request)).length) = pc
-    at here arrives
-  let called := (now.set lr (pc + 4)).at (s.pc - .ofNat behind)
-  refine reaches_cons (next := called) (bound := 0) here
-    (branchOffset_fits (distance := .behind behind) short) nofun ?_ ?_ (by omega) ⟨rfl, rfl⟩
-  · exact congrArg some <| (State.pc_branch (s := now.set lr (pc + 4))).trans (by rw [arrives]; rfl)
-  have asks : Native.Asks env.entry called request := {
+    (sized : ∀ size, request = .bytes size → state.a.toNat % 8 = size.bytes) :
+    Computes (beforeCall signs (.of request)) s fun now => ∀ back address,
+      Jit.Requests env state request offset ((now.set lr back).at address) ∧ ∀ returned,
+        Native.Answers (machine := machine) (request.answer packet state.draws offset state.x state.a)
+          ((now.set lr back).at address) returned →
+        Computes (afterCall signs) returned (Represents env (state.answered packet request offset)) := by
+  refine (computes_beforeCall given rep sized).mono fun now ⟨saved, passed⟩ back address => ?_
+  have asks : Native.Asks env.entry ((now.set lr back).at address) request := {
     context := passed.context.trans rep.context
     request := passed.code
     aligned := by
@@ -245,17 +229,11 @@ theorem call_correct {behind offset} (given : env.world.packet = some packet)
   have t : (now.registers 1).toUInt32 = offset :=
     passed.offset ▸ Represents.get rep (register := .t) has
   have x : (now.registers 3).toUInt32 = state.x := passed.x ▸ rep.x
-  refine .done ⟨rfl, ⟨asks, t, fun ancillary => ⟨x, (passed.a ancillary).trans rep.a⟩⟩,
+  refine ⟨⟨asks, t, fun ancillary => ⟨x, (passed.a ancillary).trans rep.a⟩⟩,
     fun back ⟨returned, answer, keeps⟩ => ?_⟩
   have sp : back.registers 31 = now.registers 31 := returned.sp.trans (UInt64.add_zero _)
-  have resumed : back.at (pc + 4) = back := by
-    rw [show pc + 4 = back.pc from Option.some.inj returned.pc, State.at_self returned.landed]
-  have := (computes_afterCall given rep (saved.carry given sp returned.calleeSaved (sp ▸ keeps))
-    answer).reaches_at (more := []) (by simpa using next_rest here keeps)
-  refine (resumed ▸ this).mono (Nat.le_refl _) ?_
-  rintro _ ⟨final, finished, rfl, -⟩
-  refine ⟨finished _, ?_⟩
-  simp only [← site, Nat.mul_add, UInt64.ofNat_add, Nat.mul_one, UInt64.reduceOfNat]
-  ac_rfl
+  rw [show machine.sp back + machine.lent = _ from (UInt64.add_zero _).trans sp] at keeps
+  exact computes_afterCall given rep (saved.carry given sp returned.calleeSaved keeps) answer
+    returned.landed
 
 end Surety.Arm64

@@ -1,12 +1,15 @@
 module
 
+public import Surety.Jit.Fixed.Field
 public import Surety.Spec.Arm64.Instruction
 
-/-! From arm64 instructions to their words. Every number here fits a machine word. -/
+/-! From arm64 instructions to their words. -/
 
 @[expose] public section
 
 namespace Surety.Arm64
+
+open Jit.Fixed
 
 /-- The `sf` field. -/
 def Width.field : Width → Nat
@@ -68,16 +71,6 @@ def Instruction.Encodable : Instruction → Prop
   | .testSign _ _ offset => -0x2000 ≤ offset ∧ offset < 0x2000
   | _ => True
 
-/-- Puts a field, given as its width and value, below some bits. -/
-@[inline] def appendField (upper : Nat) (field : Nat × Nat) : Nat :=
-  2 ^ field.1 * upper + field.2 % 2 ^ field.1
-
-@[inherit_doc] scoped infixl:65 " ‖ " => appendField
-
-/-- A signed field, in two's complement. -/
-@[inline] def signed (width : Nat) (value : Int) : Nat × Nat :=
-  (width, (value % (2 ^ width : Nat)).toNat)
-
 /-- The word for an instruction that is `Encodable`, from its highest bits to its lowest. -/
 def Instruction.encode : Instruction → Nat
   | .moveWide op d imm high =>
@@ -113,11 +106,5 @@ def Instruction.encode : Instruction → Nat
   | .bti => 0xd503245f
   | .paciasp => 0xd503233f
   | .autiasp => 0xd50323bf
-
-/-- The four bytes of an instruction, in front of `rest`. -/
-def Instruction.bytes (instruction : Instruction) (rest : List UInt8 := []) : List UInt8 :=
-  let word := UInt32.ofNat instruction.encode
-  word.toUInt8 :: (word / 0x100).toUInt8 :: (word / 0x10000).toUInt8 ::
-    (word / 0x1000000).toUInt8 :: rest
 
 end Surety.Arm64

@@ -2,10 +2,13 @@ module
 
 public import Surety.Jit.Arm64.Encode
 public import Surety.Spec.Arm64.Decode
+import Surety.Jit.Fixed.FieldProof
 
 /-! Decoding inverts encoding. -/
 
 namespace Surety.Arm64
+
+open Jit.Fixed
 
 theorem Width.of_field (width : Width) : width.field < 2 ∧ widthOf width.field = width := by
   cases width <;> decide
@@ -33,77 +36,40 @@ theorem Condition.of_field (condition : Condition) : condition.field < 32 ∧
       some condition := by
   cases condition <;> decide
 
-theorem bit_of_field (bit : Bool) : bit.toNat < 2 ∧ decide (bit.toNat = 1) = bit := by
-  cases bit <;> decide
+public theorem encode_lt (instruction : Instruction) : instruction.encode < 2 ^ 32 := by
+  cases instruction <;> simp only [Instruction.encode, signed] <;> fields_fit
 
-/-- Bits come from above the last field, from within it, or from both. -/
-theorem bits_appendField (upper width value high low : Nat) :
-    bits (upper ‖ (width, value)) high low =
-      if width ≤ low ∧ low ≤ high then bits upper (high - width) (low - width)
-      else if high < width then bits value high low
-      else bits (2 ^ width * upper + value % 2 ^ width) high low := by
-  refine Nat.eq_of_testBit_eq fun index => ?_
-  have field := Nat.testBit_two_pow_mul_add upper (Nat.mod_lt value (Nat.two_pow_pos width))
-  repeat' split
-  all_goals
-    simp only [bits, appendField, Nat.testBit_mod_two_pow, Nat.testBit_div_two_pow, field] <;> grind
+/-- Runs the decoder. -/
+local macro "decodes" : tactic => `(tactic| read_fields [decodeWord, decodeImmediate, decodeRegister,
+  decodeAccess, decodeBranch, conditionOf, registerAt])
 
-theorem appendField_lt {upper bound width : Nat} (value : Nat) (h : upper < 2 ^ (bound - width))
-    (le : width ≤ bound) : upper ‖ (width, value) < 2 ^ bound := by
-  have := Nat.mod_lt value (Nat.two_pow_pos width)
-  have := Nat.mul_le_mul_left (2 ^ width) h
-  rw [← Nat.pow_add, Nat.add_sub_cancel' le, Nat.mul_succ] at this
-  simp only [appendField]
-  omega
-
-theorem encode_lt (instruction : Instruction) : instruction.encode < 2 ^ 32 := by
-  cases instruction <;> simp only [Instruction.encode, signed] <;>
-    repeat first | with_reducible refine appendField_lt _ ?_ (by decide) | decide
-
-/-- Runs the decoder on a word that is given by its fields. Spelling out each rewrite spares the
-kernel from unfolding products of large numbers. -/
-local macro "read_fields" : tactic => `(tactic| (
-  simp -implicitDefEqProofs only [decodeWord, decodeImmediate, decodeRegister, decodeAccess,
-    decodeBranch, conditionOf, registerAt, signedBits, signed, bits_appendField, Nat.reduceAdd,
-    Nat.reduceSub, Nat.reduceLeDiff, Nat.reduceLT, and_true, ↓reduceIte]
-  simp -implicitDefEqProofs [bits, Nat.mod_eq_of_lt, *]))
-
-theorem decodeWord_encode {instruction : Instruction} (fits : instruction.Encodable) :
+public theorem decodeWord_encode {instruction : Instruction} (fits : instruction.Encodable) :
     decodeWord instruction.encode = some instruction := by
   cases instruction <;> simp only [Instruction.encode, Instruction.Encodable] at fits ⊢
   case moveWide op _ _ high =>
     have ⟨_, _⟩ := op.of_field; have ⟨_, _⟩ := bit_of_field high
-    read_fields
+    decodes
   case addImmediate width op _ _ _ shifted =>
     have ⟨_, _⟩ := op.of_field; have ⟨_, _⟩ := width.of_field; have ⟨_, _⟩ := bit_of_field shifted
-    read_fields
+    decodes
   case addRegister width op _ _ _ | logicRegister width op _ _ _ =>
     have ⟨_, _⟩ := op.of_field; have ⟨_, _⟩ := width.of_field
-    read_fields
+    decodes
   case logicImmediate op _ _ _ _ =>
     have ⟨_, _⟩ := op.of_field; have ⟨_, _, valid⟩ := fits
     have ⟨_, _⟩ := Option.isSome_iff_exists.1 valid
-    read_fields
+    decodes
   case binary op _ _ _ | access op _ _ _ _ =>
     have ⟨_, _⟩ := op.of_field
-    read_fields
+    decodes
   case bCond condition _ =>
     have ⟨_, _⟩ := condition.of_field
-    read_fields; omega
+    decodes; omega
   case testSign set _ _ =>
     have ⟨_, _⟩ := bit_of_field set
-    read_fields; omega
-  case ubfm | madd | msub | rev | rev16 | loadIndexed | loadUnscaled => read_fields
-  case stp | ldp | b | bl => read_fields; omega
+    decodes; omega
+  case ubfm | madd | msub | rev | rev16 | loadIndexed | loadUnscaled => decodes
+  case stp | ldp | b | bl => decodes; omega
   all_goals decide
-
-/-- The decoder reads the bytes of an instruction as that instruction. -/
-public theorem decode_bytes {instruction : Instruction} (fits : instruction.Encodable) :
-    decode instruction.bytes = some instruction := by
-  have := encode_lt instruction
-  rw [← decodeWord_encode fits]
-  refine congrArg decodeWord ?_
-  simp only [UInt32.toNat_toUInt8, UInt32.toNat_div, UInt32.toNat_ofNat', UInt32.reduceToNat]
-  omega
 
 end Surety.Arm64

@@ -14,18 +14,11 @@ variable {env : Jit.Env machine} {state after : Jit.State} {s : State} {size : B
 
 theorem pow_scaleOf : 2 ^ (scaleOf size).val = size.bytes := by cases size <;> rfl
 
-theorem bytes_le (size : Bpf.Size) : size.bytes ≤ 4 := by cases size <;> decide
-
 theorem base_eq (other : n ≠ 31) : s.base n = some (s.registers n) := by simp [State.base, other]
 
 theorem Represents.base (rep : Represents env state s) : s.base sp = some env.frame := by
   have : s.registers 31 = env.frame := rep.sp
   simp [State.base, State.sp, this, frame_aligned]
-
-theorem offset_eq (has : state.offset (some value) = some position) :
-    value = position ∧ value.toNat < 0x800 := by
-  simp only [Jit.State.offset, Option.ite_none_right_eq_some, Option.some.injEq] at has
-  exact ⟨has.2, has.1⟩
 
 theorem computes_loadAt (rep : Represents env state s) (has : state.offset offset = some position)
     (loads : s.memory.load (s.registers n + position.toUInt64) size.bytes = some raw)
@@ -37,7 +30,7 @@ theorem computes_loadAt (rep : Represents env state s) (has : state.offset offse
     have : s.get32 regT = position := rep.get (register := .t) has
     simp [execute, base_eq other, State.transfer, pow_scaleOf, this, loads]
   | some value =>
-    obtain ⟨rfl, small⟩ := offset_eq has
+    obtain ⟨rfl, small⟩ := Jit.State.offset_eq has
     simp only [loadAt]
     split
     next aligned =>
@@ -53,12 +46,6 @@ theorem computes_loadAt (rep : Represents env state s) (has : state.offset offse
     · simp [execute, AddOp.apply, Width.truncate, State.setResult, State.set]
     · simp [execute, base_eq, State.transfer, pow_scaleOf, loads]
 
-theorem byteOf_littleEndian (b₀ b₁ b₂ b₃ : UInt8) : let byte := byteOf (littleEndian b₀ b₁ b₂ b₃)
-    byte 0 = b₀ ∧ byte 1 = b₁ ∧ byte 2 = b₂ ∧ byte 3 = b₃ := by
-  have := b₀.toNat_lt; have := b₁.toNat_lt; have := b₂.toNat_lt; have := b₃.toNat_lt
-  simp only [byteOf, ← UInt8.toNat_inj, UInt8.toNat_ofNat', Jit.toNat_littleEndian]
-  omega
-
 theorem computes_swapBytes (rep : Represents env state s) (swapped : Jit.Swapped raw value size) :
     Computes (swapBytes size) (s.set regA raw) (Represents env (state.set value .a)) := by
   have read (word : UInt32) : (s.set regA word.toUInt64).get32 regA = word := by
@@ -70,11 +57,11 @@ theorem computes_swapBytes (rep : Represents env state s) (swapped : Jit.Swapped
   case half =>
     obtain ⟨_, _, rfl, rfl⟩ := swapped
     exact (rep.set .a _).writes .a <| by
-      simp only [execute, State.set32, allocate, read, byteOf_littleEndian]
+      simp only [execute, State.set32, allocate, read, Jit.byteOf_littleEndian]
   case word =>
     obtain ⟨_, _, _, _, rfl, rfl⟩ := swapped
     exact (rep.set .a _).writes .a <| by
-      simp only [execute, State.set32, allocate, read, byteOf_littleEndian]
+      simp only [execute, State.set32, allocate, read, Jit.byteOf_littleEndian]
 
 /-- Loads a 64-bit member of the context into the spare register. -/
 theorem computes_member {index rest} (rep : Represents env state s)
@@ -91,11 +78,11 @@ theorem computes_checkBounds {packet} (rep : Represents env state s)
     Computes (checkBounds size offset) s
       (Represents env (state.decide .ge (position.toNat + size.bytes ≤ env.world.linear))) := by
   have ⟨_, loads, _, _⟩ := rep.memory.intact.packet given
-  have := bytes_le size; have := position.toNat_lt
+  have := size.bytes_bounds; have := position.toNat_lt
   have loaded := rep.spare (r := spare) (.ofNat env.world.linear)
   cases offset with
   | some value =>
-    obtain ⟨rfl, small⟩ := offset_eq has
+    obtain ⟨rfl, small⟩ := Jit.State.offset_eq has
     refine computes_member rep loads <|
       .result rfl (by decide) (loaded.decide ?_) (by simp only [Instruction.Encodable]; omega)
     simp [flag, Width.truncate, UInt64.le_iff_toNat_le]
@@ -123,7 +110,7 @@ theorem computes_probe {packet} {ticket : UInt32} (rep : Represents env state s)
   cases offset with
   | none => exact checked { rep with t := by rintro _ ⟨⟩; exact rep.t _ has, flags := nofun }
   | some value =>
-    obtain ⟨rfl, small⟩ := offset_eq has
+    obtain ⟨rfl, small⟩ := Jit.State.offset_eq has
     exact .set (d := regT) (value := value.toUInt64) (by simp [execute, State.set32]) (by decide)
       (checked (rep.set .t value)) (Nat.lt_trans small (by decide))
 
@@ -178,6 +165,12 @@ theorem computes_operation {op : Jit.Op} (rep : Represents env state s)
     have context : s.registers regContext = env.context := rep.context
     exact computes_loadAt rep has (context ▸ rep.memory.intact.field holds)
       (fun _ rep => rep.clobber.set target value) allocate_ne_18
+  case loadLength target =>
+    obtain ⟨_, given, rfl⟩ := runs
+    have context : s.registers regContext = env.context := rep.context
+    exact computes_loadAt (size := .word) (offset := some 16) (n := regContext) (position := 16) rep
+      rfl (by rw [context]; exact (rep.memory.intact.packet given).2.2.1)
+      (fun _ rep => rep.clobber.set target _) allocate_ne_18
   case loadCell target cell =>
     obtain ⟨inside, value, holds, rfl⟩ := runs
     refine rep.clobber.writes target ?_ (by simp only [Instruction.Encodable]; omega)
@@ -187,16 +180,17 @@ theorem computes_operation {op : Jit.Op} (rep : Represents env state s)
     obtain ⟨value, has, inside, rfl⟩ := runs
     obtain ⟨memory, stores, holds, below⟩ := rep.memory.store inside (s.get (allocate source))
     refine ⟨by simp only [Instruction.Encodable]; omega, rfl, { s with memory }, ?_,
-      ⟨rfl, .inr ⟨?_, fun address h => below address (rep.sp ▸ h)⟩⟩,
+      ⟨rfl, .inr ⟨?_, fun address h => below address (Nat.lt_of_lt_of_eq h (congrArg UInt64.toNat rep.sp))⟩⟩,
       { rep.clobber with memory := rep.get has ▸ holds }⟩
-    · rw [execute, rep.base, cell_address]
+    · dsimp only
+      rw [execute, rep.base, cell_address]
       exact congrArg (Option.map _) stores
-    · exact ⟨_, intact_keeps rep.memory.intact holds.intact⟩
+    · exact ⟨_, rep.memory.intact.keeps holds.intact⟩
   case loadLinear size offset =>
     obtain ⟨_, given, _, has, inside, value, reads, rfl⟩ := runs
     have ⟨raw, loads, swapped⟩ := rep.memory.intact.linear given inside reads
     refine computes_member rep (raw := env.data) ?_ <| .append <| computes_loadAt (rep.spare _) has
       (by simpa using loads) (fun _ rep => computes_swapBytes rep.clobber swapped) (by decide)
-    simpa using (rep.memory.intact.packet given).1
+    exact (UInt64.add_zero _).symm ▸ (rep.memory.intact.packet given).1
 
 end Surety.Arm64

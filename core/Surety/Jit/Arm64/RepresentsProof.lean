@@ -40,15 +40,6 @@ theorem frame_aligned (env : Jit.Env machine) : env.frame % 16 = 0 := by
   simp only [← UInt64.toNat_inj, UInt64.toNat_mod, UInt64.reduceToNat]
   omega
 
-/-- Between two intact memories, only the granted stack differs. -/
-theorem intact_keeps {old new} (before : env.Intact old) (after : env.Intact new) :
-    old.Keeps new (machine.sp env.entry) := by
-  refine ⟨by rw [after.readable, before.readable], by rw [after.writable, before.writable],
-    by rw [after.executable, before.executable], fun address granted above => ?_⟩
-  rw [before.readable, before.executable] at granted
-  rw [before.writable] at above
-  rw [after.byte _ granted above, before.byte _ granted above]
-
 namespace Represents
 
 theorem «at» (rep : Represents env state s) (pc : UInt64) : Represents env state (s.at pc) :=
@@ -56,10 +47,7 @@ theorem «at» (rep : Represents env state s) (pc : UInt64) : Represents env sta
 
 theorem get (rep : Represents env state s) (has : state.get register = some value) :
     s.get32 (allocate register) = value := by
-  cases register
-  · cases has; exact rep.a
-  · cases has; exact rep.x
-  · exact (congrArg UInt64.toUInt32 (rep.t _ has)).trans (by simp)
+  simpa [State.get32, State.get] using Jit.Represents.get rep has
 
 theorem getA (rep : Represents env state s) : s.get32 regA = state.a := rep.a
 

@@ -4,16 +4,18 @@ public import Surety.Jit.Assemble
 public import Surety.Jit.X86.Encode
 
 /-!
-The x86-64 back end. A is in `eax`, X in `ecx`, T in `esi` and the context in `rdi`, which is where
-the result and the callback's arguments go. No callee-saved register is used, so a filter without
-scratch cells has no prologue.
+The back end for x86, in both modes. A is in `eax`, X in `ecx`, T in `esi` and the context in `rdi`.
+On x86-64 that is where the result and the callback's arguments go, and none is callee-saved, so a
+filter without scratch cells has no prologue. On i386 the prologue saves `esi` and `edi`.
 -/
 
 @[expose] public section
 
 namespace Surety.Jit.X86
 
-open Surety.X86 (ShiftOp)
+open Surety.X86 (ShiftOp Convention)
+
+variable (word : WordSize) (convention : Convention)
 
 /-- Where each register lives. -/
 def low : Register → Low
@@ -68,6 +70,15 @@ def place (base : Base) : Option UInt32 → Place
   | some offset => .displaced base offset
   | none => .indexed base .esi
 
+/-- The caller's registers that the prologue pushes below the cells. -/
+def borrowed : WordSize → List Surety.X86.Register
+  | .bits64 => []
+  | .bits32 => [.rsi, .rdi]
+
+/-- Where a cell is. -/
+def cellPlace (cell : UInt32) : Place :=
+  .displaced .rsp (4 * cell + .ofNat (word.bytes * (borrowed word).length))
+
 /-- Loads big-endian bytes into A. -/
 def loadBigEndian (source : Place) : Bpf.Size → List UInt8
   | .byte => 0x0f :: 0xb6 :: source.bytes .eax -- movzx
@@ -85,23 +96,31 @@ def op : Op → List UInt8
   | .test (.constant mask) => if mask < 0x100 then [0xa8, mask.toUInt8] else 0xa9 :: imm32 mask
   | .test (.register source) => test (low source)
   | .loadField target offset => 0x8b :: (place .rdi offset).bytes (low target)
-  | .loadCell target cell => 0x8b :: (Place.displaced .rsp (4 * cell)).bytes (low target)
-  | .storeCell source cell => 0x89 :: (Place.displaced .rsp (4 * cell)).bytes (low source)
+  | .loadLength target => 0x8b :: (Place.displaced .rdi (.ofNat (2 * word.bytes))).bytes (low target)
+  | .loadCell target cell => 0x8b :: (cellPlace word cell).bytes (low target)
+  | .storeCell source cell => 0x89 :: (cellPlace word cell).bytes (low source)
   | .loadLinear size offset =>
-    [0x48, 0x8b, 0x07] ++ loadBigEndian (place .rax offset) size -- mov rax, [rdi]
+    wide word [0x8b, 0x07] ++ loadBigEndian (place .rax offset) size -- mov rax, [rdi]
 
-/-- Compares the length of the linear part with the end of a load. -/
-def checkBounds (size : Bpf.Size) : Option UInt32 → List UInt8
-  | some offset => compareLinear (offset + .ofNat size.bytes)
-  -- lea rdx, [rsi + size]; cmp [rdi + 8], rdx. In 64 bits the sum cannot wrap.
-  | none => [0x48, 0x8d, 0x56, .ofNat size.bytes] ++ [0x48, 0x39, 0x57, 8]
+/-- `lea edx, [esi + size]` -/
+def endOfLoad (size : Bpf.Size) : List UInt8 := [0x8d, 0x56, .ofNat size.bytes]
 
-/-- Starts a packet load. The inline path waits for neither move. -/
+/-- Puts the end of a load at T in `edx`, or all ones if T is 2³¹ or more, so that it cannot wrap. -/
+def saturatedEnd (size : Bpf.Size) : List UInt8 :=
+  mov .eax .esi ++ (shift .shr (.constant 31) ++ (op .bits32 .neg ++ (endOfLoad size ++
+    arithmetic .or .edx .eax)))
+
+/-- Starts a packet load, and compares the length of the linear part with its end. The inline path
+waits neither for the ticket nor for a constant offset in T. -/
 def probe (size : Bpf.Size) (offset : Option UInt32) (ticket : UInt32) : List UInt8 :=
-  let checked := [0xb0, ticket.toUInt8] ++ checkBounds size offset -- mov al, ticket
-  match offset with
-  | some offset => movConstant .esi offset ++ checked
-  | none => checked
+  let mark := [0xb0, ticket.toUInt8] -- mov al, ticket
+  let compare := wide word [0x39, 0x57, .ofNat word.bytes] -- cmp [rdi + word], rdx
+  match offset, word with
+  | some offset, _ =>
+    movConstant .esi offset ++ (mark ++ compareLinear word (offset + .ofNat size.bytes))
+  -- In 64 bits the sum cannot wrap.
+  | none, .bits64 => mark ++ (wide word (endOfLoad size) ++ compare)
+  | none, .bits32 => saturatedEnd size ++ (mark ++ compare)
 
 /-- The processor's condition for each of ours, and whether it is the opposite. -/
 @[inline] def condition : Condition → Surety.X86.Condition × Bool
@@ -125,17 +144,54 @@ def jump (guard : Guard) : Distance → List UInt8
     if bytes + 2 ≤ 0x80 then shortJump (-.ofNat (bytes + 2)) (guardCondition guard)
     else longJump (-.ofNat (bytes + if guard = .always then 5 else 6)) (guardCondition guard)
 
-/-- Sets the arguments that are not in place already. -/
-def arguments : Errand → List UInt8
-  | .ancillary => [0x44, 0x8b, 0xc0] ++ [0xb2, 0] -- mov r8d, eax; mov dl, 0
-  | .bytes => mov .edx .eax ++ [0x83, 0xe2, 7] -- and edx, 7
+/-- Moves the context to `edi`, from where the convention has it. -/
+def prologue (frame : Nat) : List UInt8 :=
+  let rest := adjust convention.word true frame ++ pushes (borrowed convention.word)
+  match convention with
+  | .amd64 => rest
+  | .regparm => rest ++ [0x8b, 0xf8] -- mov edi, eax
+  | .cdecl => 0x8b :: (Place.displaced .rsp 4).bytes .eax ++ (rest ++ [0x8b, 0xf8])
 
-/-- Calls the callback. Three pushes and the return address keep the stack aligned. -/
+/-- Restores the caller's registers, and drops the frame. -/
+def epilogue (frame : Nat) : List UInt8 := pops (borrowed word).reverse ++ adjust word false frame
+
+/-- Puts the request in `edx`, and on x86-64 puts A where the fifth argument goes. -/
+def request : WordSize → Errand → List UInt8
+  | .bits64, .ancillary => [0x44, 0x8b, 0xc0] ++ [0xb2, 0] -- mov r8d, eax; mov dl, 0
+  | .bits32, .ancillary => [0xb2, 0]
+  | _, .bytes => mov .edx .eax ++ [0x83, 0xe2, 7] -- and edx, 7
+
+/-- The arguments that go on the stack, from the last. One more word keeps the stack aligned. -/
+def stackArguments : Convention → List Surety.X86.Register
+  | .amd64 => []
+  | .cdecl => [.rax, .rax, .rcx, .rdx, .rsi, .rdi]
+  | .regparm => [.rax, .rcx]
+
+/-- Moves the other arguments to their registers, where they are not in place already. -/
+def registerArguments : Convention → List UInt8
+  | .amd64 | .cdecl => []
+  | .regparm => mov .ecx .edx ++ (mov .edx .esi ++ [0x8b, 0xc7]) -- mov eax, edi
+
+/-- Saves the context, X and the ticket, and passes the arguments. -/
+def beforeCall (errand : Errand) : List UInt8 :=
+  request convention.word errand ++
+    (pushes ([.rdi, .rcx, .rax] ++ stackArguments convention) ++ registerArguments convention)
+
+/-- Tests the top bit of the answer: `test rax, rax` or `test edx, edx`. -/
+def testAnswer : WordSize → List UInt8
+  | .bits64 => [0x48, 0x85, 0xc0]
+  | .bits32 => [0x85, 0xd2]
+
+/-- Restores what was saved, with the ticket in T. -/
+def afterCall : List UInt8 :=
+  let word := convention.word
+  adjust word false (word.bytes * (stackArguments convention).length) ++
+    (pops [.rsi, .rcx, .rdi] ++ ([0x83, 0xe6, 0x7f] ++ testAnswer word)) -- and esi, 0x7f
+
+/-- Calls the callback. -/
 def call (errand : Errand) (behind : Nat) : List UInt8 :=
-  let back : UInt32 := -.ofNat (behind + 13)
-  arguments errand ++ ([0x57] ++ ([0x51] ++ ([0x50] ++ -- push rdi; push rcx; push rax
-    ((0xe8 :: imm32 back) ++ ([0x5e] ++ ([0x59] ++ ([0x5f] ++ -- call; pop rsi; pop rcx; pop rdi
-      ([0x83, 0xe6, 0x7f] ++ [0x48, 0x85, 0xc0])))))))) -- and esi, 0x7f; test rax, rax
+  let before := beforeCall convention errand
+  before ++ ((0xe8 :: imm32 (-.ofNat (before.length + behind + 5))) ++ afterCall convention)
 
 /-- Writes a 32-bit constant, last byte first. -/
 @[inline] def pushImm32 (buffer : ByteArray) (value : UInt32) : ByteArray :=
@@ -164,8 +220,11 @@ def call (errand : Errand) (behind : Nat) : List UInt8 :=
       | .byte => address buffer |>.push 0xb6 |>.push 0x0f
       | .half => address (pushImm32 buffer 0x08c0c166) |>.push 0xb7 |>.push 0x0f
       | .word => address (buffer.push 0xc8 |>.push 0x0f) |>.push 0x8b
-    loaded.push 0x07 |>.push 0x8b |>.push 0x48
-  | operation => pushReversed buffer (op operation)
+    let loaded := loaded.push 0x07 |>.push 0x8b
+    match word with
+    | .bits64 => loaded.push 0x48
+    | .bits32 => loaded
+  | operation => pushReversed buffer (op word operation)
 
 /-- Writes the bytes of a jump ahead. -/
 @[inline] def pushJump (buffer : ByteArray) (guard : Guard) (bytes : Nat) : ByteArray :=
@@ -181,49 +240,52 @@ def call (errand : Errand) (behind : Nat) : List UInt8 :=
 /-- Writes the bytes of a probe. -/
 def pushProbe (buffer : ByteArray) (size : Bpf.Size) (offset : Option UInt32) (ticket : UInt32) :
     ByteArray :=
-  let checked := (pushReversed buffer (checkBounds size offset)).push ticket.toUInt8 |>.push 0xb0
   match offset with
-  | some offset => (pushImm32 checked offset).push 0xbe
-  | none => checked
+  | some offset =>
+    let compared := pushReversed buffer (compareLinear word (offset + .ofNat size.bytes))
+    (pushImm32 (compared.push ticket.toUInt8 |>.push 0xb0) offset).push 0xbe
+  | none => pushReversed buffer (probe word size none ticket)
 
 /-- The length of a packet load's probe and access. -/
 def loadLengths (size : Bpf.Size) (offset : Option UInt32) (_ticket : UInt32) : Nat × Nat :=
-  let access := match size with | .byte => 6 | .half => 10 | .word => 7
+  let (prefixed, indexed) := match word with | .bits64 => (1, 10) | .bits32 => (0, 17)
+  let access := prefixed + match size with | .byte => 5 | .half => 9 | .word => 6
   match offset with
-  | none => (10, access + 1)
+  | none => (indexed, access + 1)
   | some offset =>
     (if isSmall (offset + .ofNat size.bytes) then 11 else 14,
       access + if offset = 0 then 0 else if isSmall offset then 1 else 4)
 
 /-- The emitters. -/
-def backend : Backend where
-  prologue frame := if frame = 0 then [] else [0x48, 0x83, 0xec, .ofNat frame] -- sub rsp
-  epilogue frame := if frame = 0 then [] else [0x48, 0x83, 0xc4, .ofNat frame] -- add rsp
+@[inline] def backend : Backend where
+  prologue := prologue convention
+  epilogue := epilogue convention.word
   ret trap := [0xc3] ++ if trap then [0xcc] else []
-  op := op
+  op := op convention.word
   jump := jump
-  call := call
-  probe := probe
+  call := call convention
+  probe := probe convention.word
   recognise ticket := [0x83, 0xfe, ticket.toUInt8] -- cmp esi
-  callSteps := 13
-  probeSteps := 3
+  callSteps := if convention = .amd64 then 13 else 20
+  probeSteps := if convention.word = .bits64 then 3 else 7
   jumpSteps _ := 1
   loadMasked := movConstant .esi
   unmask key := 0x81 :: 0xf6 :: imm32 key -- xor esi
   near := 0x7f
-  pushOp := pushOp
+  pushOp := pushOp convention.word
   pushJump := pushJump
-  pushProbe := pushProbe
-  loadLengths := loadLengths
+  pushProbe := pushProbe convention.word
+  loadLengths := loadLengths convention.word
   pushProbe_eq buffer size offset ticket := by
     cases offset <;>
       simp only [pushProbe, probe, movConstant, imm32, List.cons_append, List.nil_append,
         pushReversed_cons] <;> rfl
   loadLengths_eq size offset ticket := by
-    cases size <;> cases offset <;>
-      simp only [loadLengths, probe, checkBounds, compareLinear, op, loadBigEndian, place,
-        Place.bytes] <;> (repeat' split) <;> rfl
+    cases convention.word <;> cases size <;> cases offset <;>
+      simp only [loadLengths, probe, compareLinear, op, loadBigEndian, place, Place.bytes] <;>
+      (repeat' split) <;> rfl
   pushOp_eq buffer operation := by
+    generalize convention.word = word
     unfold pushOp
     repeat' split
     all_goals first
@@ -233,7 +295,7 @@ def backend : Backend where
       | rfl
   pushJump_eq buffer guard bytes := by fun_cases pushJump <;> simp only [jump, *] <;> rfl
 
-/-- x86-64. -/
-abbrev target : Target := ⟨Surety.X86.machine, backend⟩
+/-- x86, as the JIT takes it. -/
+abbrev target : Target := ⟨Surety.X86.machine convention, backend convention⟩
 
 end Surety.Jit.X86

@@ -2,7 +2,7 @@ module
 
 public import Surety.Spec.X86
 
-/-! The bytes of x86-64 instructions, in their shortest forms. -/
+/-! The bytes of x86 instructions, in their shortest forms. -/
 
 @[expose] public section
 
@@ -109,9 +109,26 @@ def test (source : Low) : List UInt8 := [0x85, direct source.number .eax]
 def imulConstant (value : UInt32) : List UInt8 :=
   if isSmall value then [0x6b, 0xc0, value.toUInt8] else 0x69 :: 0xc0 :: imm32 value
 
-/-- `cmp dword [rdi + 8], value` -/
-def compareLinear (value : UInt32) : List UInt8 :=
-  if isSmall value then [0x83, 0x7f, 8, value.toUInt8] else 0x81 :: 0x7f :: 8 :: imm32 value
+/-- Makes an instruction work on whole words. -/
+@[inline] def wide (word : WordSize) (bytes : List UInt8) : List UInt8 :=
+  match word with
+  | .bits64 => 0x48 :: bytes
+  | .bits32 => bytes
+
+/-- `cmp dword [rdi + word], value` -/
+def compareLinear (word : WordSize) (value : UInt32) : List UInt8 :=
+  if isSmall value then [0x83, 0x7f, .ofNat word.bytes, value.toUInt8]
+  else 0x81 :: 0x7f :: .ofNat word.bytes :: imm32 value
+
+/-- `sub rsp, amount` or `add rsp, amount`, unless that is 0. -/
+def adjust (word : WordSize) (grow : Bool) (amount : Nat) : List UInt8 :=
+  if amount = 0 then [] else wide word [0x83, if grow then 0xec else 0xc4, .ofNat amount]
+
+/-- `push`, of each of some of the first eight registers. -/
+def pushes (sources : List Register) : List UInt8 := sources.map (0x50 + .ofNat ·.ctorIdx)
+
+/-- `pop`, likewise. -/
+def pops (targets : List Register) : List UInt8 := targets.map (0x58 + .ofNat ·.ctorIdx)
 
 /-- The opcode extension of a shift. -/
 def shiftNumber : ShiftOp → UInt8

@@ -1,6 +1,6 @@
 module
 
-public import Surety.Jit.X86.StepProof
+public import Surety.Jit.X86.RepresentsProof
 
 /-! The code of each operation does what the operation means. -/
 
@@ -8,9 +8,10 @@ public section
 
 namespace Surety.Jit.X86
 
-open Surety.X86 (machine execute extend32 Width byteOf)
+open Surety.X86 (machine execute extend32 Width Convention)
 
-variable {env : Env machine} {old : State} {concrete : Processor} {source : Operand}
+variable {convention : Convention} {word : WordSize} {env : Env (machine convention)}
+  {old : State} {concrete : Processor} {source : Operand}
   {value : UInt32}
 
 attribute [local simp] execute Surety.X86.State.read Surety.X86.State.set Surety.X86.State.get32
@@ -27,7 +28,7 @@ theorem Holds.get {register} (holds : Holds old concrete) (reads : old.get regis
   cases register <;> simp_all
 
 theorem move_performs {target} (reads : old.operand source = some value) :
-    Performs allocation env (move (low target) source) old (old.set value target) concrete := by
+    Performs (allocation convention) env (move (low target) source) old (old.set value target) concrete := by
   have cells : (old.set value target).cells = old.cells := by cases target <;> rfl
   cases source with
   | register source =>
@@ -51,20 +52,20 @@ def operand : Operand → Surety.X86.Operand
   | .register register => .register (low register).register
 
 theorem Holds.read (holds : Holds old concrete) (reads : old.operand source = some value) :
-    concrete.read .dword (operand source) = some value.toUInt64 := by
+    concrete.read word .dword (operand source) = some value.toUInt64 := by
   cases source
   · cases reads; simp [operand]
   · simp only [operand, Surety.X86.State.read, Width.truncate, holds.get reads]
 
 theorem encodes_accumulate (op source) :
-    Encodes (accumulate op source) (.binary op.op .dword (.register .rax) (operand source)) := by
+    Encodes word (accumulate op source) (.binary op.op .dword (.register .rax) (operand source)) := by
   cases source
   · exact encodes_arithmeticConstant ..
   · exact encodes_arithmetic ..
 
 theorem execute_div {divisor} (high : concrete.get32 .rdx = 0)
     (nonzero : concrete.get32 divisor ≠ 0) :
-    execute concrete (.div divisor) =
+    execute word concrete (.div divisor) =
       (concrete.compute32 .rax (concrete.get32 .rax / concrete.get32 divisor)).compute32 .rdx
         (concrete.get32 .rax % concrete.get32 divisor) := by
   rw [execute, high, UInt32.toNat_zero, Nat.mul_zero, Nat.zero_add, ← UInt32.toNat_div,
@@ -72,19 +73,19 @@ theorem execute_div {divisor} (high : concrete.get32 .rdx = 0)
   exact if_neg fun trap => trap.elim (fun zero => nonzero (UInt32.toNat_inj.mp zero))
     (Nat.not_le.mpr (UInt32.toNat_lt _))
 
-theorem divide_spec (source : Operand) : ∃ instructions, Assembles (divide source) instructions ∧
+theorem divide_spec (source : Operand) : ∃ instructions, Assembles word (divide source) instructions ∧
     ∀ {old concrete value}, Holds old concrete → old.operand source = some value → value ≠ 0 →
-      ∃ final, instructions.foldlM execute concrete = some final ∧
+      ∃ final, instructions.foldlM (execute word) concrete = some final ∧
         final.get32 .rax = old.a / value ∧ final.get32 .rdx = old.a % value ∧
         final.get32 .rcx = old.x := by
   have divides {concrete : Processor} {divisor value} (apart : divisor ≠ .rdx)
       (held : concrete.get32 divisor = value) (nonzero : value ≠ 0) :
-      ∃ final, [.binary .xor .dword (.register .rdx) (.register .rdx), .div divisor].foldlM execute
+      ∃ final, [.binary .xor .dword (.register .rdx) (.register .rdx), .div divisor].foldlM (execute word)
           concrete = some final ∧ final.get32 .rax = concrete.get32 .rax / value ∧
         final.get32 .rdx = concrete.get32 .rax % value ∧
           final.get32 .rcx = concrete.get32 .rcx := by
     subst held
-    obtain ⟨cleared, clears, same⟩ : ∃ cleared, execute concrete
+    obtain ⟨cleared, clears, same⟩ : ∃ cleared, execute word concrete
         (.binary .xor .dword (.register .rdx) (.register .rdx)) = some cleared ∧
         ∀ other, cleared.get32 other = if other = .rdx then 0 else concrete.get32 other :=
       ⟨_, rfl, fun other => by by_cases other = .rdx <;> simp [*]⟩
@@ -110,7 +111,7 @@ theorem divide_spec (source : Operand) : ∃ instructions, Assembles (divide sou
 
 theorem shift_performs {op : Surety.X86.ShiftOp} (reads : old.operand source = some value)
     (small : source = .constant value → value < 32) :
-    Performs allocation env (shift op source) old (old.clobber.set
+    Performs (allocation convention) env (shift op source) old (old.clobber.set
       (match op with | .shl => old.a <<< value | .shr => old.a >>> value) .a) concrete := by
   match source with
   | .constant _ =>
@@ -135,24 +136,24 @@ theorem shift_performs {op : Surety.X86.ShiftOp} (reads : old.operand source = s
 
 theorem alu_performs {op : Bpf.AluOp} (reads : old.operand source = some value)
     (safe : ¬(op.divides ∧ value = 0 ∨ op.shifts ∧ source = .constant value ∧ value ≥ 32)) :
-    Performs allocation env (alu source op) old (old.clobber.set (op.apply old.a value) .a)
+    Performs (allocation convention) env (alu source op) old (old.clobber.set (op.apply old.a value) .a)
       concrete := by
   cases op <;> simp [Bpf.AluOp.divides, Bpf.AluOp.shifts] at safe
   case lsh => exact shift_performs (op := .shl) reads safe
   case rsh => exact shift_performs (op := .shr) reads safe
   case div =>
-    obtain ⟨_, assembles, divides⟩ := divide_spec source
+    obtain ⟨_, assembles, divides⟩ := divide_spec (word := convention.word) source
     refine assembles.performs rfl fun _ holds => ?_
     obtain ⟨final, executes, quotient, -, x⟩ := divides holds reads safe
     exact ⟨final, executes, quotient, x, nofun, nofun⟩
   case mod =>
-    obtain ⟨_, assembles, divides⟩ := divide_spec source
+    obtain ⟨_, assembles, divides⟩ := divide_spec (word := convention.word) source
     refine (assembles.append (encodes_mov ..).plain).performs rfl fun _ holds => ?_
     obtain ⟨final, executes, -, remainder, x⟩ := divides holds reads safe
     rw [List.foldlM_append, executes]
     exact ⟨_, rfl, (UInt32.toUInt32_toUInt64 _).trans remainder, x, nofun, nofun⟩
   case mul =>
-    have encodes : Encodes (alu source .mul) (.imul .rax (.register .rax) (operand source)) := by
+    have encodes : Encodes convention.word (alu source .mul) (.imul .rax (.register .rax) (operand source)) := by
       cases source
       · exact encodes_imulConstant _
       · exact encodes_imul _
@@ -180,7 +181,7 @@ theorem toUInt64_beq_zero (value : UInt32) : (value.toUInt64 == 0) = (value == 0
   exact UInt32.toUInt64_inj (b := 0)
 
 theorem compare_performs (reads : old.operand source = some value) :
-    Performs allocation env (op (.compare source)) old { old with flags := compared old.a value }
+    Performs (allocation convention) env (op convention.word (.compare source)) old { old with flags := compared old.a value }
       concrete := by
   rw [op]
   split
@@ -200,7 +201,7 @@ theorem compare_performs (reads : old.operand source = some value) :
     · rw [Bool.eq_iff_iff]; simp [UInt32.sub_eq_iff_eq_add]
 
 theorem test_performs (reads : old.operand source = some value) :
-    Performs allocation env (op (.test source)) old (old.decide .set (old.a &&& value != 0))
+    Performs (allocation convention) env (op convention.word (.test source)) old (old.decide .set (old.a &&& value != 0))
       concrete := by
   have decides {carry zero sign} (equal : zero = (old.a &&& value == 0)) (asked outcome)
       (known : (old.decide .set (old.a &&& value != 0)).flags asked = some outcome) :
@@ -208,8 +209,8 @@ theorem test_performs (reads : old.operand source = some value) :
     obtain ⟨rfl, ⟨⟩⟩ := Option.ite_none_right_eq_some.mp known
     simp [flag, condition, Surety.X86.Condition.holds, equal, bne]
   have whole {bytes}
-      (encodes : Encodes bytes (.binary .test .dword (.register .rax) (operand source))) :
-      Performs allocation env bytes old (old.decide .set (old.a &&& value != 0)) concrete := by
+      (encodes : Encodes convention.word bytes (.binary .test .dword (.register .rax) (operand source))) :
+      Performs (allocation convention) env bytes old (old.decide .set (old.a &&& value != 0)) concrete := by
     refine encodes.plain.performs rfl fun _ holds => ?_
     simp only [List.foldlM, execute, holds.read reads]
     obtain ⟨a, x, t, -⟩ := holds
@@ -233,7 +234,7 @@ theorem test_performs (reads : old.operand source = some value) :
     next => exact whole (encodes_testConstant _)
 
 theorem index_performs (reads : old.operand source = some value) :
-    Performs allocation env (op (.index source)) old (old.set (old.x + value) .t) concrete := by
+    Performs (allocation convention) env (op convention.word (.index source)) old (old.set (old.x + value) .t) concrete := by
   cases source <;> refine (encodes_lea ..).plain.performs rfl fun _ holds => ?_
   · cases reads
     simp [Holds, holds.1, holds.2.1]
@@ -242,9 +243,9 @@ theorem index_performs (reads : old.operand source = some value) :
     simp [-Low.register, Low.register.eq_4, Holds, holds.1, holds.2.1, this]
 
 theorem recognise_performs {ticket held} (t : old.t = some held) (small : ticket.toNat < 0x80) :
-    PerformsIn allocation env 1 (backend.recognise ticket) old (old.decide .eq (held == ticket))
+    PerformsIn (allocation convention) env 1 ((backend convention).recognise ticket) old (old.decide .eq (held == ticket))
       concrete := by
-  have encodes : Encodes [0x83, 0xfe, ticket.toUInt8]
+  have encodes : Encodes convention.word [0x83, 0xfe, ticket.toUInt8]
       (.binary .cmp .dword (.register .rsi) (.immediate (extend32 ticket))) :=
     extend8_of_isSmall (value := ticket) (by simp [isSmall, UInt32.lt_iff_toNat_lt, small]) ▸
       { decodes _ := rfl }
@@ -255,13 +256,13 @@ theorem recognise_performs {ticket held} (t : old.t = some held) (small : ticket
     toUInt64_beq_zero, Option.map_some, Option.some.injEq]
   rw [Bool.eq_iff_iff]; simp [UInt32.sub_eq_iff_eq_add]
 
-theorem secret_performs {masked key} : Performs allocation env
-    (backend.loadMasked masked ++ backend.unmask key) old (old.set (masked ^^^ key) .t) concrete :=
+theorem secret_performs {masked key} : Performs (allocation convention) env
+    ((backend convention).loadMasked masked ++ (backend convention).unmask key) old (old.set (masked ^^^ key) .t) concrete :=
   ((encodes_movConstant ..).plain.append (encodes_unmask _).plain).performs rfl
     fun _ ⟨a, x, _⟩ => by simp [Holds, a, x]
 
 theorem neg_performs :
-    Performs allocation env (op .neg) old (old.clobber.set (-old.a) .a) concrete :=
+    Performs (allocation convention) env (op convention.word .neg) old (old.clobber.set (-old.a) .a) concrete :=
   (Encodes.plain (bytes := [0xf7, 0xd8]) (decoded := .neg .rax) { decodes _ := rfl }).performs rfl
     fun _ ⟨a, x, _⟩ => by simp [Holds, a, x]
 

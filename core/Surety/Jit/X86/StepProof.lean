@@ -1,5 +1,6 @@
 module
 
+public import Surety.Jit.PlacedProof
 public import Surety.Jit.X86.Emit
 public import Surety.Jit.X86.EncodeProof
 
@@ -12,36 +13,59 @@ change only flags and scratch registers; for those, it is enough to execute the 
 
 namespace Surety.Jit.X86
 
-open Surety.X86 (machine Instruction execute Flags)
+open Surety.X86 (machine Instruction execute Flags Convention)
 
 /-- A state of the processor. -/
 abbrev Processor := Surety.X86.State
 
-variable {bytes : List UInt8} {decoded : Instruction}
-  {before after : Processor}
+/-- The state, about to run the instruction at `pc`. -/
+abbrev _root_.Surety.X86.State.at (state : Processor) (word : WordSize) (pc : UInt64) : Processor :=
+  { state with pc := word.wrap pc, expectsLandingPad := false }
 
-theorem Encodes.step (encodes : Encodes bytes decoded)
+/-- Moves the processor. -/
+abbrev mover (convention : Convention) : Mover (machine convention) where
+  «at» state := state.at convention.word
+  pc_at _ _ := rfl
+  at_wrap _ _ := by simp
+  at_at _ _ _ := rfl
+  at_self := by rintro ⟨⟩ ⟨⟩ fits; simpa using fits
+  jumped _ _ := ⟨⟨rfl, rfl, rfl, rfl⟩, rfl, rfl, rfl⟩
+  reserved _ _ := rfl
+  alignment := Nat.one_dvd _
+
+variable {convention : Convention} {word : WordSize} {bytes : List UInt8} {decoded : Instruction}
+  {before after : Processor} {post : Processor → Prop}
+
+theorem Encodes.step (encodes : Encodes word bytes decoded)
     (code : before.memory.HasCode before.pc bytes)
-    (landed : before.expectsLandingPad = false ∨ decoded = .endbr64) :
-    Surety.X86.step before = execute
-      { before with pc := before.pc + .ofNat bytes.length, expectsLandingPad := false }
-        decoded := by
+    (landed : before.expectsLandingPad = false ∨ decoded = .endbr) : Surety.X86.step word before =
+      execute word (before.at word (before.pc + .ofNat bytes.length)) decoded := by
   rw [Surety.X86.step, code.fetch encodes.length.2, Surety.X86.decode, encodes.decodes]
-  rcases landed with landed | landed <;> simp [landed]
+  rcases landed with landed | landed <;> simp [landed, Surety.X86.State.skip]
 
-/-- One instruction, then the rest. -/
-theorem Encodes.reaches {rest bound goal} (encodes : Encodes bytes decoded)
-    (code : before.memory.HasCode before.pc bytes)
-    (landed : before.expectsLandingPad = false ∨ decoded = .endbr64)
-    (executes : execute
-      { before with pc := before.pc + .ofNat bytes.length, expectsLandingPad := false } decoded =
-        some after)
-    (continues : Reaches machine rest after goal) (le : rest < bound)
-    (noRedZone : ∀ address, address < after.registers .rsp →
-      after.memory.byte address = before.memory.byte address := by intros; rfl) :
-    Reaches machine bound before goal :=
-  .step (machine := machine) ((encodes.step code landed).trans executes) ⟨noRedZone, rfl⟩
-    continues le
+theorem Encodes.step_at {pc} (encodes : Encodes word bytes decoded)
+    (code : before.memory.HasCode (word.wrap pc) bytes) : Surety.X86.step word (before.at word pc) =
+      execute word (before.at word (pc + .ofNat bytes.length)) decoded := by
+  rw [encodes.step code (.inl rfl)]
+  simp only [Surety.X86.State.at, WordSize.wrap_add]
+
+/-- One instruction that does not jump. -/
+theorem Encodes.does (encodes : Encodes convention.word bytes decoded)
+    (executes : ∀ pc, execute convention.word { before with pc, expectsLandingPad := false } decoded =
+      some { after with pc, expectsLandingPad := false })
+    (tidy : Tidy (machine convention) before after) (holds : post after) :
+    (mover convention).Does 1 bytes before post :=
+  .one (fun _ here => (encodes.step_at here.code).trans (executes _)) (Nat.one_dvd _) tidy holds
+
+/-- One that does, and changes no memory. -/
+theorem Encodes.jumps {bound} (encodes : Encodes convention.word bytes decoded)
+    (code : before.memory.HasCode before.pc bytes) (landed : before.expectsLandingPad = false)
+    (executes : execute convention.word (before.at convention.word (before.pc + .ofNat bytes.length))
+      decoded = some after)
+    (memory : after.memory = before.memory) (holds : post after) :
+    Reaches (machine convention) (bound + 1) before post :=
+  .step (machine := machine convention) ((encodes.step code (.inl landed)).trans executes)
+    ⟨fun address _ => congrArg (Memory.byte · address) memory, rfl⟩ (.done holds) (Nat.lt_succ_self _)
 
 /-- The registers that operations may change. -/
 @[simp] def isScratch : Surety.X86.Register → Bool
@@ -74,8 +98,9 @@ theorem Plainly.set {target value} (plainly : Plainly before after) (scratch : i
   ⟨plainly.memory, plainly.landed, fun register kept =>
     (if_neg fun same => by rw [same, scratch] at kept; cases kept).trans (plainly.registers _ kept)⟩
 
-theorem execute_plain (plain : isPlain decoded) (executes : execute before decoded = some after) :
-    Plainly before after ∧ ∀ pc, execute { before with pc } decoded = some { after with pc } := by
+theorem execute_plain (plain : isPlain decoded) (executes : execute word before decoded = some after) :
+    Plainly before after ∧ ∀ pc, execute word { before with pc, expectsLandingPad := false } decoded =
+      some { after with pc, expectsLandingPad := false } := by
   have sets {target value} (flags) (scratch : isScratch target) :
       Plainly before { before.set target value with flags } := (Plainly.flags flags).set scratch
   cases decoded
@@ -100,93 +125,46 @@ theorem execute_plain (plain : isPlain decoded) (executes : execute before decod
   all_goals cases plain
 
 /-- The bytes are these plain instructions. -/
-inductive Assembles : List UInt8 → List Instruction → Prop
+inductive Assembles (word : WordSize) : List UInt8 → List Instruction → Prop
+  /-- None. -/
+  | nil : Assembles word [] []
   /-- One. -/
-  | one {code only} : Encodes code only → isPlain only → Assembles code [only]
+  | one {code only} : Encodes word code only → isPlain only → Assembles word code [only]
   /-- Some, then some more. -/
-  | append {first second these those} : Assembles first these → Assembles second those →
-    Assembles (first ++ second) (these ++ those)
+  | append {first second these those} : Assembles word first these → Assembles word second those →
+    Assembles word (first ++ second) (these ++ those)
 
-theorem Encodes.plain (encodes : Encodes bytes decoded)
+theorem Encodes.plain (encodes : Encodes word bytes decoded)
     (plain : isPlain decoded := by first | rfl | exact isScratch_low _) :
-    Assembles bytes [decoded] :=
+    Assembles word bytes [decoded] :=
   .one encodes plain
 
-theorem Assembles.length_le {instructions} (assembles : Assembles bytes instructions) :
+theorem Assembles.length_le {instructions} (assembles : Assembles word bytes instructions) :
     instructions.length ≤ bytes.length := by
   induction assembles with
+  | nil => exact Nat.le_refl _
   | one encodes => exact encodes.length.1
   | append => simp only [List.length_append]; omega
 
-theorem Assembles.reaches {instructions} (assembles : Assembles bytes instructions)
-    (executes : instructions.foldlM execute before = some after) (pc : UInt64)
-    (code : before.memory.HasCode pc bytes) (landed : before.expectsLandingPad = false) :
-    Plainly before after ∧ Reaches machine instructions.length { before with pc }
-      (· = { after with pc := pc + .ofNat bytes.length }) := by
-  induction assembles generalizing before after pc with
+theorem Assembles.does {instructions} (assembles : Assembles convention.word bytes instructions)
+    (executes : instructions.foldlM (execute convention.word) before = some after) :
+    (mover convention).Does instructions.length bytes before fun final =>
+      final = after ∧ Plainly before after := by
+  induction assembles generalizing before after with
+  | nil => cases executes; exact .nil ⟨rfl, .flags _⟩
   | one encodes plain =>
     obtain ⟨plainly, anywhere⟩ := execute_plain (before := before) (after := after) plain
       (by simpa using executes)
-    refine ⟨plainly, encodes.reaches (rest := 0) code (.inl landed) (landed ▸ anywhere _)
-      (.done rfl) Nat.one_pos fun address _ =>
-        congrArg (Memory.byte · address) plainly.memory⟩
+    exact encodes.does anywhere ⟨rfl, .inl plainly.memory⟩ ⟨rfl, plainly⟩
   | append _ _ first second =>
     rw [List.foldlM_append] at executes
     obtain ⟨middle, starts, ends⟩ := Option.bind_eq_some_iff.mp executes
-    rw [Memory.hasCode_append] at code
-    obtain ⟨plainly, first⟩ := first starts pc code.1 landed
-    obtain ⟨still, second⟩ := second ends _ (plainly.memory ▸ code.2) (plainly.landed ▸ landed)
-    refine ⟨⟨still.memory.trans plainly.memory, still.landed.trans plainly.landed,
-      fun _ kept => (still.registers _ kept).trans (plainly.registers _ kept)⟩, ?_⟩
-    rw [List.length_append, List.length_append, UInt64.ofNat_add, ← UInt64.add_assoc]
-    exact first.trans (fun _ there => there ▸ second) (Nat.le_refl _)
-
-/-- What the flags say of a condition. -/
-def flag (flags : Flags) (asked : Condition) : Option Bool :=
-  ((condition asked).1.holds flags).map (· != (condition asked).2)
-
-/-- Where the back end keeps things. -/
-abbrev allocation : Allocation machine where
-  register state register := state.registers (low register).register
-  context state := state.registers .rdi
-  link _ := 0
-  flag state := flag state.flags
-
-/-- The processor's registers and flags hold the filter's. -/
-def Holds (state : State) (concrete : Processor) : Prop :=
-  (concrete.registers .rax).toUInt32 = state.a ∧ (concrete.registers .rcx).toUInt32 = state.x ∧
-    (∀ value, state.t = some value → concrete.registers .rsi = value.toUInt64) ∧
-    ∀ asked outcome, state.flags asked = some outcome → flag concrete.flags asked = some outcome
-
-theorem Plainly.calleeSaved (plainly : Plainly before after) :
-    machine.calleeSaved after = machine.calleeSaved before := by
-  simp only [List.map]
-  repeat rw [plainly.registers _ rfl]
-
-/-- An operation that is a run of plain instructions. -/
-theorem Assembles.performsIn {env : Env machine} {instructions old new steps} {concrete : Processor}
-    (assembles : Assembles bytes instructions) (cells : new.cells = old.cells)
-    (executes : Represents allocation env old concrete → Holds old concrete →
-      ∃ final, instructions.foldlM execute concrete = some final ∧ Holds new final)
-    (few : instructions.length ≤ steps) :
-    PerformsIn allocation env steps bytes old new concrete := by
-  intro represents next
-  obtain ⟨final, executes, a, x, t, flags⟩ :=
-    executes represents ⟨represents.a, represents.x, represents.t, represents.flags⟩
-  obtain ⟨plainly, reaches⟩ := assembles.reaches executes _ next.code
-    represents.landed
-  refine reaches.mono few fun _ there => there ▸ ⟨?_, rfl⟩
-  exact ⟨a, x, t, flags, (plainly.registers _ rfl).trans represents.context, rfl,
-    (plainly.registers _ rfl).trans represents.sp, plainly.calleeSaved.trans represents.calleeSaved,
-    plainly.landed.trans represents.landed,
-    by simpa [cells, plainly.memory] using represents.memory⟩
-
-theorem Assembles.performs {env : Env machine} {instructions old new} {concrete : Processor}
-    (assembles : Assembles bytes instructions) (cells : new.cells = old.cells)
-    (executes : Represents allocation env old concrete → Holds old concrete →
-      ∃ final, instructions.foldlM execute concrete = some final ∧ Holds new final) :
-    Performs allocation env bytes old new concrete :=
-  assembles.performsIn cells executes assembles.length_le
+    rw [List.length_append]
+    refine (first starts).append ?_
+    rintro _ ⟨rfl, plainly⟩
+    exact (second ends).mono fun _ => And.imp_right fun still =>
+      ⟨still.memory.trans plainly.memory, still.landed.trans plainly.landed,
+        fun _ kept => (still.registers _ kept).trans (plainly.registers _ kept)⟩
 
 /-- Writing a register's low byte. -/
 theorem toUInt8_merge (old : UInt64) (byte : UInt8) :

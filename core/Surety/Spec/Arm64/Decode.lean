@@ -1,19 +1,13 @@
 module
 
 public import Surety.Spec.Arm64.Instruction
+public import Surety.Spec.Word
 
 /-! From bytes to arm64 instructions, after the encoding index of Arm's manual. -/
 
 @[expose] public section
 
 namespace Surety.Arm64
-
-/-- Bits `high` down to `low` of an instruction word. -/
-@[inline] def bits (word high low : Nat) : Nat := word / 2 ^ low % 2 ^ (high + 1 - low)
-
-/-- The same bits in two's complement. -/
-@[inline] def signedBits (word high low : Nat) : Int :=
-  bits word high low - 2 ^ (high + 1 - low) * bits word high high
 
 /-- The register whose number starts at bit `low`. -/
 @[inline] def registerAt (word low : Nat) : Register := .ofNat 32 (bits word (low + 4) low)
@@ -105,12 +99,6 @@ def decodeWord (word : Nat) : Option Instruction :=
   else if bits word 28 26 = 0b101 then decodeBranch word
   else if bits word 27 25 = 0b101 then decodeRegister word
   else decodeAccess word
-
-/-- The little-endian word at the start of some bytes. -/
-@[inline] def firstWord : List UInt8 → Option Nat
-  | b₀ :: b₁ :: b₂ :: b₃ :: _ =>
-    some (b₀.toNat + 0x100 * b₁.toNat + 0x10000 * b₂.toNat + 0x1000000 * b₃.toNat)
-  | _ => none
 
 /-- The instruction at the start of some bytes. -/
 def decode (bytes : List UInt8) : Option Instruction := (firstWord bytes).bind decodeWord

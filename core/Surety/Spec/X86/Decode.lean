@@ -1,9 +1,9 @@
 module
 
-public import Surety.Spec.Call
+public import Surety.Spec.Word
 public import Surety.Spec.X86.Instruction
 
-/-! How an x86-64 processor reads those instructions. Any other bytes decode to nothing. -/
+/-! How an x86 processor reads those instructions, in either mode. Other bytes decode to nothing. -/
 
 @[expose] public section
 
@@ -111,8 +111,13 @@ def expect : List UInt8 → Decoder Unit
   | [] => pure ()
   | first :: rest => do if (← byte) = first then expect rest else failure
 
-/-- Reads an instruction. -/
-def instruction : Decoder Instruction := do
+/-- The last byte of `endbr64` or `endbr32`. -/
+def endbrByte : WordSize → UInt8
+  | .bits64 => 0xfa
+  | .bits32 => 0xfb
+
+/-- Reads an instruction. Only 64-bit mode has REX prefixes. -/
+def instruction (word : WordSize) : Decoder Instruction := do
   let opcode ← byte
   match opcode.toNat with
   | 0x0f =>
@@ -130,11 +135,11 @@ def instruction : Decoder Instruction := do
   | 0xe8 => return .call (← signed32)
   | 0xe9 => return .jmp (← signed32)
   | 0xeb => return .jmp (← signed8)
-  | 0xf3 => expect [0x0f, 0x1e, 0xfa]; return .endbr64
+  | 0xf3 => expect [0x0f, 0x1e, endbrByte word]; return .endbr
   | code =>
     if code < 0x40 ∧ code % 8 = 5 then
       return .binary (← binaryOp (opcode / 8)) .dword (.register .rax) (.immediate (← signed32))
-    else if code / 16 = 4 ∧ code / 2 % 2 = 0 then
+    else if code / 16 = 4 ∧ code / 2 % 2 = 0 ∧ word = .bits64 then
       let width := if code / 8 % 2 = 1 then .qword else .dword
       withModRM { width, r := code / 4 % 2 = 1, b := code % 2 = 1 } (← byte).toNat
     else if code / 8 = 0x50 / 8 then return .push (register false opcode)
@@ -145,7 +150,7 @@ def instruction : Decoder Instruction := do
     else withModRM {} code
 
 /-- The instruction at the front of `bytes`, and its length. -/
-def decode (bytes : List UInt8) : Option (Instruction × Nat) :=
-  (instruction bytes).map fun (decoded, rest) => (decoded, bytes.length - rest.length)
+def decode (word : WordSize) (bytes : List UInt8) : Option (Instruction × Nat) :=
+  (instruction word bytes).map fun (decoded, rest) => (decoded, bytes.length - rest.length)
 
 end Surety.X86

@@ -1,12 +1,13 @@
 module
 
-/-! The x86-64 instructions that the JIT emits. Comments use Intel's order: target, then source. -/
+/-! The x86 instructions that the JIT emits. Comments use Intel's order: target, then source. -/
 
 @[expose] public section
 
 namespace Surety.X86
 
-/-- The general registers, in the order of their numbers. -/
+/-- The general registers, in the order of their numbers. In 32-bit mode there are the low halves of
+the first eight. -/
 inductive Register
   /-- 0 -/ | rax /-- 1 -/ | rcx /-- 2 -/ | rdx /-- 3 -/ | rbx
   /-- 4 -/ | rsp /-- 5 -/ | rbp /-- 6 -/ | rsi /-- 7 -/ | rdi
@@ -80,13 +81,13 @@ inductive Instruction
   | shift (op : ShiftOp) (target : Register) (count : Option UInt8)
   /-- `bswap eax` -/ | bswapEax
   /-- `rol ax, 8` -/ | swapAx
-  /-- `push`, of 64 bits. -/ | push (source : Register)
-  /-- `pop`, of 64 bits. -/ | pop (target : Register)
+  /-- `push`, of a word. -/ | push (source : Register)
+  /-- `pop`, of a word. -/ | pop (target : Register)
   /-- `jmp` -/ | jmp (offset : UInt64)
   /-- `jcc` -/ | jcc (condition : Condition) (negated : Bool) (offset : UInt64)
   /-- `call` -/ | call (offset : UInt64)
   /-- `ret` -/ | ret
-  /-- `endbr64` -/ | endbr64
+  /-- `endbr64`, or `endbr32` in 32-bit mode. -/ | endbr
   /-- `int3` -/ | int3
   deriving DecidableEq
 

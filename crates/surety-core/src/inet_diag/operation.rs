@@ -2,6 +2,7 @@
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 
+use crate::ByteOrder;
 use crate::wire::Reply;
 
 /// An end of a connection.
@@ -75,9 +76,9 @@ pub struct Operation {
 }
 
 impl Operation {
-    pub(super) fn read(reply: &mut Reply) -> Self {
+    pub(super) fn read(reply: &mut Reply, order: ByteOrder) -> Self {
         Operation {
-            test: Test::read(reply),
+            test: Test::read(reply, order),
             size: reply.index(),
             yes: reply.index(),
             no: reply.index(),
@@ -86,7 +87,7 @@ impl Operation {
 }
 
 impl Test {
-    fn read(reply: &mut Reply) -> Self {
+    fn read(reply: &mut Reply, order: ByteOrder) -> Self {
         let side = |reply: &mut Reply| reply.one_of(&[Side::Source, Side::Destination]);
         match reply.word() {
             0 => Test::Nop,
@@ -97,7 +98,11 @@ impl Test {
                 reply.word() as u16,
             ),
             3 => Test::Auto,
-            4 => Test::Host(side(reply), reply.word() as i32, Network::read(reply)),
+            4 => Test::Host(
+                side(reply),
+                reply.word() as i32,
+                Network::read(reply, order),
+            ),
             5 => Test::Device(reply.word()),
             6 => Test::Mark {
                 mark: reply.word(),
@@ -109,13 +114,15 @@ impl Test {
 }
 
 impl Network {
-    fn read(reply: &mut Reply) -> Self {
+    fn read(reply: &mut Reply, order: ByteOrder) -> Self {
+        let octets = |reply: &mut Reply| order.arrange(reply.word().to_le_bytes());
         match reply.word() {
             0 => Network::Any,
-            1 => Network::Inet(reply.word().to_le_bytes().into(), reply.word() as u8),
+            1 => Network::Inet(octets(reply).into(), reply.word() as u8),
             _ => {
-                let address = u128::from(reply.long()) | u128::from(reply.long()) << 64;
-                Network::Inet6(address.to_le_bytes().into(), reply.word() as u8)
+                let words = [(); 4].map(|()| octets(reply));
+                let address: [u8; 16] = words.as_flattened().try_into().expect("four words");
+                Network::Inet6(address.into(), reply.word() as u8)
             }
         }
     }

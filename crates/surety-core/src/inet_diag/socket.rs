@@ -1,5 +1,7 @@
 //! What bytecode runs on.
 
+use crate::ByteOrder;
+
 /// A socket as the bytecode sees it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Socket {
@@ -24,17 +26,24 @@ pub struct Socket {
 }
 
 impl Socket {
-    /// The `struct diag_context` that compiled code is given.
+    /// The `struct diag_context` that compiled code is given on a little-endian machine.
     pub fn to_bytes(&self) -> [u8; 64] {
-        let bytes = self.words().map(u32::to_le_bytes);
-        bytes.as_flattened().try_into().expect("sixteen words")
+        self.to_bytes_in(ByteOrder::Little)
     }
 
-    pub(super) fn words(&self) -> [u32; 16] {
+    /// The same for a machine of either byte order.
+    pub fn to_bytes_in(&self, order: ByteOrder) -> [u8; 64] {
+        let [fields @ .., low, high] = self.words(order);
+        let words = [&fields[..], &order.arrange([low, high])].concat();
+        order.bytes_of(words.try_into().expect("sixteen words"))
+    }
+
+    /// The words as such a machine loads them, with the low half of the cgroup first.
+    pub(super) fn words(&self, order: ByteOrder) -> [u32; 16] {
         let mut words = [0; 16];
         let addresses = [self.source, self.destination];
         for (word, bytes) in words.iter_mut().zip(addresses.as_flattened().as_chunks().0) {
-            *word = u32::from_le_bytes(*bytes);
+            *word = u32::from_le_bytes(order.arrange(*bytes));
         }
         words[8..].copy_from_slice(&[
             self.source_port.into(),

@@ -75,9 +75,20 @@ pub fn read_bytecode(source: &Source, options: &Options) -> Result<Bytecode, Dia
     }
     let bytes = form::bytes(source, true)?;
     match bytes.len() {
-        size if size % 4 == 0 || size > inet_diag::MAX_SIZE => Ok(bytes.into()),
+        size if size % 4 == 0 || size > inet_diag::MAX_SIZE => Ok(in_evident_order(bytes)),
         size => Err(source.error(format!(
             "the bytecode is truncated: its {size} bytes are not a multiple of 4"
         ))),
+    }
+}
+
+/// Bytecode is big-endian if Linux accepts it only that way. With its bytes turned round, a short
+/// `no` offset leads past the end.
+fn in_evident_order(bytes: Vec<u8>) -> Bytecode {
+    let [little, big] =
+        [ByteOrder::Little, ByteOrder::Big].map(|it| Bytecode::from_bytes_in(it, bytes.clone()));
+    match little.audit(true).is_err() && big.audit(true).is_ok() {
+        true => big,
+        false => little,
     }
 }

@@ -29,8 +29,8 @@ impl Line {
 pub fn of(bytecode: &Bytecode) -> Vec<Line> {
     let bytes = bytecode.bytes();
     let line = |(offset, operation): (usize, Option<Operation>)| {
-        let [code, yes, low, high] = *bytes[offset..].first_chunk()?;
-        let no = u16::from_le_bytes([low, high]);
+        let [code, yes, no @ ..] = *bytes[offset..].first_chunk::<4>()?;
+        let no = u16::from_le_bytes(bytecode.byte_order().arrange(no));
         let assembly = match operation {
             Some(operation) => spell(operation, offset, bytes.len()),
             None => format!("{{ {code}, {yes}, {no} }}"),

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use miette::{Result, bail, ensure, miette};
+use surety_core::Kind;
+use surety_core::inet_diag::Bytecode;
 use surety_core::jit::{Options, Target};
-use surety_core::{Abi, Kind};
 use surety_object::{Names, assembly_file, elf_object};
 use surety_policy::embed::is_c_identifier;
-use surety_policy::{Input, Program, Source, printable};
+use surety_policy::{Input, Program, Source, compiled, printable};
 
 use crate::input::{self, ReadOptions};
 use crate::kind::{FilterKind, objection_in};
@@ -47,6 +48,15 @@ enum Processor {
     X86_64,
     #[value(alias = "arm64")]
     Aarch64,
+    /// 32-bit x86
+    #[value(alias = "i386", alias = "i686")]
+    X86,
+    /// ARMv7
+    #[value(alias = "armv7")]
+    Arm,
+    /// 32-bit, big-endian PowerPC
+    #[value(alias = "powerpc")]
+    Ppc,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -62,7 +72,7 @@ enum Format {
 #[derive(Args)]
 #[command(next_help_heading = "Kernel conventions")]
 struct Conventions {
-    /// Start with endbr64 or bti c
+    /// Start with endbr or bti c (x86_64, x86, aarch64)
     #[arg(long)]
     landing_pad: bool,
     /// Jump to a thunk in place of returning
@@ -74,6 +84,12 @@ struct Conventions {
     /// Sign the return address while it is on the stack (aarch64)
     #[arg(long)]
     sign_return_address: bool,
+    /// Take and pass three arguments in registers, as Linux's kernel does (x86)
+    #[arg(long)]
+    regparm: bool,
+    /// Use udiv, which not every ARMv7 processor has (arm)
+    #[arg(long)]
+    hardware_divide: bool,
     /// Emit the filter's constants only XORed with random keys, against JIT spraying
     #[arg(long)]
     blind: bool,
@@ -116,6 +132,9 @@ impl Jit {
         let options = self.conventions.options(match self.target {
             Processor::X86_64 => Target::X86_64,
             Processor::Aarch64 => Target::Aarch64,
+            Processor::X86 => Target::X86,
+            Processor::Arm => Target::Arm,
+            Processor::Ppc => Target::Ppc,
         })?;
         ensure!(
             !self.symbols.names().clash(),
@@ -173,7 +192,7 @@ impl Jit {
     fn read(&mut self, source: &Source, target: Target) -> Result<Program> {
         match self.kind {
             FilterKind::Seccomp => self.read_seccomp(source, target),
-            FilterKind::InetDiag => self.reading.read_program(source, self.kind),
+            FilterKind::InetDiag => self.read_bytecode(source, target),
             FilterKind::Socket => {
                 let Input { name, content } = self.reading.read_expecting_filter(source)?;
                 let surety_policy::Content::Filter(filter) = content else {
@@ -184,11 +203,20 @@ impl Jit {
         }
     }
 
+    fn read_bytecode(&self, source: &Source, target: Target) -> Result<Program> {
+        let bytecode = compiled::read_bytecode(source, &self.reading.options())?;
+        let (found, wanted) = (bytecode.byte_order(), target.abi().byte_order());
+        ensure!(
+            found == wanted || bytecode.audit(true).is_err(),
+            "{}: the bytecode is {found}, and Linux on {target} takes it {wanted}",
+            printable(&source.name)
+        );
+        let bytes = bytecode.bytes().to_vec();
+        Ok(Program::InetDiag(Bytecode::from_bytes_in(wanted, bytes)))
+    }
+
     fn read_seccomp(&mut self, source: &Source, target: Target) -> Result<Program> {
-        let native = match target {
-            Target::X86_64 => Abi::X86_64,
-            Target::Aarch64 => Abi::Aarch64,
-        };
+        let native = target.abi();
         self.reading.turn_to(source, native)?;
         let input = self.reading.read(source)?;
         self.reading.note_assumptions(&input);
@@ -204,8 +232,22 @@ impl Jit {
 
 impl Conventions {
     fn options(&self, target: Target) -> Result<Options> {
-        if self.sign_return_address && target != Target::Aarch64 {
-            bail!("--sign-return-address needs --target aarch64");
+        for (flag, is_given, needed) in [
+            (
+                "--sign-return-address",
+                self.sign_return_address,
+                Target::Aarch64,
+            ),
+            ("--regparm", self.regparm, Target::X86),
+            ("--hardware-divide", self.hardware_divide, Target::Arm),
+        ] {
+            ensure!(
+                !is_given || target == needed,
+                "{flag} needs --target {needed}"
+            );
+        }
+        if self.landing_pad && matches!(target, Target::Arm | Target::Ppc) {
+            bail!("--landing-pad has no instruction on {target}");
         }
         let random = || getrandom::u64().map_err(|error| miette!("cannot draw a seed: {error}"));
         Ok(Options {
@@ -214,6 +256,8 @@ impl Conventions {
             return_thunk: self.return_thunk,
             trap_after_return: self.trap_after_return,
             sign_return_address: self.sign_return_address,
+            regparm: self.regparm,
+            hardware_divide: self.hardware_divide,
             blinding: match self.seed {
                 None if self.blind => Some(random()?),
                 seed => seed,

@@ -9,6 +9,11 @@ pub const EXAMPLE: [u8; 24] = [
     2, 8, 28, 0, 0, 0, 80, 0, 8, 16, 20, 0, 2, 8, 0, 0, 255, 255, 255, 255, 10, 0, 0, 0,
 ];
 
+/// The same, for a big-endian kernel.
+pub const BIG_ENDIAN_EXAMPLE: [u8; 24] = [
+    2, 8, 0, 28, 0, 0, 0, 80, 8, 16, 0, 20, 2, 8, 0, 0, 255, 255, 255, 255, 10, 0, 0, 0,
+];
+
 #[test]
 fn bytecode_is_listed_from_bytes_or_text() {
     let text = "6,2 8 28,0 0 80,8 16 20,2 8 0,255 255 65535,10 0 0";

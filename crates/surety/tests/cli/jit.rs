@@ -5,29 +5,38 @@ use std::path::Path;
 use std::{env, fs, io};
 
 use surety_core::inet_diag::{Bytecode, Socket};
-use surety_core::{Abi, Call, Filter, Outcome, Packet};
+use surety_core::{Abi, ByteOrder, Call, Filter, Outcome, Packet};
 
 use crate::captures::{mixed, pcap};
 use crate::filter::EXPRESSIONS;
 use crate::{ALLOW, Folder, filter_bytes, inet_diag};
 
-/// Each target, with what runs its programs.
+/// Each target with its options, the system that its programs are linked for, and what runs them.
 #[cfg(target_arch = "x86_64")]
-const TARGETS: [(&str, &str); 2] = [("x86_64", ""), ("aarch64", "qemu-aarch64")];
+const TARGETS: [(&str, &str, &str); 7] = [
+    ("x86_64 --landing-pad", "x86_64-linux-gnu", ""),
+    ("aarch64 --landing-pad", "aarch64-linux-gnu", "qemu-aarch64"),
+    ("x86 --landing-pad", "i686-linux-gnu", "qemu-i386"),
+    ("x86 --regparm", "i686-linux-gnu", "qemu-i386"),
+    ("arm", "arm-linux-gnueabihf", "qemu-arm -cpu cortex-a8"),
+    ("arm --hardware-divide", "arm-linux-gnueabihf", "qemu-arm"),
+    ("ppc", "powerpc-linux-gnu", "qemu-ppc"),
+];
 #[cfg(target_arch = "aarch64")]
-const TARGETS: [(&str, &str); 1] = [("aarch64", "")];
+const TARGETS: [(&str, &str, &str); 1] = [("aarch64 --landing-pad", "aarch64-linux-gnu", "")];
 
-const HARDENED: &str = "--landing-pad --return-thunk --trap-after-return --seed 7";
+const HARDENED: &str = "--return-thunk --trap-after-return --seed 7";
 
 /// Prints the filter's result for each input, which is a length and that many bytes.
 const MAIN: &str = r#"
     #include <stdint.h>
     #include <stdio.h>
-    struct packet_context { const uint8_t *data; uint64_t linear; uint32_t len; };
-    uint32_t surety_filter(const void *context);
-    __asm__(".text\n.globl surety_return_thunk\nsurety_return_thunk: ret");
+    struct packet_context { const uint8_t *data; size_t linear; uint32_t len; };
+    CONVENTION uint32_t surety_filter(const void *context);
+    void surety_return_thunk(void) {}
 
-    uint64_t surety_callback(const struct packet_context *packet, uint32_t offset, uint32_t request) {
+    CONVENTION uint64_t surety_callback(const struct packet_context *packet, uint32_t offset,
+                                        uint32_t request) {
         uint64_t value = 0;
         uint8_t size = request;
         if ((uint64_t)offset + size > packet->len) return 1ull << 63;
@@ -45,15 +54,19 @@ const MAIN: &str = r#"
 "#;
 
 /// Raw code, wrapped in a symbol.
-const RAW: &str = ".text\n.balign 4\n.globl surety_filter\nsurety_filter: .incbin \"code.raw\"
+const RAW: &str = ".text\n.balign 4\n.globl surety_filter\n.type surety_filter, %function
+surety_filter: .incbin \"code.raw\"
 .section .note.GNU-stack, \"\", %progbits\n";
 
-/// Compiles an input to each format, and checks that it returns these results on both targets.
-fn agrees(folder: &Folder, input: &str, formats: &[&str], inputs: &[Vec<u8>], results: &[u32]) {
-    let framed = inputs
-        .iter()
-        .map(|bytes| [&[bytes.len() as u8], &bytes[..]].concat());
-    fs::write(folder.path("inputs"), Vec::from_iter(framed).concat()).unwrap();
+/// Compiles an input to each format, and checks that it returns these results on every target.
+/// `inputs` gives their bytes for a machine of some byte order.
+fn agrees(
+    folder: &Folder,
+    input: &str,
+    formats: &[&str],
+    inputs: impl Fn(ByteOrder) -> Vec<Vec<u8>>,
+    results: &[u32],
+) {
     fs::write(folder.path("main.c"), MAIN).unwrap();
     fs::write(folder.path("raw.s"), RAW).unwrap();
     let expected = String::from_iter(results.iter().map(|result| format!("{result}\n")));
@@ -62,7 +75,16 @@ fn agrees(folder: &Folder, input: &str, formats: &[&str], inputs: &[Vec<u8>], re
     } else {
         ""
     };
-    for (target, emulator) in TARGETS {
+    for (index, (target, system, emulator)) in TARGETS.into_iter().enumerate() {
+        let order = [ByteOrder::Little, ByteOrder::Big][usize::from(target == "ppc")];
+        let framed =
+            (inputs(order).into_iter()).map(|bytes| [vec![bytes.len() as u8], bytes].concat());
+        fs::write(folder.path("inputs"), Vec::from_iter(framed).concat()).unwrap();
+        let input = input.replace("ORDER", &order.to_string());
+        let convention = match target.contains("regparm") {
+            true => "__attribute__((regparm(3)))",
+            false => "",
+        };
         for format in formats {
             let (written, linked) = match format.split(' ').next().unwrap() {
                 "raw" => ("code.raw", "raw.s"),
@@ -70,8 +92,9 @@ fn agrees(folder: &Folder, input: &str, formats: &[&str], inputs: &[Vec<u8>], re
                 _ => ("code.s", "code.s"),
             };
             let script = format!(
-                "surety jit {input} --target {target} -o {written} --format {format} 2>warnings &&
-                 {target}-linux-gnu-gcc -static-pie -Wl,--fatal-warnings main.c {linked} &&
+                "[ -e main{index}.o ] || {system}-gcc -O1 -c '-DCONVENTION={convention}' main.c -o main{index}.o
+                 surety jit {input} --target {target} -o {written} --format {format} 2>warnings &&
+                 {system}-gcc -static -Wl,--fatal-warnings main{index}.o {linked} &&
                  {emulator} ./a.out {packets} <inputs"
             );
             assert!(folder.sh(&script).success() == expected, "{script}");
@@ -81,6 +104,16 @@ fn agrees(folder: &Folder, input: &str, formats: &[&str], inputs: &[Vec<u8>], re
 
 fn results(outcomes: Vec<Outcome>) -> Vec<u32> {
     outcomes.into_iter().map(|outcome| outcome.result).collect()
+}
+
+fn packets(frames: &[Vec<u8>]) -> Vec<Packet<'_>> {
+    Vec::from_iter(frames.iter().map(|frame| Packet {
+        length: frame.len() as u32,
+        bytes: frame,
+        network: &[],
+        mac: &[],
+        ancillaries: [None; 16],
+    }))
 }
 
 fn policy_agrees(folder: &Folder, policy: &str) {
@@ -105,13 +138,13 @@ fn policy_agrees(folder: &Folder, policy: &str) {
         }
     }
     let filter = Filter::from_bytes(&folder.read("f.bpf")).unwrap();
-    let inputs = Vec::from_iter(calls.iter().map(|call| call.to_bytes().to_vec()));
+    let inputs = |order| Vec::from_iter(calls.iter().map(|call| call.to_bytes_in(order).to_vec()));
     let formats = ["raw", "elf", "asm", &format!("elf {HARDENED}")];
     agrees(
         folder,
         &input,
         &formats,
-        &inputs,
+        inputs,
         &results(filter.run_on_calls(&calls).unwrap()),
     );
 }
@@ -136,13 +169,7 @@ fn dockers_profile_runs_as_native_code() {
 #[test]
 fn tcpdumps_filters_run_as_native_code() {
     let frames = mixed(500);
-    let packets = Vec::from_iter(frames.iter().map(|frame| Packet {
-        length: frame.len() as u32,
-        bytes: frame,
-        network: &[],
-        mac: &[],
-        ancillaries: [None; 16],
-    }));
+    let packets = packets(&frames);
     let folder = Folder::new().with("in.pcap", pcap(&frames));
     let hardened = [format!("elf {HARDENED}"), format!("asm {HARDENED}")];
     let formats = ["elf", "asm", &hardened[0], &hardened[1]];
@@ -160,7 +187,7 @@ fn tcpdumps_filters_run_as_native_code() {
             &folder,
             "f.txt --kind socket",
             &[format],
-            &frames,
+            |_| frames.clone(),
             &results(outcomes),
         );
     }
@@ -178,14 +205,77 @@ fn inet_diag_runs_as_native_code() {
         .run(&sockets)
         .unwrap();
     assert_eq!(selected, [false, true, true]);
-    let folder = Folder::new().with("f", inet_diag::EXAMPLE);
-    let inputs = sockets.map(|socket| socket.to_bytes().to_vec());
+    let folder = Folder::new()
+        .with("little-endian", inet_diag::EXAMPLE)
+        .with("big-endian", inet_diag::BIG_ENDIAN_EXAMPLE);
+    let inputs = |order| {
+        sockets
+            .map(|socket| socket.to_bytes_in(order).to_vec())
+            .into()
+    };
+    let formats = ["raw", "elf", "asm"];
     agrees(
         &folder,
-        "f --kind inet-diag",
-        &["raw", "elf", "asm"],
-        &inputs,
+        "ORDER --kind inet-diag",
+        &formats,
+        inputs,
         &[0, 1, 1],
+    );
+
+    let listing = |name| {
+        folder
+            .sh(&format!("surety disasm --kind inet-diag {name}"))
+            .success()
+    };
+    assert_eq!(listing("big-endian"), listing("little-endian"));
+    (folder.sh("surety jit little-endian --kind inet-diag --target ppc -o code")).fails(
+        2,
+        &["is little-endian, and Linux on ppc takes it big-endian"],
+    );
+}
+
+#[test]
+fn every_operation_can_be_assembled() {
+    let arithmetic = (0..=10).filter(|&op| op != 8).flat_map(|op: u16| {
+        let mixed = move |k| [(0x04 | op << 4, 0, 0, k), (0xac, 0, 0, 0)];
+        let constants = if matches!(op, 6 | 7) {
+            [1, 7, 31]
+        } else {
+            [3, 0xff00, 0xfedc_ba98]
+        };
+        constants
+            .into_iter()
+            .flat_map(mixed)
+            .chain([(0x0c | op << 4, 0, 0, 0), (0x0c, 0, 0, 0)])
+    });
+    let start = [
+        (0x80, 0, 0, 0),
+        (0x02, 0, 0, 3),
+        (0x61, 0, 0, 3),
+        (0x40, 0, 0, 0xffff_fff0),
+    ];
+    let end = [
+        (0x84, 0, 0, 0),
+        (0x45, 1, 0, 0x8001_0000),
+        (0x28, 0, 0, 0x123),
+        (0x16, 0, 0, 0),
+    ];
+    let bytes = filter_bytes(&Vec::from_iter(
+        start.into_iter().chain(arithmetic).chain(end),
+    ));
+    let frames = mixed(50);
+    let outcomes = Filter::from_bytes(&bytes)
+        .unwrap()
+        .run_on_packets(&packets(&frames));
+    let results = results(outcomes.unwrap());
+    assert!(results.iter().any(|&it| it != 0));
+    let folder = Folder::new().with("f.bpf", bytes);
+    agrees(
+        &folder,
+        "f.bpf --kind socket",
+        &["asm"],
+        |_| frames.clone(),
+        &results,
     );
 }
 
@@ -210,6 +300,7 @@ fn objects_keep_a_programs_protection() {
     let folder = Folder::new().with("f.bpf", filter_bytes(&[ALLOW]));
     for (flags, features) in [
         ("--target x86_64 --landing-pad", "IBT, SHSTK"),
+        ("--target x86 --landing-pad", "IBT, SHSTK"),
         (
             "--target aarch64 --landing-pad --sign-return-address",
             "BTI, PAC",
@@ -250,6 +341,9 @@ fn what_is_amiss_is_said() {
     jit("f.bpf --target x86_64").fails(1, &["instruction 0: ldh [12]", "rule not-in-seccomp"]);
     jit("/dev/zero --target x86_64").fails(1, &["rule too-long"]);
     jit("f.bpf --target x86_64 --sign-return-address").fails(2, &["needs --target aarch64"]);
+    jit("f.bpf --target x86_64 --regparm").fails(2, &["needs --target x86"]);
+    jit("f.bpf --target ppc --hardware-divide").fails(2, &["needs --target arm"]);
+    jit("f.bpf --target arm --landing-pad").fails(2, &["has no instruction on arm"]);
     jit("f.bpf --target x86_64 --symbol 'a b'").fails(2, &["C identifier"]);
     jit("f.bpf --target x86_64 --symbol surety_callback").fails(2, &["different names"]);
     for kind in ["socket", "inet-diag"] {

@@ -21,17 +21,17 @@ fn straight(instructions: &[(u16, u32)]) -> Filter {
     ))
 }
 
-/// Filters with their inputs and the right results, for the specification and both targets.
-struct Trials([Runner; 2]);
+/// Filters with their inputs and the right results, for the specification and every target.
+struct Trials(Vec<Runner>);
 
 impl Trials {
     fn new() -> Self {
-        Trials(Target::ALL.map(Runner::new))
+        Trials(Runner::all())
     }
 
     fn native(&mut self, filter: &Filter, kind: Kind, inputs: &[Input<'_>], results: &[u32]) {
-        for (runner, target) in self.0.iter_mut().zip(Target::ALL) {
-            let code = filter.jit(kind, &Options::new(target)).unwrap();
+        for runner in &mut self.0 {
+            let code = filter.jit(kind, &runner.options()).unwrap();
             runner.expect(format!("{filter:?}"), &code, inputs, results);
         }
     }
@@ -44,7 +44,7 @@ impl Trials {
             .unzip();
         let outcomes = filter.run_on_calls(&calls).unwrap();
         assert_eq!(Vec::from_iter(outcomes.iter().map(|it| it.result)), results);
-        let inputs = Vec::from_iter(calls.iter().map(|call| Input::Context(call.to_bytes())));
+        let inputs = Vec::from_iter(calls.iter().copied().map(Input::Call));
         self.native(filter, Kind::Seccomp, &inputs, &results);
     }
 
@@ -141,6 +141,7 @@ fn division_by_zero_in_jit() {
 fn reciprocal_division() {
     let mut trials = Trials::new();
     let by = |divisor| straight(&[LD_ARG0, (0x34, divisor), RET_A]);
+    trials.on_calls(&by(0x8000_0001), &[(0x8000_0000, 0), (0xffff_ffff, 1)]);
     trials.on_calls(&by(1), &[(7, 7), (0xffff_ffff, 0xffff_ffff)]);
     trials.on_calls(&by(65537), &[(65536, 0), (65537, 1), (0xffff_fffe, 65534)]);
     trials.run();
@@ -155,6 +156,40 @@ fn bounds_overflow() {
     }
     // X + k itself does wrap, in Linux too.
     trials.on_packet(&word_at(0xffff_fffe, 6), 1);
+    trials.run();
+}
+
+/// ARM reads eight bits of a count, and PowerPC six.
+#[test]
+fn shift_unmasked() {
+    let mut trials = Trials::new();
+    for count in [0, 31, 32, 33, 64, 255, 256] {
+        let by_x = |code| straight(&[LD_ARG0, (0x01, count), (code, 0), RET_A]);
+        let value = 0x8000_0003_u32;
+        trials.on_calls(&by_x(0x6c), &[(value.into(), value.wrapping_shl(count))]);
+        trials.on_calls(&by_x(0x7c), &[(value.into(), value.wrapping_shr(count))]);
+    }
+    trials.run();
+}
+
+/// An immediate of PowerPC's `addi` is signed, and one of ARM's is a rotated byte.
+#[test]
+fn immediate_extended() {
+    let mut trials = Trials::new();
+    for k in [
+        0x7f,
+        0x80,
+        0x101,
+        0x7fff,
+        0x8000,
+        0xffff,
+        0xf000_000f,
+        0xffff_7fff,
+        0xffff_8000,
+    ] {
+        trials.on_calls(&straight(&[(0x00, k), RET_A]), &[(0, k)]);
+        trials.on_calls(&straight(&[LD_ARG0, (0x04, k), RET_A]), &[(1, k + 1)]);
+    }
     trials.run();
 }
 

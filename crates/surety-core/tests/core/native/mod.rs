@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use fastrand::Rng;
 use surety_core::inet_diag::Bytecode;
 use surety_core::jit::{Options, OutOfReach, Target};
-use surety_core::{Call, Filter, Kind, Packet, Record};
+use surety_core::{ByteOrder, Call, Filter, Kind, Packet, Record};
 
 use crate::random::filters::{ANCILLARY, PACKET_LENGTH, body, doubtful};
 use crate::random::{bytecode, long, pick, seeds, word};
@@ -18,15 +18,15 @@ use runner::{Input, Runner};
 const INPUTS: usize = 6;
 
 /// Every 32 seeds go through every combination.
-fn options(target: Target, seed: u64, rng: &mut Rng) -> Options {
+fn options(runner: &Runner, seed: u64, rng: &mut Rng) -> Options {
     let bit = |number: u32| seed >> number & 1 == 1;
     Options {
-        target,
         landing_pad: bit(0),
         return_thunk: bit(1),
         trap_after_return: bit(2),
         sign_return_address: bit(3),
         blinding: bit(4).then(|| rng.u64(..)),
+        ..runner.options()
     }
 }
 
@@ -88,7 +88,7 @@ fn packet<'a>(rng: &mut Rng, frame: &'a [u8]) -> Packet<'a> {
 }
 
 fn classic_filters_agree(kind: Kind) {
-    let mut runners = Target::ALL.map(Runner::new);
+    let mut runners = Runner::all();
     let (mut opcodes, mut distinct) = (HashSet::new(), HashSet::new());
     for (seed, mut rng) in seeds(704) {
         let filter = accepted(&mut rng, kind, seed);
@@ -101,7 +101,7 @@ fn classic_filters_agree(kind: Kind) {
                 instruction_pointer: long(&mut rng),
                 arguments: [(); 6].map(|()| long(&mut rng)),
             });
-            let inputs = calls.map(|call| Input::Context(call.to_bytes()));
+            let inputs = calls.map(Input::Call);
             (inputs, filter.run_on_calls(&calls).unwrap())
         } else {
             let packets = [(); INPUTS].map(|()| packet(&mut rng, &frame));
@@ -112,8 +112,8 @@ fn classic_filters_agree(kind: Kind) {
             (inputs, filter.run_on_packets(&packets).unwrap())
         };
         let results = Vec::from_iter(outcomes.iter().map(|outcome| outcome.result));
-        for (runner, target) in runners.iter_mut().zip(Target::ALL) {
-            let code = filter.jit(kind, &options(target, seed, &mut rng)).unwrap();
+        for runner in &mut runners {
+            let code = filter.jit(kind, &options(runner, seed, &mut rng)).unwrap();
             runner.expect(format!("seed {seed}"), &code, &inputs, &results);
         }
         let executed = outcomes.iter().flat_map(|outcome| &outcome.path);
@@ -154,7 +154,7 @@ fn many_loads(count: u32) -> Filter {
 
 #[test]
 fn each_load_comes_back_from_a_shared_call() {
-    let mut runners = Target::ALL.map(Runner::new);
+    let mut runners = Runner::all();
     let filter = many_loads(60);
     for (seed, mut rng) in seeds(32) {
         let mut frame = [0; 128];
@@ -171,8 +171,8 @@ fn each_load_comes_back_from_a_shared_call() {
         assert!(whole != 0 && cut == 0);
         let inputs = [(0, 0), (0, 30), (0, 128), (1, 0), (1, 30)]
             .map(|(packet, linear)| Input::Packet(packets[packet], linear));
-        for (runner, target) in runners.iter_mut().zip(Target::ALL) {
-            let options = options(target, seed, &mut rng);
+        for runner in &mut runners {
+            let options = options(runner, seed, &mut rng);
             let code = filter.jit(Kind::Socket, &options).unwrap();
             let results = [whole, whole, whole, cut, cut];
             runner.expect(format!("seed {seed}"), &code, &inputs, &results);
@@ -190,7 +190,7 @@ pub fn draw_twice() -> [Record; 5] {
 
 #[test]
 fn each_load_of_random_draws_once() {
-    let mut runners = Target::ALL.map(Runner::new);
+    let mut runners = Runner::all();
     let subtract = [record(0x1c, 0), record(0x16, 0)];
     let filter = filter(&[&draw_twice()[..], &subtract].concat());
     for (seed, mut rng) in seeds(32) {
@@ -203,8 +203,8 @@ fn each_load_of_random_draws_once() {
         };
         let stride = rng.u32(1..);
         let inputs = [Input::Drawing(packet, stride)];
-        for (runner, target) in runners.iter_mut().zip(Target::ALL) {
-            let options = options(target, seed, &mut rng);
+        for runner in &mut runners {
+            let options = options(runner, seed, &mut rng);
             let code = filter.jit(Kind::Socket, &options).unwrap();
             runner.expect(format!("seed {seed}"), &code, &inputs, &[stride]);
         }
@@ -214,7 +214,7 @@ fn each_load_of_random_draws_once() {
 
 #[test]
 fn loads_share_their_slow_paths() {
-    for (target, most_for_each) in [(Target::X86_64, 16), (Target::Aarch64, 20)] {
+    for (target, most_for_each) in Target::ALL.into_iter().zip([16, 20, 16, 24, 28]) {
         let options = Options::new(target);
         let code = many_loads(60).jit(Kind::Socket, &options).unwrap();
         let link = code.links()[0];
@@ -229,7 +229,7 @@ fn loads_share_their_slow_paths() {
 
 #[test]
 fn inet_diag_bytecode_agrees() {
-    let mut runners = Target::ALL.map(Runner::new);
+    let mut runners = Runner::all();
     let mut verdicts = [0; 2];
     for (seed, mut rng) in seeds(704) {
         let sockets = [(); INPUTS].map(|()| bytecode::socket(&mut rng));
@@ -239,11 +239,20 @@ fn inet_diag_bytecode_agrees() {
             rng.usize(1..6)
         };
         let codes = Vec::from_iter(0..14);
-        let bytecode = Bytecode::from(bytecode::valid(&mut rng, length, &codes, &sockets));
-        let results = Vec::from_iter(bytecode.run(&sockets).unwrap().into_iter().map(u32::from));
-        let inputs = sockets.map(|socket| Input::Context(socket.to_bytes()));
-        for (runner, target) in runners.iter_mut().zip(Target::ALL) {
-            let code = bytecode.jit(&options(target, seed, &mut rng)).unwrap();
+        let in_order = |order| {
+            let bytes = bytecode::valid_in(order, &mut rng.clone(), length, &codes, &sockets);
+            Bytecode::from_bytes_in(order, bytes)
+        };
+        let [little, big] = [ByteOrder::Little, ByteOrder::Big].map(in_order);
+        let selected = little.run(&sockets).unwrap();
+        assert_eq!(big.run(&sockets).unwrap(), selected, "seed {seed}");
+        assert_eq!(big.operations(), little.operations(), "seed {seed}");
+        let results = Vec::from_iter(selected.into_iter().map(u32::from));
+        let inputs = sockets.map(Input::Socket);
+        for runner in &mut runners {
+            let options = options(runner, seed, &mut rng);
+            let bytecode = [&little, &big][options.target.abi().byte_order() as usize];
+            let code = bytecode.jit(&options).unwrap();
             runner.expect(format!("seed {seed}"), &code, &inputs, &results);
         }
         for result in results {
@@ -279,11 +288,24 @@ fn the_jit_refuses_what_the_checkers_reject() {
 #[test]
 fn linking_refuses_what_a_jump_cannot_reach() {
     let accept = filter(&[record(0x06, 1)]);
-    for (target, reach) in [(Target::X86_64, 1 << 31), (Target::Aarch64, 1 << 27)] {
-        let code = accept.jit(Kind::Socket, &Options::new(target)).unwrap();
-        let base = 1 << 40;
+    let code = |target| accept.jit(Kind::Socket, &Options::new(target)).unwrap();
+    for (target, base, reach) in [
+        (Target::X86_64, 1 << 40, 1 << 31),
+        (Target::Aarch64, 1 << 40, 1 << 27),
+        (Target::Arm, 1 << 31, 1 << 25),
+        (Target::Ppc, 1 << 31, 1 << 25),
+    ] {
+        let code = code(target);
         assert!(code.link(base, |_| base + reach - 64).is_ok());
         assert_eq!(code.link(base, |_| base + reach + 64), Err(OutOfReach));
         assert_eq!(code.link(base, |_| base - reach), Err(OutOfReach));
     }
+    // On i386 a jump wraps around, so it reaches any address that there is.
+    let narrow = code(Target::X86);
+    assert!(narrow.link(0xf700_0000, |_| 0x0804_8000).is_ok());
+    for (base, callback) in [(1 << 32, 0), (0, 1 << 32), (0xffff_fffe, 0)] {
+        assert_eq!(narrow.link(base, |_| callback), Err(OutOfReach));
+    }
+    // An odd address is that of Thumb code, which a plain branch cannot enter.
+    assert_eq!(code(Target::Arm).link(0, |_| 0x1001), Err(OutOfReach));
 }

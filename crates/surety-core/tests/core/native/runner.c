@@ -1,6 +1,7 @@
 /* Runs compiled filters. With an argument, prints the addresses of the code, the thunk and the
  * callback. Without, reads trials as runner.rs writes them, and prints each result. */
 
+#include <endian.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,7 +21,7 @@ struct view {
 
 static struct packet {
     const uint8_t *data;
-    uint64_t linear;
+    size_t linear;
     uint32_t length;
     struct view whole, network, mac;
     uint32_t present[16], ancillary[16];
@@ -28,8 +29,42 @@ static struct packet {
     uint32_t stride;
 } packet;
 
+/* CLOBBER overwrites what a callback may. FRAME is its frame's address modulo 16, where the
+ * convention fixes that. */
+#if defined __x86_64__
+#define CLOBBER ".irp r, rcx, rdx, rsi, rdi, r8\nmov $-1, %%\\r\n.endr" ::: "rcx", "rdx", "rsi", "rdi", "r8"
+#define FRAME 0
+#elif defined __aarch64__
+#define CLOBBER ".irp r, x1, x2, x3, x4, x5\nmov \\r, -1\n.endr" ::: "x1", "x2", "x3", "x4", "x5"
+#define FRAME 0
+#elif defined __i386__
+#define CLOBBER "mov $-1, %%ecx" ::: "ecx"
+#define FRAME 8
+#elif defined __arm__
+#define CLOBBER ".irp r, r2, r3, r12\nmvn \\r, #0\n.endr" ::: "r2", "r3", "r12"
+#define RETURN ".arm\nthunk: bx lr\n.thumb"
+/* The jump to the callback cannot change to Thumb, which the caller is. */
+#define CALLBACK __attribute__((target("arm")))
+#else
+#define CLOBBER ".irp r, 0, 5, 6, 7, 8\nli \\r, -1\n.endr" ::: "r0", "r5", "r6", "r7", "r8"
+#define RETURN "thunk: blr"
+#define FRAME 0
+#endif
+
+#ifndef RETURN
+#define RETURN "thunk: ret"
+#endif
+#ifndef CALLBACK
+#define CALLBACK
+#endif
+#ifdef REGPARM
+#define CONVENTION __attribute__((regparm(3)))
+#else
+#define CONVENTION
+#endif
+
 void thunk(void);
-__asm__(".text\n.globl thunk\nthunk: ret");
+__asm__(".text\n.balign 4\n.globl thunk\n" RETURN);
 
 static uint64_t answer(uint32_t offset, uint8_t size, uint32_t a) {
     const uint64_t stop = 1ull << 63;
@@ -52,20 +87,18 @@ static uint64_t answer(uint32_t offset, uint8_t size, uint32_t a) {
     return value;
 }
 
-static uint64_t callback(const void *context, uint32_t offset, uint32_t request, uint32_t x,
-                         uint32_t a) {
-    (void)x;
-    if (context != &packet || (uintptr_t)__builtin_frame_address(0) % 16)
+CALLBACK CONVENTION static uint64_t callback(const void *context, uint32_t offset, uint32_t request,
+                                             volatile uint32_t x, volatile uint32_t a) {
+    if (context != &packet)
         abort();
-    uint64_t value = answer(offset, request, a);
-    /* A callback may overwrite these, so this one does. */
-#ifdef __x86_64__
-    __asm__ volatile(".irp r, rcx, rdx, rsi, rdi, r8\nmov $-1, %%\\r\n.endr"
-                     ::: "rcx", "rdx", "rsi", "rdi", "r8");
-#else
-    __asm__ volatile(".irp r, x1, x2, x3, x4, x5\nmov \\r, -1\n.endr"
-                     ::: "x1", "x2", "x3", "x4", "x5");
+#ifdef FRAME
+    if ((uintptr_t)__builtin_frame_address(0) % 16 != FRAME)
+        abort();
 #endif
+    uint64_t value = answer(offset, request, a);
+    /* A callback owns its arguments, on the stack too. */
+    x = a = ~x;
+    __asm__ volatile(CLOBBER);
     return value;
 }
 
@@ -77,7 +110,7 @@ static void take(void *bytes, size_t size) {
 static uint32_t word(void) {
     uint32_t value;
     take(&value, sizeof value);
-    return value;
+    return le32toh(value);
 }
 
 static void take_view(struct view *view) {
@@ -114,7 +147,7 @@ static void protect(void *pages, size_t size, int access) {
 int main(int count, char **arguments) {
     (void)arguments;
     if (count > 1)
-        return printf("%lu %lu %lu\n", (uintptr_t)code, (uintptr_t)thunk, (uintptr_t)callback) < 0;
+        return printf("%zu %zu %zu\n", (size_t)code, (size_t)thunk, (size_t)callback) < 0;
     protect(guarded + PAGE, PAGE, PROT_NONE);
     for (uint32_t size; (size = word());) {
         protect(code, size, PROT_READ | PROT_WRITE);
@@ -122,7 +155,7 @@ int main(int count, char **arguments) {
         protect(code, size, PROT_READ | PROT_EXEC);
         __builtin___clear_cache((char *)code, (char *)code + size);
         for (uint32_t inputs = word(); inputs--;)
-            printf("%u ", ((uint32_t(*)(const void *))code)(take_input()));
+            printf("%u ", ((uint32_t(CONVENTION *)(const void *))code)(take_input()));
         /* After a crash, the lines so far tell which trial it was. */
         puts("");
         fflush(stdout);

@@ -1,66 +1,127 @@
 //! Runs machine code in a child process: directly for this processor, else under qemu-user.
 
 use std::fs::{self, File};
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
-use surety_core::Packet;
-use surety_core::jit::{Code, Symbol, Target};
+use surety_core::inet_diag::Socket;
+use surety_core::jit::{Code, Options, Symbol, Target};
+use surety_core::{Call, Packet};
 use tempfile::TempDir;
 
 /// What code is called with.
 pub enum Input<'a> {
-    /// A `struct seccomp_data` or a `struct diag_context`.
-    Context([u8; 64]),
+    /// A `struct seccomp_data`.
+    Call(Call),
+    /// A `struct diag_context`.
+    Socket(Socket),
     /// A packet, and how many of its bytes the code may read by itself.
     Packet(Packet<'a>, usize),
     /// A packet whose `random` grows by this much before each draw.
     Drawing(Packet<'a>, u32),
 }
 
-/// Trials, which run together.
-pub struct Runner {
-    target: Target,
-    folder: TempDir,
+/// `runner.c`, built for a processor and a calling convention.
+struct Program {
+    options: Options,
+    path: PathBuf,
     /// Of the code, the thunk and the callback.
     addresses: Vec<u64>,
+}
+
+static PROGRAMS: LazyLock<Vec<Program>> = LazyLock::new(|| {
+    let (mut kernel, mut dividing) = (Options::new(Target::X86), Options::new(Target::Arm));
+    (kernel.regparm, dividing.hardware_divide) = (true, true);
+    let all = Target::ALL
+        .map(Options::new)
+        .into_iter()
+        .chain([kernel, dividing]);
+    // Only x86-64 machines are sure to have every compiler.
+    let all = all.filter(|it| Target::HOST == Target::X86_64 || it.target == Target::HOST);
+    all.map(Program::build).collect()
+});
+
+impl Program {
+    fn build(options: Options) -> Self {
+        let system = match options.target {
+            Target::X86_64 => "x86_64-linux-gnu",
+            Target::Aarch64 => "aarch64-linux-gnu",
+            Target::X86 => "i686-linux-gnu",
+            Target::Arm => "arm-linux-gnueabihf",
+            Target::Ppc => "powerpc-linux-gnu",
+        };
+        let name = format!("runner-{system}-{}", options.regparm);
+        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+        let built = Command::new(format!("{system}-gcc"))
+            .args(["-O1", "-static", "-Wall", "-Wextra", "-Werror", "-o"])
+            .arg(&path)
+            .args(options.regparm.then_some("-DREGPARM"))
+            .arg(concat!(
+                env!("CARGO_MANIFEST_DIR"),
+                "/tests/core/native/runner.c"
+            ))
+            .status();
+        let built = built.expect("`make setup-dev` installs the compiler");
+        assert!(built.success());
+        let mut program = Program {
+            options,
+            path,
+            addresses: Vec::new(),
+        };
+        let printed = program.command().arg("addresses").output().unwrap().stdout;
+        let printed = String::from_utf8(printed).unwrap();
+        program.addresses =
+            Vec::from_iter(printed.split_whitespace().map(|it| it.parse().unwrap()));
+        program
+    }
+
+    fn command(&self) -> Command {
+        let emulator: &[&str] = match self.options.target {
+            target if target == Target::HOST => return Command::new(&self.path),
+            Target::X86_64 => &["qemu-x86_64"],
+            Target::Aarch64 => &["qemu-aarch64"],
+            Target::X86 => &["qemu-i386"],
+            Target::Arm if self.options.hardware_divide => &["qemu-arm", "-cpu", "cortex-a15"],
+            // This one has no `udiv`.
+            Target::Arm => &["qemu-arm", "-cpu", "cortex-a8"],
+            Target::Ppc => &["qemu-ppc"],
+        };
+        let mut command = Command::new(emulator[0]);
+        command.args(&emulator[1..]).arg(&self.path);
+        command
+    }
+}
+
+/// Trials, which run together.
+pub struct Runner {
+    program: &'static Program,
     script: Vec<u8>,
     /// Each trial's name, and the line that it must print.
     expected: Vec<(String, String)>,
 }
 
 impl Runner {
-    pub fn new(target: Target) -> Self {
-        let mut runner = Runner {
-            target,
-            folder: TempDir::new().unwrap(),
-            addresses: Vec::new(),
+    /// One for each processor and calling convention.
+    pub fn all() -> Vec<Self> {
+        let runner = |program| Runner {
+            program,
             script: Vec::new(),
             expected: Vec::new(),
         };
-        let built = Command::new(format!("{target}-linux-gnu-gcc"))
-            .args(["-O1", "-static", "-Wall", "-Wextra", "-Werror", "-o"])
-            .arg(runner.folder.path().join("runner"))
-            .arg(concat!(
-                env!("CARGO_MANIFEST_DIR"),
-                "/tests/core/native/runner.c"
-            ))
-            .status();
-        assert!(
-            built
-                .expect("`make setup-dev` installs the compiler")
-                .success()
-        );
-        let printed = runner.command().arg("addresses").output().unwrap().stdout;
-        let printed = String::from_utf8(printed).unwrap();
-        runner.addresses = Vec::from_iter(printed.split_whitespace().map(|it| it.parse().unwrap()));
-        runner
+        PROGRAMS.iter().map(runner).collect()
+    }
+
+    /// Those of a plain function that it can run.
+    pub fn options(&self) -> Options {
+        self.program.options
     }
 
     /// Adds a trial, in which the code must return these results.
     pub fn expect(&mut self, name: String, code: &Code, inputs: &[Input<'_>], results: &[u32]) {
-        let image = code.link(self.addresses[0], |symbol| match symbol {
-            Symbol::ReturnThunk => self.addresses[1],
-            Symbol::Callback => self.addresses[2],
+        let image = code.link(self.program.addresses[0], |symbol| match symbol {
+            Symbol::ReturnThunk => self.program.addresses[1],
+            Symbol::Callback => self.program.addresses[2],
         });
         self.bytes(&image.unwrap());
         self.word(inputs.len() as u32);
@@ -74,10 +135,12 @@ impl Runner {
 
     pub fn run(mut self) {
         self.word(0);
-        let script = self.folder.path().join("script");
+        let folder = TempDir::new().unwrap();
+        let script = folder.path().join("script");
         fs::write(&script, &self.script).unwrap();
-        let finished = self
-            .command()
+        let finished = (self.program.command())
+            // A crash leaves its core dump where it is cleared away.
+            .current_dir(&folder)
             .stdin(File::open(script).unwrap())
             .output()
             .unwrap();
@@ -89,29 +152,19 @@ impl Runner {
         assert!(finished.status.success());
     }
 
-    fn command(&self) -> Command {
-        let runner = self.folder.path().join("runner");
-        let mut command;
-        if self.target == Target::HOST {
-            command = Command::new(runner);
-        } else {
-            command = Command::new(format!("qemu-{}", self.target));
-            command.arg(runner);
-        }
-        // A crash leaves its core dump where it is cleared away.
-        command.current_dir(&self.folder);
-        command
-    }
-
     fn input(&mut self, input: &Input<'_>) {
+        let order = self.options().target.abi().byte_order();
         match input {
-            Input::Context(bytes) => {
-                self.word(0);
-                self.bytes(bytes);
-            }
+            Input::Call(call) => self.context(&call.to_bytes_in(order)),
+            Input::Socket(socket) => self.context(&socket.to_bytes_in(order)),
             Input::Packet(packet, linear) => self.packet(packet, *linear, 0),
             Input::Drawing(packet, stride) => self.packet(packet, 0, *stride),
         }
+    }
+
+    fn context(&mut self, bytes: &[u8]) {
+        self.word(0);
+        self.bytes(bytes);
     }
 
     fn packet(&mut self, packet: &Packet<'_>, linear: usize, stride: u32) {

@@ -1,6 +1,7 @@
 //! Random INET_DIAG bytecode, written from the structures in Linux's `inet_diag.h`.
 
 use fastrand::Rng;
+use surety_core::ByteOrder;
 use surety_core::inet_diag::Socket;
 
 use super::{pick, word};
@@ -13,9 +14,20 @@ const INET6: u8 = 10;
 
 /// Bytecode that Linux accepts, whose constants are those of `sockets` or near them.
 pub fn valid(rng: &mut Rng, length: usize, codes: &[u8], sockets: &[Socket]) -> Vec<u8> {
+    valid_in(ByteOrder::Little, rng, length, codes, sockets)
+}
+
+/// The same, for a kernel of either byte order.
+pub fn valid_in(
+    order: ByteOrder,
+    rng: &mut Rng,
+    length: usize,
+    codes: &[u8],
+    sockets: &[Socket],
+) -> Vec<u8> {
     let mut draw = |_| {
         let (code, socket) = (pick(rng, codes), pick(rng, sockets));
-        let mut bytes = [vec![code, 0, 0, 0], arguments(rng, code, &socket)].concat();
+        let mut bytes = [vec![code, 0, 0, 0], arguments(order, rng, code, &socket)].concat();
         if rng.u8(..8) == 0 {
             // Nothing looks at bytes that `yes` skips.
             bytes.extend(rng.u32(..).to_le_bytes());
@@ -32,7 +44,7 @@ pub fn valid(rng: &mut Rng, length: usize, codes: &[u8], sockets: &[Socket]) -> 
         let no: usize = sizes.take(skipped).sum();
         let operation = &mut operations[index];
         operation[1] = operation.len() as u8;
-        operation[2..4].copy_from_slice(&(no as u16).to_le_bytes());
+        operation[2..4].copy_from_slice(&order.arrange((no as u16).to_le_bytes()));
     }
     operations.concat()
 }
@@ -55,14 +67,14 @@ pub fn doubtful(rng: &mut Rng, codes: &[u8], sockets: &[Socket]) -> Vec<u8> {
     bytes
 }
 
-fn arguments(rng: &mut Rng, code: u8, socket: &Socket) -> Vec<u8> {
+fn arguments(order: ByteOrder, rng: &mut Rng, code: u8, socket: &Socket) -> Vec<u8> {
     let (address, port) = match code {
         2 | 3 | 7 | 11 => (socket.source, socket.source_port),
         _ => (socket.destination, socket.destination_port),
     };
     let port = port.wrapping_add_signed(pick(rng, &[-1, 0, 0, 0, 1]));
     match code {
-        2..=5 | 11 | 12 => [[0, 0], port.to_le_bytes()].concat(),
+        2..=5 | 11 | 12 => [[0, 0], order.arrange(port.to_le_bytes())].concat(),
         7 | 8 => {
             let (family, mut address) = match rng.u8(..8) {
                 0 => (0, vec![]),
@@ -78,20 +90,23 @@ fn arguments(rng: &mut Rng, code: u8, socket: &Socket) -> Vec<u8> {
             let port = pick(rng, &[-1, -1, port.into(), i32::from(port) + 0x10000]);
             [
                 &[family, prefix as u8, 0, 0][..],
-                &port.to_le_bytes(),
+                &order.arrange(port.to_le_bytes()),
                 &address,
             ]
             .concat()
         }
-        9 => socket.ifindex.to_le_bytes().into(),
+        9 => order.arrange(socket.ifindex.to_le_bytes()).into(),
         MARK_COND => {
             let mask = word(rng);
             let mark = socket.mark & pick(rng, &[mask, mask, u32::MAX]);
-            [mark, mask].map(u32::to_le_bytes).concat()
+            [mark, mask]
+                .map(|it| order.arrange(it.to_le_bytes()))
+                .concat()
         }
-        CGROUP_COND => (socket.cgroup ^ pick(rng, &[0, 0, 1, 1 << 32]))
-            .to_le_bytes()
-            .into(),
+        CGROUP_COND => {
+            let id = socket.cgroup ^ pick(rng, &[0, 0, 1, 1 << 32]);
+            order.arrange(id.to_le_bytes()).into()
+        }
         _ => vec![],
     }
 }

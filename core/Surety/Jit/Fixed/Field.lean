@@ -1,0 +1,35 @@
+module
+
+public import Surety.Spec.Word
+
+/-! Builds 32-bit instruction words from their fields. Every number here fits a machine word. -/
+
+@[expose] public section
+
+namespace Surety.Jit.Fixed
+
+/-- Puts a field, given as its width and value, below some bits. -/
+@[inline] def appendField (upper : Nat) (field : Nat × Nat) : Nat :=
+  2 ^ field.1 * upper + field.2 % 2 ^ field.1
+
+@[inherit_doc] scoped infixl:65 " ‖ " => appendField
+
+/-- A signed field, in two's complement. -/
+@[inline] def signed (width : Nat) (value : Int) : Nat × Nat :=
+  (width, (value % (2 ^ width : Nat)).toNat)
+
+/-- Gives `use` the four bytes of an instruction word, in the order that memory has them. -/
+@[inline] def withBytes {α : Type} (order : ByteOrder) (word : Nat)
+    (use : UInt8 → UInt8 → UInt8 → UInt8 → α) : α :=
+  let word := UInt32.ofNat word
+  let (b₀, b₁) := (word.toUInt8, (word / 0x100).toUInt8)
+  let (b₂, b₃) := ((word / 0x10000).toUInt8, (word / 0x1000000).toUInt8)
+  match order with
+  | .little => use b₀ b₁ b₂ b₃
+  | .big => use b₃ b₂ b₁ b₀
+
+/-- Those bytes, in front of `rest`. -/
+@[inline] def wordBytes (order : ByteOrder) (word : Nat) (rest : List UInt8 := []) : List UInt8 :=
+  withBytes order word (· :: · :: · :: · :: rest)
+
+end Surety.Jit.Fixed
