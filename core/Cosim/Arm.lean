@@ -44,7 +44,8 @@ def step (start : Start) : Option Outcome := do
   let bit (position : UInt64) := start.flags >>> position &&& 1 == 1
   let state ← (design true).step (start.risc { n := bit 31, z := bit 30, c := bit 29 })
   let ⟨n, z, c⟩ := state.flags
-  return .ofRisc state 15 (n.toUInt64 <<< 31 ||| z.toUInt64 <<< 30 ||| (c == some true).toUInt64 <<< 29)
+  return .ofRisc state 15
+    (n.toUInt64 <<< 31 ||| z.toUInt64 <<< 30 ||| (c == some true).toUInt64 <<< 29)
     ((0xc0000000 : UInt64) ||| c.isSome.toUInt64 <<< 29)
 
 /-- The specification of ARMv7 with `udiv`. Without, the decoder only lacks that instruction. -/

@@ -35,6 +35,7 @@ def assembly : Instruction → String
     let d := if op = .ands then name .w d else nameOrSp .w d
     s!"{mnemonic op} {d}, {name .w n}, #{(bitmask immr imms).getD 0}"
   | .ubfm d n immr imms => s!"ubfm {name .w d}, {name .w n}, #{immr}, #{imms}"
+  | .ccmp n imm => s!"ccmp {name .w n}, #{imm}, #4, ne"
   | .binary op d n m => s!"{mnemonic op} {name .w d}, {name .w n}, {name .w m}"
   | .madd d n m a => s!"madd {name .w d}, {name .w n}, {name .w m}, {name .w a}"
   | .msub d n m a => s!"msub {name .w d}, {name .w n}, {name .w m}, {name .w a}"

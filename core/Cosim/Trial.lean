@@ -41,14 +41,14 @@ structure Model where
 def mnemonic {α : Type} [Repr α] (value : α) : String := ((reprStr value).splitOn ".").getLast!
 
 /-- `Model.describe`, for a processor like 32-bit ARM. -/
-def describeWord (design : Risc.Design) [Repr design.Instruction] (text : design.Instruction → String)
-    (bytes : List UInt8) : Option (Nat × String × String) := do
+def describeWord (design : Risc.Design) [Repr design.Instruction]
+    (text : design.Instruction → String) (bytes : List UInt8) : Option (Nat × String × String) := do
   let found ← design.decode (← firstWord (design.order.arrange (bytes.take 4)))
   return (4, text found, (repr found).pretty 1000)
 
 /-- The outcome for a processor with so many registers. -/
-def Outcome.ofRisc {Flags : Type} (state : Risc.State Flags) (count : Nat) (flags defined : UInt64) :
-    Outcome :=
+def Outcome.ofRisc {Flags : Type} (state : Risc.State Flags) (count : Nat)
+    (flags defined : UInt64) : Outcome :=
   { pc := state.pc.toUInt64, flags, definedFlags := defined, memory := state.memory
     registers := (List.range count).map fun number => (state.registers number).toUInt64 }
 

@@ -20,7 +20,8 @@ def name (width : Width) (register : Register) : String :=
 
 variable (word : WordSize)
 
-def wordName (register : Register) : String := name (if word = .bits64 then .qword else .dword) register
+def wordName (register : Register) : String :=
+  name (if word = .bits64 then .qword else .dword) register
 
 def addressText (address : Address) : String :=
   let index := (address.index.map (s!" + {wordName word ·}")).getD ""
@@ -80,7 +81,8 @@ def outcome (state : State) : Outcome :=
   { pc := state.pc
     flags := eflags (· == some true)
     definedFlags := eflags Option.isSome
-    registers := (List.range (2 * word.bytes)).map fun number => word.wrap (state.registers (.ofNat number))
+    registers := (List.range (2 * word.bytes)).map fun number =>
+      word.wrap (state.registers (.ofNat number))
     memory := state.memory }
 
 /-- The specification of x86, in a mode. -/

@@ -78,7 +78,8 @@ theorem bpf_code_is_bounded (decodes : Bpf.decode bytes = .ok program)
     output.code.stack ≤ (if kind = .socket then 96 else 64) + architecture.overhead ∧
       output.code.size architecture.target.machine ≤ 768 * program.length + 992 :=
   have compiled := (compile_bpf decodes).mp compiled
-  ⟨architecture.overhead_eq ▸ compileBpf_stack compiled, compileBpf_size architecture.proved compiled⟩
+  ⟨architecture.overhead_eq ▸ compileBpf_stack compiled,
+    compileBpf_size architecture.proved compiled⟩
 
 /-- For every compiled filter and every input, some state meets those hypotheses. -/
 theorem bpf_code_can_be_called (decodes : Bpf.decode bytes = .ok program)
@@ -105,7 +106,8 @@ theorem inetDiag_compiles {netAdmin} (architecture : Architecture) (options)
   simpa only [compile_inetDiag] using compileInetDiag_succeeds _ _ accepted
 
 /-- Accepted bytecode gives a verdict on every socket. -/
-theorem inetDiag_never_faults {order netAdmin} (accepted : InetDiag.audit order netAdmin bytes = .ok ())
+theorem inetDiag_never_faults {order netAdmin}
+    (accepted : InetDiag.audit order netAdmin bytes = .ok ())
     (socket : InetDiag.Socket) : ∃ verdict, InetDiag.run order bytes socket = some verdict :=
   (FromInetDiag.run_reachable false socket accepted
     ⟨rfl, Nat.zero_le _, InetDiag.yesChain_start⟩).imp fun _ => And.left
@@ -156,7 +158,8 @@ theorem code_follows_options {language}
     obtain ⟨program, decodes, -⟩ := bpf_compiled_is_accepted compiled
     obtain ⟨-, -, rfl⟩ := compileBpf_ok ((compile_bpf decodes).mp compiled)
     simpa [FromBpf.lower] using assemble_conventions architecture.target options
-      (FromBpf.lower options.blinding.isSome kind (Ranges.tune options.blinding.isSome program))
+      (FromBpf.lower architecture.target.backend.pairs options.blinding.isSome kind
+        (Ranges.tune options.blinding.isSome program))
   | inetDiag =>
     obtain ⟨-, rfl⟩ := compileInetDiag_ok (compile_inetDiag.mp compiled)
     simpa [FromInetDiag.lower] using assemble_conventions architecture.target options

@@ -28,15 +28,15 @@ def testWords : Test → List UInt32
   | .mark value mask => [6, value, mask]
   | .cgroup low high => [7, low, high]
 
-/-- A byte order, whether the sender has `CAP_NET_ADMIN`, and bytecode. 0 if Linux accepts it; else 1,
-the offset and the violation. -/
+/-- A byte order, whether the sender has `CAP_NET_ADMIN`, and bytecode. 0 if Linux accepts it; else
+1, the offset and the violation. -/
 def auditBytecode : Reader ByteArray := do
   match audit (← Reader.byteOrder) (← Reader.flag) (← Reader.bytes) with
   | .ok () => return reply [0]
   | .error ⟨offset, violation⟩ => return reply [1, offset.toUInt32, violation.ctorIdx.toUInt32]
 
-/-- A byte order and bytecode. For each offset on its chain, that offset, then 1 and its operation or
-else 0. -/
+/-- A byte order and bytecode. For each offset on its chain, that offset, then 1 and its operation
+or else 0. -/
 def decodeBytecode : Reader ByteArray := do
   let (order, bytes) := (← Reader.byteOrder, ← Reader.bytes)
   return reply <| listWords (yesChain bytes) fun offset =>
@@ -58,8 +58,8 @@ def Reader.socket : Reader Socket := do
     mark := words[13]!
     cgroup := (words[14]! : UInt32).toUInt64 ||| (words[15]! : UInt32).toUInt64 <<< 32 }
 
-/-- A byte order, audited bytecode, which does not fault, and sockets. For each, 1 if it is selected,
-else 0. -/
+/-- A byte order, audited bytecode, which does not fault, and sockets. For each, 1 if it is
+selected, else 0. -/
 def runBytecode : Reader ByteArray := do
   let (order, bytes) := (← Reader.byteOrder, ← Reader.bytes)
   let selected ← Reader.list do run order bytes (← Reader.socket)

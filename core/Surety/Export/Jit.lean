@@ -13,8 +13,8 @@ open Jit Native
 
 /-- An architecture. -/
 def Reader.architecture : Reader Architecture :=
-  Reader.oneOf [.x86_64, .aarch64 false, .aarch64 true, .x86 false, .x86 true, .arm false, .arm true,
-    .ppc]
+  Reader.oneOf [.x86_64, .aarch64 false, .aarch64 true, .x86 false, .x86 true, .arm false,
+    .arm true, .ppc]
 
 /-- Three conventions, then a seed or nothing. -/
 def Reader.options : Reader Options := do

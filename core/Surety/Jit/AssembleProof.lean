@@ -290,6 +290,7 @@ theorem assemble_correct {allocation host entry value} {world : World}
     (light : ∀ block ∈ filter.blocks, block.weight ≤ limit)
     (short : 64 * limit * filter.blocks.length + 224 < maxDistance) (few : filter.cells ≤ 16)
     (cells : world.cells = filter.cells) (packet : world.packet.isSome = filter.onPackets)
+    (pairs : world.pairs → target.backend.pairs)
     (calls : Host.Calls host (assemble target options filter).code entry)
     (supplies : Supplies (machine := target.machine) host entry world)
     (runs : ∀ a x, runBlocks world filter.secret filter.blocks 0 { a, x } = some value) :
@@ -305,7 +306,7 @@ theorem assemble_correct {allocation host entry value} {world : World}
     Nat.dvd_trans contract.sizes.alignment (by decide)
   let site : Site target.machine :=
     { it.setting with
-      allocation, contract, env, finished := Finished env options.returnThunk
+      allocation, contract, env, pairs, finished := Finished env options.returnThunk
       origin := target.machine.pc entry + .ofNat (it.code.head.size + it.jumps)
       aligned := by
         rw [UInt64.toNat_add, Nat.dvd_mod_iff wraps]

@@ -63,7 +63,8 @@ theorem audit_size (audited : audit order netAdmin bytes = .ok ()) :
   grind
 
 /-- Each operation on the chain decodes, and leads to reachable offsets. -/
-theorem audit_step (audited : audit order netAdmin bytes = .ok ()) (member : offset ∈ yesChain bytes) :
+theorem audit_step (audited : audit order netAdmin bytes = .ok ())
+    (member : offset ∈ yesChain bytes) :
     ∃ operation, decode order bytes offset = .ok operation ∧ offset + operation.yes ≤ bytes.size ∧
       (4 ≤ operation.yes ∧ Reachable bytes (offset + operation.yes)) ∧
       (operation.test.isNop = false → 4 ≤ operation.no ∧
@@ -103,7 +104,8 @@ theorem audit_aligned (audited : audit order netAdmin bytes = .ok ()) : bytes.si
     · omega
 
 /-- Whatever passes the audit passes an administrator's. -/
-theorem audit_netAdmin (audited : audit order netAdmin bytes = .ok ()) : audit order true bytes = .ok () := by
+theorem audit_netAdmin (audited : audit order netAdmin bytes = .ok ()) :
+    audit order true bytes = .ok () := by
   have := audit_size audited
   rw [audit, if_neg (by omega), if_neg (by omega)] at audited ⊢
   simp only at audited ⊢

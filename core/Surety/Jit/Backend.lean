@@ -58,6 +58,8 @@ structure Backend where
   near : Nat
   /-- Whether to save a jump's bytes by going to an equal choice, at the price of a step. -/
   sharesForks : Bool := false
+  /-- Whether it has `Op.either`, which tests two numbers for the price of one jump. -/
+  pairs : Bool := false
   /-- Writes `op`'s bytes to a buffer. A back end can override this and `pushJump` for its commonest
   cases, to save making the list. -/
   pushOp : ByteArray → Op → ByteArray := fun buffer operation => pushReversed buffer (op operation)

@@ -73,13 +73,13 @@ theorem block_shapeOf (position kind known instruction) :
   · simp [block, withSource, withConstant]
 
 theorem blocks_shapeOf (kind position incoming) (program : Program) :
-    blocks true kind position incoming (program.map shapeOf) =
-      blocks true kind position incoming program := by
+    blocks false true kind position incoming (program.map shapeOf) =
+      blocks false true kind position incoming program := by
   have spreads (position known incoming instruction) :
       spread true position known incoming (shapeOf instruction) =
         spread true position known incoming instruction := by
     unfold shapeOf; split <;> rfl
-  induction program generalizing position incoming <;> simp [blocks, block_shapeOf, *]
+  induction program generalizing position incoming <;> simp [blocks, pairAt, block_shapeOf, *]
 
 theorem liveness_shapeOf (program : Program) :
     liveness (program.map shapeOf) = liveness program := by
@@ -105,13 +105,13 @@ theorem compileBpf_blinded (target : Target) (options : Options) (kind) (shape :
       compileBpf target { options with blinding := some seed } kind program = .ok output →
       skeleton.Filled target.backend (fun n => (program[n]?.map FromBpf.constantOf).getD 0) seed
         output.code := by
-  let filter := FromBpf.lower true kind shape
+  let filter := FromBpf.lower false true kind shape
   obtain ⟨skeleton, filled⟩ :=
     assemble_blinded target options filter.blocks filter.cells filter.onPackets
   refine ⟨skeleton, ?_⟩
   rintro program seed output rfl compiles
   obtain ⟨-, -, rfl⟩ := compileBpf_ok compiles
-  simpa [FromBpf.lower, Ranges.tune] using filled (FromBpf.lower true kind program) seed
+  simpa [FromBpf.lower, Ranges.tune] using filled (FromBpf.lower false true kind program) seed
     (by simp [filter, FromBpf.lower, FromBpf.start, FromBpf.blocks_shapeOf,
       FromBpf.liveness_shapeOf])
     (by simp [filter, FromBpf.lower, List.foldl_map, FromBpf.cellsOf_shapeOf]) rfl
@@ -161,7 +161,8 @@ theorem compileInetDiag_blinded (target : Target) (options : Options) (shape) :
       skeleton.Filled target.backend (FromInetDiag.lower target.machine.byteOrder true bytes).secret
         seed output.code := by
   obtain ⟨skeleton, filled⟩ := assemble_blinded target options
-    (shape.mapIdx (FromInetDiag.slotBlock target.machine.byteOrder true) ++ [.ret 1, .ret 0]) 0 false
+    (shape.mapIdx (FromInetDiag.slotBlock target.machine.byteOrder true) ++
+      [.ret 1, .ret 0]) 0 false
   refine ⟨skeleton, ?_⟩
   rintro bytes seed output rfl compiles
   obtain ⟨-, rfl⟩ := compileInetDiag_ok compiles

@@ -24,7 +24,8 @@ theorem callable_x86 (convention) : Callable (Surety.X86.machine convention) whe
   enter memory loads := by
     obtain ⟨returns, passed, -⟩ := by simpa only [List.forall_mem_cons] using loads
     let state : Surety.X86.State :=
-      ⟨fun register => if register = .rsp then stackEnd else contextStart, codeStart, {}, memory, false⟩
+      ⟨fun register => if register = .rsp then stackEnd else contextStart, codeStart, {}, memory,
+        false⟩
     have stacked : state.stacked convention.word 1 = some contextStart := by
       rw [Surety.X86.State.stacked, Nat.mul_one]; exact passed
     refine ⟨state, rfl, rfl, rfl, ?_, Option.isSome_iff_exists.mpr ⟨_, returns⟩, rfl, ?_⟩
@@ -46,7 +47,8 @@ theorem callable_arm64 : Callable Arm64.machine where
     simp [← UInt64.toNat_inj, UInt64.lt_iff_toNat_lt, UInt64.toNat_neg, UInt64.size]
     omega
   enter memory _ :=
-    ⟨{ registers register := if register = 31 then stackEnd else contextStart, pc := codeStart, memory
+    ⟨{ registers register := if register = 31 then stackEnd else contextStart
+       pc := codeStart, memory
        flags := ⟨false, false, false, false⟩, expectsLandingPad := false
        key := ⟨fun address _ => address, id⟩ }, rfl, rfl, rfl, rfl, rfl, rfl, fun _ => rfl⟩
   leave state result _ :=
@@ -73,7 +75,8 @@ private theorem callable_risc {design : Risc.Design} (flags : design.Flags)
       codeStart.toUInt32, flags, memory⟩, rfl, rfl, by simp,
       by simp [Risc.Design.argument, first, other], rfl, rfl, trivial⟩
   leave state result _ := by
-    refine ⟨{ (state.set design.wideResult.1 (result / 0x100000000).toUInt32).set design.wideResult.2
+    refine ⟨{ (state.set design.wideResult.1
+      (result / 0x100000000).toUInt32).set design.wideResult.2
       result.toUInt32 with pc := design.returnsTo (state.registers design.link) },
       ⟨rfl, ?_, List.map_congr_left fun _ member => ?_, rfl⟩, ?_, rfl⟩
     · simp [Risc.State.set, free.2 _ (.head _), Machine.wrap, WordSize.wrap]

@@ -16,7 +16,8 @@ def compileBpf (target : Target) (options : Options) (kind : Bpf.Kind) (program 
     Except Bpf.Rejection Output :=
   (Bpf.check kind program).map fun _ =>
     let blind := options.blinding.isSome
-    assemble target options (FromBpf.lower blind kind (Ranges.tune blind program))
+    assemble target options <|
+      FromBpf.lower target.backend.pairs blind kind (Ranges.tune blind program)
 
 /-- Compiles INET_DIAG bytecode, in the target's byte order, or says why Linux would reject it even
 from an administrator. -/

@@ -34,27 +34,28 @@ theorem passes_field {machine : Machine} {entry : machine.State} {words : List U
 
 /-- A passed input is a world that shows it. -/
 theorem supplies_input {machine} {host : Host machine} {entry program input}
-    (passes : host.PassesInput entry program input) (cells : Nat) :
+    (passes : host.PassesInput entry program input) (cells : Nat) (pairs : Bool) :
     ∃ world, Supplies host entry world ∧ FromBpf.Shows world input ∧ world.cells = cells ∧
-      world.packet.isSome = decide (input.kind = .socket) ∧ world.program = program := by
+      world.packet.isSome = decide (input.kind = .socket) ∧ world.program = program ∧
+        world.pairs = pairs := by
   cases input with
   | call call =>
     let field (offset : UInt32) := if inside : offset.toNat < 64 ∧ offset.toNat % 4 = 0
       then some (call.word ⟨offset.toNat / 4, by omega⟩) else none
-    refine ⟨⟨cells, field, none, 0, program⟩, ⟨fun offset value found => ?_, 0, nofun⟩,
-      fun _ inside aligned => dif_pos ⟨inside, aligned⟩, rfl, rfl, rfl⟩
+    refine ⟨⟨cells, field, none, 0, program, pairs⟩, ⟨fun offset value found => ?_, 0, nofun⟩,
+      fun _ inside aligned => dif_pos ⟨inside, aligned⟩, rfl, rfl, rfl, rfl⟩
     obtain ⟨⟨_, _⟩, ⟨⟩⟩ := Option.dite_none_right_eq_some.mp found
     exact passes_field passes ‹_› (by rw [List.getElem?_ofFn, dif_pos])
   | packet packet =>
     obtain ⟨data, linear, passes⟩ := passes
-    exact ⟨⟨cells, fun _ => none, packet, linear, program⟩,
-      ⟨nofun, data, fun _ same => Option.some.inj same ▸ passes⟩, rfl, rfl, rfl, rfl⟩
+    exact ⟨⟨cells, fun _ => none, packet, linear, program, pairs⟩,
+      ⟨nofun, data, fun _ same => Option.some.inj same ▸ passes⟩, rfl, rfl, rfl, rfl, rfl⟩
 
 theorem compileBpf_ok {kind program}
     (compiles : compileBpf target options kind program = .ok output) :
     Bpf.check kind program = .ok () ∧ program.length ≤ 4096 ∧
-      output = assemble target options (FromBpf.lower options.blinding.isSome kind
-        (Ranges.tune options.blinding.isSome program)) := by
+      output = assemble target options (FromBpf.lower target.backend.pairs options.blinding.isSome
+        kind (Ranges.tune options.blinding.isSome program)) := by
   cases checks : Bpf.check kind program <;> rw [compileBpf, checks] at compiles <;> cases compiles
   exact ⟨rfl, (Bpf.check_ok_iff.mp checks).2.1, rfl⟩
 
@@ -73,18 +74,19 @@ theorem compileBpf_correct {program input host entry} (proved : target.Proved)
     ∃ value, Bpf.run input program = .ok value ∧ host.Gets output.code entry value := by
   obtain ⟨checks, _, rfl⟩ := compileBpf_ok compiles
   obtain ⟨value, runs⟩ := Bpf.run_ok_of_check checks rfl
-  obtain ⟨world, supplies, shows, cells, packet, same⟩ := supplies_input passes
-    (FromBpf.lower options.blinding.isSome input.kind
-      (Ranges.tune options.blinding.isSome program)).cells
+  obtain ⟨world, supplies, shows, cells, packet, same, pairs⟩ := supplies_input passes
+    (FromBpf.lower target.backend.pairs options.blinding.isSome input.kind
+      (Ranges.tune options.blinding.isSome program)).cells target.backend.pairs
   obtain ⟨_, contract⟩ := proved
   have served : ∀ instruction ∈ Ranges.tune options.blinding.isSome program,
       FromBpf.Served world instruction := fun _ member request _ made => by
     rw [World.serves, same]
     exact Ranges.any_tune (by intros; cases request <;> rfl)
       (List.any_eq_true.mpr ⟨_, member, made⟩)
-  refine ⟨value, runs, assemble_correct contract (FromBpf.weight_lower _ _ _) ?_
-    (FromBpf.cells_lower ..).1 cells packet calls supplies
-    (FromBpf.lower_correct rfl shows cells served ((Ranges.run_tune _).trans runs))⟩
+  refine ⟨value, runs, assemble_correct contract (FromBpf.weight_lower _ _ _ _) ?_
+    (FromBpf.cells_lower ..).1 cells packet pairs.symm.trans calls supplies
+    (FromBpf.lower_correct rfl pairs.trans shows cells served
+      ((Ranges.run_tune _).trans runs))⟩
   simp only [FromBpf.lower, List.length_cons, FromBpf.length_blocks, Ranges.length_tune,
     maxDistance]
   omega
@@ -95,7 +97,7 @@ theorem compileBpf_stack {kind program}
     (compiles : compileBpf target options kind program = .ok output) :
     output.code.stack ≤ (if kind = .socket then 96 else 64) + target.machine.overhead := by
   obtain ⟨-, -, rfl⟩ := compileBpf_ok compiles
-  have := (FromBpf.cells_lower options.blinding.isSome kind
+  have := (FromBpf.cells_lower target.backend.pairs options.blinding.isSome kind
     (Ranges.tune options.blinding.isSome program)).1
   show frameSize _ + (if decide (kind = .socket) then 32 else 0) + _ ≤ _
   cases kind <;> simp [frameSize] <;> omega
@@ -106,7 +108,7 @@ theorem compileBpf_size {kind program} (proved : target.Proved)
     output.code.size target.machine ≤ 768 * program.length + 992 := by
   obtain ⟨-, -, rfl⟩ := compileBpf_ok compiles
   obtain ⟨_, contract⟩ := proved
-  refine Nat.le_trans (assemble_size contract.sizes (FromBpf.weight_lower _ _ _)) ?_
+  refine Nat.le_trans (assemble_size contract.sizes (FromBpf.weight_lower _ _ _ _)) ?_
   simp only [FromBpf.lower, List.length_cons, FromBpf.length_blocks, Ranges.length_tune]
   omega
 
@@ -139,7 +141,7 @@ theorem compileInetDiag_correct {bytes host entry} {socket : InetDiag.Socket}
   obtain ⟨verdict, runs, gives⟩ := FromInetDiag.run_reachable (offset := 0) options.blinding.isSome
     socket audited ⟨rfl, Nat.zero_le _, InetDiag.yesChain_start⟩
   refine ⟨verdict, runs, assemble_correct (world := FromInetDiag.world _ socket) contract
-    (FromInetDiag.weight_lower _ _ _) ?_ (Nat.zero_le _) rfl rfl calls
+    (FromInetDiag.weight_lower _ _ _) ?_ (Nat.zero_le _) rfl rfl nofun calls
     ⟨fun offset value found => ?_, 0, nofun⟩ fun _ _ => gives _⟩
   · have := (InetDiag.audit_size audited).2
     simp only [length_inetDiag, maxDistance, InetDiag.maxSize] at this ⊢
@@ -174,7 +176,7 @@ theorem compileBpf_loadable {kind program} (proved : target.Proved)
   obtain ⟨-, _, rfl⟩ := compileBpf_ok compiles
   obtain ⟨_, contract⟩ := proved
   exact ⟨by rw [maxDistance]; omega, by split at stack <;> omega,
-    assemble_aligned contract.sizes (FromBpf.weight_lower _ _ _)⟩
+    assemble_aligned contract.sizes (FromBpf.weight_lower _ _ _ _)⟩
 
 /-- So is all compiled bytecode. -/
 theorem compileInetDiag_loadable {bytes} (proved : target.Proved)

@@ -296,7 +296,8 @@ structure Contract (machine : Machine) (backend : Backend) (allocation : Allocat
     Reaches machine 1 concrete fun final =>
       Jumped concrete final ∧ machine.pc final = machine.wrap (machine.pc concrete + displacement)
   /-- Operations do what they mean. -/
-  op : ∀ env op before after concrete, op.run env.world before = some after →
+  op : ∀ (env : Env machine) op before after concrete, (env.world.pairs → backend.pairs) →
+    op.run env.world before = some after →
     Performs allocation env (backend.op op) before after concrete
   /-- A blinded constant arrives in T. -/
   secret : ∀ env masked key state concrete,

@@ -101,7 +101,8 @@ theorem byteOf_littleEndian (b₀ b₁ b₂ b₃ : UInt8) : let byte := byteOf (
   simp only [byteOf, ← UInt8.toNat_inj, UInt8.toNat_ofNat', toNat_littleEndian]
   omega
 
-theorem _root_.Surety.Bpf.Size.bytes_bounds (size : Bpf.Size) : 0 < size.bytes ∧ size.bytes ≤ 4 := by
+theorem _root_.Surety.Bpf.Size.bytes_bounds (size : Bpf.Size) :
+    0 < size.bytes ∧ size.bytes ≤ 4 := by
   cases size <;> decide
 
 theorem State.offset_eq {state : State} {value position : UInt32}
@@ -117,7 +118,8 @@ theorem sub_div_mul (a b : UInt32) : a - a / b * b = a % b := by
 
 /-- In 32 bits the end of a load can wrap around. So from an offset of 2³¹, which no linear part
 reaches, all its bits are set. -/
-theorem saturated_le {offset linear : UInt32} (size : Bpf.Size) (small : linear.toNat ≤ 0x80000000) :
+theorem saturated_le {offset linear : UInt32} (size : Bpf.Size)
+    (small : linear.toNat ≤ 0x80000000) :
     (offset + .ofNat size.bytes ||| -(offset >>> 31)) ≤ linear ↔
       offset.toNat + size.bytes ≤ linear.toNat := by
   have := offset.toNat_lt; have := size.bytes_bounds
@@ -126,8 +128,8 @@ theorem saturated_le {offset linear : UInt32} (size : Bpf.Size) (small : linear.
   · rw [show offset >>> 31 = 0 from UInt32.toNat_inj.1 (by rw [top]; simp; omega)]
     simp [UInt32.le_iff_toNat_le]
     omega
-  · rw [show offset >>> 31 = 1 from UInt32.toNat_inj.1 (by rw [top]; simp; omega), UInt32.or_neg_one,
-      UInt32.le_iff_toNat_le, show (-1 : UInt32).toNat = 0xffffffff from rfl]
+  · rw [show offset >>> 31 = 1 from UInt32.toNat_inj.1 (by rw [top]; simp; omega),
+      UInt32.or_neg_one, UInt32.le_iff_toNat_le, show (-1 : UInt32).toNat = 0xffffffff from rfl]
     omega
 
 /-- The low bits of A hold a ticket, and the lowest three of those a size. -/
@@ -144,7 +146,8 @@ theorem and_size {a : UInt32} {size : Bpf.Size} (sized : a.toNat % 8 = size.byte
 theorem Op.limit_ge {op : Op} : 32 ≤ 64 * op.weight - 32 := by unfold weight; split <;> decide
 
 theorem Represents.get {allocation : Allocation machine} {env state concrete register value}
-    (represents : Represents allocation env state concrete) (has : state.get register = some value) :
+    (represents : Represents allocation env state concrete)
+    (has : state.get register = some value) :
     (allocation.register concrete register).toUInt32 = value := by
   cases register
   · cases has; exact represents.a
@@ -174,7 +177,8 @@ theorem stack_of_packet {packet} (has : env.world.packet = some packet) :
 
 /-- An address in the stack fits in a word. -/
 theorem wrap_stack (env : Env machine) {address : UInt64}
-    (below : address.toNat ≤ (machine.sp env.entry).toNat) : machine.wordSize.wrap address = address :=
+    (below : address.toNat ≤ (machine.sp env.entry).toNat) :
+    machine.wordSize.wrap address = address :=
   WordSize.wrap_of_le env.addressable.sp below
 
 theorem Intact.within (intact : env.Intact memory) : memory.Within machine.wordSize :=
@@ -208,7 +212,8 @@ theorem Intact.store (intact : env.Intact memory) (address value : UInt64) (coun
 /-- What the caller left at the stack pointer is still there. -/
 theorem Intact.load_sp {value count} (intact : env.Intact memory)
     (loads : (machine.memory env.entry).load (machine.sp env.entry) count = some value)
-    (short : count + env.stack ≤ 2 ^ 64) : memory.load (machine.sp env.entry) count = some value := by
+    (short : count + env.stack ≤ 2 ^ 64) :
+    memory.load (machine.sp env.entry) count = some value := by
   refine load_congr loads intact.readable fun i _ r => intact.byte _ (.inl r) fun w => ?_
   have := env.frame_bounds
   simp only [env.writable, UInt64.lt_iff_toNat_lt, UInt64.toNat_add, UInt64.toNat_ofNat'] at w

@@ -1,7 +1,7 @@
 module
 
-public import Surety.Jit.Ir
 public import Surety.Jit.Liveness
+public import Surety.Jit.Pair
 public import Surety.Spec.Checker
 
 /-!
@@ -120,7 +120,8 @@ def block (kind : Kind) (known : Known) : Instruction → Block
 
 /-- Records the ways out of the instruction at `position`. With blinding nothing is recorded of
 the flags, since that would tell which constants are equal. -/
-@[inline] def spread (known : Known) (incoming : Array Known) (instruction : Instruction) : Array Known :=
+@[inline] def spread (known : Known) (incoming : Array Known) (instruction : Instruction) :
+    Array Known :=
   match instruction with
   | .jump skip => reach position incoming skip.toNat known
   | .branch comparison source ifTrue ifFalse =>
@@ -129,18 +130,34 @@ the flags, since that would tell which constants are equal. -/
   | .ret _ | .retA => incoming
   | _ => reach position incoming 0 .nothing
 
+/-- The pair that starts at `position`, unless there is a way into its second instruction. -/
+@[inline] def pairAt (pairs : Bool) (incoming : Array Known) (first second : Instruction) :
+    Option Pair :=
+  if pairs then
+    (Pair.of first second).filter fun _ => incoming.getD (position + 1) .nothing matches .unreached
+  else none
+
+/-- Records the ways out of that pair. -/
+@[inline] def spreadPair (incoming : Array Known) (pair : Pair) : Array Known :=
+  reach position (reach position incoming (pair.inside.toNat + 1) .nothing)
+    (pair.outside.toNat + 1) .nothing
+
 end
 
 /-- The blocks for the instructions from `position` on. -/
-def blocks (blind : Bool) (kind : Kind) (position : Nat) (incoming : Array Known) :
+def blocks (pairs blind : Bool) (kind : Kind) (position : Nat) (incoming : Array Known) :
     Program → List Block
   | [] => []
   | instruction :: rest =>
     let known := incoming.getD position .nothing
-    if known = .unreached then next :: blocks blind kind (position + 1) incoming rest
-    else
-      block blind position kind known instruction ::
-        blocks blind kind (position + 1) (spread blind position known incoming instruction) rest
+    if known = .unreached then next :: blocks pairs blind kind (position + 1) incoming rest
+    else match pairAt position pairs incoming instruction (rest.headD .retA) with
+      | some pair =>
+        pair.block ::
+          blocks pairs blind kind (position + 1) (spreadPair position incoming pair) rest
+      | none =>
+        block blind position kind known instruction :: blocks pairs blind kind (position + 1)
+          (spread blind position known incoming instruction) rest
 
 /-- Clears the registers whose first value may be read. -/
 def clearing (table : Array Live) : Block :=
@@ -163,11 +180,12 @@ def constantOf : Instruction → UInt32
   | _ => 0
 
 /-- Lowers a filter. Its first block initialises registers, and one follows for each instruction.
-Secret number `n` is the constant of instruction `n`. -/
-def lower (blind : Bool) (kind : Kind) (program : Program) : Filter :=
+Secret number `n` is the constant of instruction `n`. A blinded filter has no pairs, since they
+would tell which constants are close. -/
+def lower (pairs blind : Bool) (kind : Kind) (program : Program) : Filter :=
   let instructions := program.toArray
   let incoming := (Array.replicate instructions.size Known.unreached).setIfInBounds 0 .nothing
-  { blocks := start program :: blocks blind kind 0 incoming program
+  { blocks := start program :: blocks (!blind && pairs) blind kind 0 incoming program
     secret := fun position => (instructions[position]?.map constantOf).getD 0
     cells := program.foldl (fun cells instruction => max cells (cellsOf instruction)) 0
     onPackets := kind = .socket }

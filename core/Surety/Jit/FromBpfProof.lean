@@ -56,7 +56,8 @@ def Continues (later : Nat → State → Option UInt32) (known : Known) (value :
   | .fault _ => False
 
 variable {world : World} {secrets : Nat → UInt32} {later : Nat → State → Option UInt32}
-  {blind : Bool} {position : Nat} {high : Bpf.State} {low : State} {value : UInt32} {input : Input}
+  {pairs blind : Bool} {position : Nat} {high : Bpf.State} {low : State} {value : UInt32}
+  {input : Input}
 
 attribute [local simp] Block.run Op.run State.operand State.get State.set State.clobber
   State.decide Label.run next register Known.Holds Bpf.State.set Bpf.State.get Bpf.State.operand
@@ -123,7 +124,8 @@ theorem loadAbsolute_correct {known size offset} (shows : Shows world input)
         have made :=
           served .ancillary offset (by simpa [Native.Request.madeBy, other] using special)
         split at continues <;> rename_i answer <;> cases blind <;>
-          simp [withConstant, show world.packet = _ from shows, secret, a, x, draws, answer, made, State.asked] <;>
+          simp [withConstant, show world.packet = _ from shows, secret, a, x, draws, answer, made,
+            State.asked] <;>
           first | exact continues | exact continues _ ⟨rfl, rfl, cells, rfl⟩ trivial
 
 theorem alu_correct {kind known op source} (related : Related high low)
@@ -285,15 +287,44 @@ theorem holds_successor {incoming : Array Known} {known : Known} {instruction af
     simp only [Bpf.step, Bpf.loadAbsolute, Input.withBytes] at steps
     grind
 
-theorem blocks_correct (shows : Shows world input) (program : Program) (incoming : Array Known)
-    (skip : Nat) (related : Related high low)
+/-- A pair's block goes where its two instructions lead. -/
+theorem pair_correct {incoming first rest pair} (has : pairs → world.pairs)
+    (found : pairAt position pairs incoming first (List.headD rest .retA) = some pair)
+    (related : Related high low) (runs : Bpf.run input (first :: rest) high = .ok value)
+    (continues : ∀ skip low, Related high low → Bpf.run input (rest.drop skip) high = .ok value →
+      ((spreadPair position incoming pair).getD (position + 1 + skip) .nothing).Holds low →
+      later skip low = some value) :
+    pair.block.run world secrets later low = some value := by
+  obtain ⟨a, x, cells, draws⟩ := related
+  rw [pairAt, Option.ite_none_right_eq_some, Option.filter_eq_some_iff] at found
+  obtain ⟨enabled, found, -⟩ := found
+  unfold Pair.of at found
+  split at found
+  case h_2 => cases found
+  rename_i one ifTrue _ other inside outside second
+  obtain _ | ⟨_, rest⟩ := rest <;> cases second
+  obtain ⟨⟨near, small, rfl, same⟩, ⟨⟩⟩ := Option.ite_none_right_eq_some.1 found
+  have member : (low.a == (if one < other then one else other) ||
+      low.a == (if one < other then one else other) +
+        if one < other then other - one else one - other) = (high.a == one || high.a == other) := by
+    grind
+  simp only [Pair.block, Block.run, Op.run, has enabled, near, small, member, and_self, if_true,
+    Option.bind_some, State.decide, Label.run]
+  split <;> refine continues _ _ ⟨a, x, cells, draws⟩ ?_ ?_
+  · by_cases high.a = one <;> simp_all [Bpf.run, Bpf.step, Bpf.Comparison.holds]
+  · exact holds_reach (.inl (holds_reach (.inr ⟨rfl, trivial⟩)))
+  · simp_all [Bpf.run, Bpf.step, Bpf.Comparison.holds]
+  · exact holds_reach (.inr ⟨rfl, trivial⟩)
+
+theorem blocks_correct (shows : Shows world input) (has : pairs → world.pairs) (program : Program)
+    (incoming : Array Known) (skip : Nat) (related : Related high low)
     (secret : ∀ index (inside : index < program.length),
       secrets (position + index) = constantOf program[index])
     (fits : ∀ instruction ∈ program, cellsOf instruction ≤ world.cells)
     (served : ∀ instruction ∈ program, Served world instruction)
     (holds : (incoming.getD (position + skip) .nothing).Holds low)
     (runs : Bpf.run input (program.drop skip) high = .ok value) :
-    runBlocks world secrets (blocks blind input.kind position incoming program) skip low =
+    runBlocks world secrets (blocks pairs blind input.kind position incoming program) skip low =
       some value := by
   induction program generalizing position incoming skip high low with
   | nil => simp [Bpf.run] at runs
@@ -308,10 +339,16 @@ theorem blocks_correct (shows : Shows world input) (program : Program) (incoming
       rw [← Nat.add_assoc, Nat.add_right_comm] at holds
       split
       · exact ih _ _ related holds runs
+      split
+      · exact ih _ _ related (holds_reach (.inl (holds_reach (.inl holds)))) runs
       · exact ih _ _ related (holds_spread holds) runs
     | zero =>
       rw [Nat.add_zero] at holds
       rw [if_neg fun unreached => by rwa [unreached] at holds]
+      split
+      next found =>
+        exact pair_correct has found related runs fun _ _ related runs holds =>
+          ih _ _ related holds runs
       refine block_correct shows related holds (secret 0 (by simp)) (fits _ (by simp))
         (served _ (by simp)) ?_
       rw [List.drop_zero, Bpf.run] at runs
@@ -320,8 +357,9 @@ theorem blocks_correct (shows : Shows world input) (program : Program) (incoming
       · exact Except.ok.inj runs
       · cases runs
 
-theorem cells_lower (blind kind) (program : Program) : (lower blind kind program).cells ≤ 16 ∧
-    ∀ instruction ∈ program, cellsOf instruction ≤ (lower blind kind program).cells := by
+theorem cells_lower (pairs blind kind) (program : Program) :
+    (lower pairs blind kind program).cells ≤ 16 ∧
+      ∀ instruction ∈ program, cellsOf instruction ≤ (lower pairs blind kind program).cells := by
   have small (instruction) : cellsOf instruction ≤ 16 := by unfold cellsOf; grind
   suffices ∀ start ≤ 16, ∀ cells, cells = program.foldl (fun cells instruction =>
       max cells (cellsOf instruction)) start →
@@ -336,7 +374,8 @@ theorem cells_lower (blind kind) (program : Program) : (lower blind kind program
     exact ⟨by omega, few, List.forall_mem_cons.mpr ⟨by omega, others⟩⟩
 
 /-- Whatever the registers hold at first, the blocks return what the filter does. -/
-theorem lower_correct {program : Program} {filter} (eq : filter = lower blind input.kind program)
+theorem lower_correct {program : Program} {filter}
+    (eq : filter = lower pairs blind input.kind program) (has : pairs → world.pairs)
     (shows : Shows world input) (cells : world.cells = filter.cells)
     (served : ∀ instruction ∈ program, Served world instruction)
     (runs : Bpf.run input program = .ok value) (a x : UInt32) :
@@ -344,8 +383,9 @@ theorem lower_correct {program : Program} {filter} (eq : filter = lower blind in
   subst eq
   have body (a x : UInt32) (zeroA : liveAt (liveness program) .a 0 → a = 0)
       (zeroX : liveAt (liveness program) .x 0 → x = 0) :=
-    blocks_correct (secrets := (lower blind input.kind program).secret) (blind := blind)
-      (position := 0) (high := { a, x }) (low := { a, x }) shows program
+    blocks_correct (secrets := (lower pairs blind input.kind program).secret) (blind := blind)
+      (pairs := !blind && pairs) (position := 0) (high := { a, x }) (low := { a, x }) shows
+      (by grind) program
       ((Array.replicate program.toArray.size Known.unreached).setIfInBounds 0 .nothing) 0
       ⟨rfl, rfl, by grind, rfl⟩ (by simp +contextual [lower]) (cells ▸ (cells_lower ..).2) served
       (by cases program <;> simp)
@@ -354,8 +394,8 @@ theorem lower_correct {program : Program} {filter} (eq : filter = lower blind in
   simp only [lower, runBlocks, start, clearing] at body ⊢
   split <;> split <;> exact body _ _ (by simp [*]) (by simp [*])
 
-theorem length_blocks (blind kind position incoming) (program : Program) :
-    (blocks blind kind position incoming program).length = program.length := by
+theorem length_blocks (pairs blind kind position incoming) (program : Program) :
+    (blocks pairs blind kind position incoming program).length = program.length := by
   fun_induction blocks <;> simp [*]
 
 theorem weight_block (blind position kind known instruction) :
@@ -364,12 +404,12 @@ theorem weight_block (blind position kind known instruction) :
   repeat' split
   all_goals simp [Block.weight, Op.weight, finishHeaderLength, divideByX] <;> grind
 
-theorem weight_lower (blind kind) (program : Program) :
-    ∀ block ∈ (lower blind kind program).blocks, block.weight ≤ 12 := by
-  have body (position incoming) :
-      ∀ block ∈ blocks blind kind position incoming program, block.weight ≤ 12 := by
-    fun_induction blocks <;> simp_all [weight_block, Block.weight]
-  refine List.forall_mem_cons.mpr ⟨?_, body _ _⟩
+theorem weight_lower (pairs blind kind) (program : Program) :
+    ∀ block ∈ (lower pairs blind kind program).blocks, block.weight ≤ 12 := by
+  have body (pairs position incoming) :
+      ∀ block ∈ blocks pairs blind kind position incoming program, block.weight ≤ 12 := by
+    fun_induction blocks <;> simp_all [weight_block, Block.weight, Pair.block, Op.weight]
+  refine List.forall_mem_cons.mpr ⟨?_, body _ _ _⟩
   simp only [start, clearing]
   split <;> split <;> simp [Block.weight, Op.weight]
 

@@ -45,7 +45,8 @@ def Field (order : ByteOrder) (socket : Socket) (field word : UInt32) : Prop :=
 attribute [local simp] Block.run Op.run State.operand State.get State.set State.clobber State.decide
   State.offset Label.run withConstant compared Bpf.AluOp.divides Bpf.AluOp.shifts Bpf.AluOp.apply
 
-theorem field_address (side n) : Field order socket (addressField side n) (socket.address side n) := by
+theorem field_address (side n) :
+    Field order socket (addressField side n) (socket.address side n) := by
   match side, n with
   | .source, 0 | .source, 1 | .source, 2 | .source, 3
   | .destination, 0 | .destination, 1 | .destination, 2 | .destination, 3 => exact ⟨by decide, rfl⟩
@@ -65,7 +66,8 @@ local notation "Gives'" => Gives order socket secrets later value
 theorem run_require {condition outcome n actual} (supplied : Supplied secrets constant values)
     (small : n < 8) (decides : compared state.a (values n) condition = some actual)
     (continues : if actual = outcome then Gives' rest else Gives' (.goto (.skip no))) :
-    (require constant (.skip no) condition outcome n rest).run (world order socket) secrets later state =
+    (require constant (.skip no) condition outcome n rest).run
+    (world order socket) secrets later state =
       some value := by
   obtain ⟨blind, index, supplies, secret⟩ := supplied n small
   cases blind <;> simp [-compared, require, supplies, secret, decides] <;>
@@ -88,13 +90,16 @@ theorem gives_prefix {n bits} (supplied : Supplied secrets constant values)
     (has : Field order socket field word)
     (continues :
       if sharePrefix order word (values n) bits then Gives' rest else Gives' (.goto (.skip no)))
-    (small : n < 8 := by omega) : Gives' (requirePrefix order constant (.skip no) field n bits rest) := by
+    (small : n < 8 := by omega) : Gives'
+    (requirePrefix order constant (.skip no) field n bits rest) := by
   unfold requirePrefix
   split
-  next zero => simpa [zero, sharePrefix, show prefixMask order 0 = 0 by cases order <;> decide] using continues
+  next zero => simpa [zero, sharePrefix,
+    show prefixMask order 0 = 0 by cases order <;> decide] using continues
   split
   next whole =>
-    have : prefixMask order bits = -1 := by simp only [prefixMask, if_pos whole]; cases order <;> decide
+    have : prefixMask order bits = -1 := by
+      simp only [prefixMask, if_pos whole]; cases order <;> decide
     exact gives_equal supplied has (by simpa [sharePrefix, this] using continues)
   next =>
     intro state
@@ -215,7 +220,8 @@ theorem length_operations (order bytes) : (operations order bytes).length = byte
 theorem run_reachable {netAdmin bytes offset} (blind : Bool) (socket : Socket)
     (audited : audit order netAdmin bytes = .ok ()) (reachable : Reachable bytes offset) :
     ∃ verdict, run order bytes socket offset = some verdict ∧ ∀ state,
-      runBlocks (world order socket) (lower order blind bytes).secret (lower order blind bytes).blocks (offset / 4)
+      runBlocks (world order socket) (lower order blind bytes).secret
+        (lower order blind bytes).blocks (offset / 4)
         state = some verdict.toUInt32 := by
   have := audit_aligned audited
   have length := length_operations order bytes
@@ -227,7 +233,8 @@ theorem run_reachable {netAdmin bytes offset} (blind : Bool) (socket : Socket)
     rw [lower, List.getElem?_append_right (by simp; omega), List.length_mapIdx]
     by_cases exact : offset = bytes.size
     · simp [exact, length]; rfl
-    · simp [show offset / 4 - (operations order bytes).length = 1 by omega, beq_false_of_ne exact]; rfl
+    · simp [show offset / 4 - (operations order bytes).length = 1 by omega,
+        beq_false_of_ne exact]; rfl
   next =>
     have member := onChain (by omega)
     obtain ⟨⟨test, _, yes, no⟩, decodes, -, ifTrue, ifFalse⟩ := audit_step audited member
@@ -239,7 +246,8 @@ theorem run_reachable {netAdmin bytes offset} (blind : Bool) (socket : Socket)
     obtain ⟨verdict, runs, gives⟩ := run_reachable blind socket audited next
     refine ⟨verdict, by simp [decodes, skips, runs]; omega, fun state => ?_⟩
     have slot : 4 * (offset / 4) = offset := by omega
-    rw [runBlocks_getElem? (block := slotBlock order blind (offset / 4) (some ⟨test, ‹_›, yes, no⟩))]
+    rw [runBlocks_getElem?
+      (block := slotBlock order blind (offset / 4) (some ⟨test, ‹_›, yes, no⟩))]
     · refine gives_block (fun n _ => ⟨_, _, rfl, ?_⟩) (fun state => ?_) state
       · simp only [lower]
         rw [show (8 * (offset / 4) + n) / 8 = offset / 4 by omega, slot, decodes,
@@ -256,15 +264,18 @@ termination_by bytes.size - offset
 
 theorem weight_requirePrefix (blind : Bool) (index : Nat → Nat) (values : Nat → UInt32)
     (no field n bits rest) :
-    (requirePrefix order (fun n => withConstant blind (index n) (values n)) no field n bits rest).weight ≤
+    (requirePrefix order
+      (fun n => withConstant blind (index n) (values n)) no field n bits rest).weight ≤
       rest.weight + 5 := by
   cases blind <;> unfold requirePrefix <;> (repeat' split) <;>
     simp [load, require, withConstant, Block.weight, Op.weight]
 
-theorem weight_slotBlock (blind slot operation) : (slotBlock order blind slot operation).weight ≤ 31 := by
+theorem weight_slotBlock (blind slot operation) :
+    (slotBlock order blind slot operation).weight ≤ 31 := by
   obtain _ | ⟨test, _, yes, no⟩ := operation
   · exact Nat.zero_le _
-  have prefixes := weight_requirePrefix (order := order) blind (8 * slot + ·) (constantOf test) (.skip (no / 4 - 1))
+  have prefixes := weight_requirePrefix (order := order) blind (8 * slot + ·) (constantOf test)
+    (.skip (no / 4 - 1))
   have networks (side addresses) : (network order (fun n => withConstant blind (8 * slot + n)
       (constantOf test n)) (.skip (yes / 4 - 1)) (.skip (no / 4 - 1)) side addresses).weight ≤
         27 := by
@@ -288,7 +299,8 @@ theorem weight_slotBlock (blind slot operation) : (slotBlock order blind slot op
       cases blind <;> simp [load, require, withConstant, Block.weight, Op.weight] <;> omega
   all_goals cases blind <;> simp [load, require, withConstant, Block.weight, Op.weight]
 
-theorem weight_lower (order blind bytes) : ∀ block ∈ (lower order blind bytes).blocks, block.weight ≤ 31 := by
+theorem weight_lower (order blind bytes) :
+    ∀ block ∈ (lower order blind bytes).blocks, block.weight ≤ 31 := by
   simp only [lower, List.mem_append, List.mem_mapIdx]
   rintro _ (⟨_, _, rfl⟩ | _ | ⟨_, _ | ⟨_, ⟨⟩⟩⟩)
   · exact weight_slotBlock ..

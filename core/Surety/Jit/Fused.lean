@@ -91,7 +91,7 @@ private theorem Layout.choose_eq (value condition target other) (layout : Layout
     simp [pushWith, Backend.pushChoice_eq, Backend.pushOp_eq, Backend.pushJump_eq, branch, op, land,
       jump, directJump, push, apart, apart.symm, near, size_pushReversed, Nat.add_assoc]
 
-variable (blind : Bool) (kind : Kind)
+variable (pairs blind : Bool) (kind : Kind)
 
 /-- Whether the flags hold the comparison of A with this constant. -/
 @[inline] def FromBpf.Known.holds (value : UInt32) : Known → Bool
@@ -134,45 +134,81 @@ def knowns (position : Nat) (incoming : Array Known) : @& Program → Array Know
   | instruction :: rest =>
     let known := incoming.getD position .nothing
     if known matches .unreached then knowns (position + 1) incoming rest
-    else knowns (position + 1) (spread blind position known incoming instruction) rest
+    else match pairAt position pairs incoming instruction (rest.headD .retA) with
+      | some pair => knowns (position + 1) (spreadPair position incoming pair) rest
+      | none => knowns (position + 1) (spread blind position known incoming instruction) rest
 
 private theorem knowns_keeps {position index} (early : index ≤ position) (incoming program) :
-    (knowns blind position incoming program)[index]? = incoming[index]? := by
+    (knowns pairs blind position incoming program)[index]? = incoming[index]? := by
   fun_induction knowns with
   | case1 => rfl
   | case2 _ _ _ _ _ _ ih => exact ih (by omega)
-  | case3 _ _ _ _ _ _ ih => rw [ih (by omega)]; unfold spread reach; grind
+  | case3 _ _ _ _ _ _ _ _ ih => rw [ih (by omega)]; unfold spreadPair reach; grind
+  | case4 _ _ _ _ _ _ _ ih => rw [ih (by omega)]; unfold spread reach; grind
 
-/-- Lays out the first `count` instructions, which come last first. `entries` are those of the later
-ones. It ends with the block that clears registers. -/
+/-- A pair can be told afterwards, since nothing then reaches its second instruction. -/
+private theorem pairAt_knowns {position incoming first rest}
+    (reached : Array.getD incoming position .nothing ≠ .unreached) :
+    pairAt position pairs (knowns pairs blind position incoming (first :: rest)) first
+        (rest.headD .retA) =
+      pairAt position pairs incoming first (rest.headD .retA) := by
+  rw [knowns, if_neg (by split <;> simp_all)]
+  generalize rest.headD .retA = second
+  split <;> rename_i found <;>
+    simp only [pairAt, Array.getD_eq_getD_getElem?, knowns_keeps pairs blind (Nat.le_refl _)]
+      at found ⊢
+  · simp [spreadPair, reach, Array.getElem?_modify]
+  rw [found]
+  have stays (known) : (spread blind position known incoming first)[position + 1]?.getD .nothing =
+      .unreached → incoming[position + 1]?.getD .nothing = .unreached := by
+    unfold spread reach Known.meet
+    cases old : incoming[position + 1]? <;> grind
+  cases pairs
+  · rfl
+  cases pair : Pair.of first second
+  · rfl
+  simp only [pair, if_true, Option.filter_some] at found ⊢
+  split <;> rename_i after
+  · simp [stays _ after] at found
+  · rfl
+
+/-- Lays out the first `count` instructions, which come last first, in front of `following`.
+`entries` are those of the later ones. It ends with the block that clears registers. -/
 def layBack (first : @& Block) (all : @& Array Known) (count : Nat) (entries : Array Nat)
-    (layout : Layout) : @& Program → Layout
+    (layout : Layout) (following : @& Instruction) : @& Program → Layout
   | [] => first.layOut plan entries layout
   | instruction :: earlier =>
     let known := all[count - 1]?.getD .nothing
     let layout :=
       if known matches .unreached then
         { layout with entry := Label.position plan entries (.skip 0) }
-      else layInstruction plan blind kind (count - 1) known instruction entries layout
-    layBack first all (count - 1) (entries.push layout.entry) layout earlier
+      else match pairAt (count - 1) pairs all instruction following with
+        | some pair => pair.block.layOut plan entries layout
+        | none => layInstruction plan blind kind (count - 1) known instruction entries layout
+    layBack first all (count - 1) (entries.push layout.entry) layout instruction earlier
 
 private theorem layBack_eq (first start position incoming earlier) (program : Program) :
-    let all := knowns blind position incoming program
-    let later := layOut plan start (blocks blind kind position incoming program)
-    layBack plan blind kind first all (position + program.length) #[] start
+    let all := knowns pairs blind position incoming program
+    let later := layOut plan start (blocks pairs blind kind position incoming program)
+    layBack plan pairs blind kind first all (position + program.length) #[] start .retA
         (program.reverse ++ earlier) =
-      layBack plan blind kind first all position later.entries later.layout earlier := by
+      layBack plan pairs blind kind first all position later.entries later.layout
+        (program.headD .retA) earlier := by
   induction program generalizing position incoming earlier with
   | nil => rfl
   | cons instruction rest ih =>
-    have here := knowns_keeps blind (Nat.le_refl position) incoming (instruction :: rest)
-    simp only [knowns, blocks, List.reverse_cons, List.append_assoc, List.length_cons] at here ⊢
+    have here := knowns_keeps pairs blind (Nat.le_refl position) incoming (instruction :: rest)
+    have paired := @pairAt_knowns pairs blind position incoming instruction rest
+    simp only [knowns, blocks, List.reverse_cons, List.append_assoc, List.length_cons]
+      at here paired ⊢
     rw [Nat.add_comm rest.length, ← Nat.add_assoc]
     cases known : incoming.getD position .nothing <;>
-      simp only [known, Bool.false_eq_true, if_true, if_false, reduceCtorEq] at here ⊢ <;>
+      cases found : pairAt position pairs incoming instruction (rest.headD .retA) <;>
+      simp only [known, found, Bool.false_eq_true, if_true, if_false, reduceCtorEq, ne_eq,
+        not_false_eq_true, forall_const] at here paired ⊢ <;>
       rw [ih, List.singleton_append, layBack, Nat.add_sub_cancel, here,
         ← Array.getD_eq_getD_getElem?, known, layInstruction_eq] <;>
-      rfl
+      first | rfl | (rw [paired]; rfl)
 
 /-! ## The whole function -/
 
@@ -189,10 +225,11 @@ def fusedCode (target : Target) (options : Options) (program : Program) : Native
   let plan := target.plan options.returnThunk exit jumps
   let length := program.length
   let incoming := (Array.replicate length Known.unreached).setIfInBounds 0 .nothing
-  let all := knowns blind 0 incoming program
+  let pairs := !blind && target.backend.pairs
+  let all := knowns pairs blind 0 incoming program
   let reversed := program.reverse
-  let layout := layBack plan blind kind (startBack reversed) all length
-    (.emptyWithCapacity length) (.push exit { size := jumps, entry := jumps }) reversed
+  let layout := layBack plan pairs blind kind (startBack reversed) all length
+    (.emptyWithCapacity length) (.push exit { size := jumps, entry := jumps }) .retA reversed
   let layout := (layout.land plan).push (entryCode target options.landingPad cells)
   -- Only blinding asks for constants by number.
   let instructions := if layout.pieces.isEmpty then #[] else reversed.reverse.toArray
@@ -211,9 +248,9 @@ private theorem fill_eq (layout : Layout) (backend seed) (all : Array Instructio
 
 private theorem fusedCode_eq (target options program) :
     fusedCode blind kind target options program =
-      (assemble target options (lower blind kind program)).code := by
-  have laid (plan first start incoming) :=
-    layBack_eq plan blind kind first start 0 incoming [] program
+      (assemble target options (lower target.backend.pairs blind kind program)).code := by
+  have laid (plan pairs first start incoming) :=
+    layBack_eq plan pairs blind kind first start 0 incoming [] program
   simp only [Nat.zero_add, List.append_nil] at laid
   simp only [fusedCode, Array.emptyWithCapacity_eq, laid, fill_eq]
   simp [assemble, template, lower, layOut, Blocks.add, layBack, startBack, start, liveness]

@@ -163,7 +163,8 @@ theorem leave : Grows setting 32 layout (layout.leave setting.plan) := by
   · exact (refl layout).forget
 
 theorem op (op) : Grows setting (64 * op.weight) layout (layout.op setting.plan op) :=
-  (land setting layout).trans (push _ _ (setting.sizes.op op)) (by unfold Op.weight; split <;> omega)
+  (land setting layout).trans (push _ _ (setting.sizes.op op))
+    (by unfold Op.weight; split <;> omega)
 
 theorem fork (guard target) : Grows setting 64 layout (layout.fork setting.plan guard target) := by
   simp only [Layout.fork]

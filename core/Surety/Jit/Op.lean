@@ -43,6 +43,8 @@ inductive Op
   /-- A := −A. -/ | neg
   /-- T := X + source. -/ | index (source : Operand)
   /-- Decides `eq`, `gt` and `ge` of A and the source. -/ | compare (source : Operand)
+  /-- Decides `eq`: whether A is `low` or `low + gap`. Only some back ends have this. -/
+  | either (low gap : UInt32)
   /-- Decides `set` of A and the source. -/ | test (source : Operand)
   /-- Reads a word of the context. -/ | loadField (target : Register) (offset : Option UInt32)
   /-- Reads the packet's length from the context. -/ | loadLength (target : Register)
@@ -63,6 +65,8 @@ structure World where
   linear : Nat
   /-- The socket filter whose loads the callback serves. -/
   program : Bpf.Program := []
+  /-- Whether the back end has `Op.either`. -/
+  pairs : Bool := false
 
 /-- Whether the callback may be asked this about `offset`. -/
 def World.serves (world : World) (request : Request) (offset : UInt32) : Bool :=
@@ -153,6 +157,10 @@ def Op.run (world : World) (state : State) : Op → Option State
   | .index source => (state.operand source).map fun value => state.set (state.x + value) .t
   | .compare source =>
     (state.operand source).map fun value => { state with flags := compared state.a value }
+  | .either low gap =>
+    if world.pairs ∧ low < 0x1000 ∧ gap < 32 then
+      some (state.decide .eq (state.a == low || state.a == low + gap))
+    else none
   | .test source =>
     (state.operand source).map fun value => state.decide .set (state.a &&& value != 0)
   | .loadField target offset => (state.offset offset).bind fun offset =>

@@ -191,13 +191,15 @@ theorem Mover.Does.leaves {value} (does : mover.Does bytes.length bytes state (L
 
 /-- A call of the callback: `first` gets ready, `call` is one instruction, and `last` takes in the
 answer. -/
-theorem Mover.Keeps.callsBack {first call last : List UInt8} {there back behind packet request offset}
+theorem Mover.Keeps.callsBack {first call last : List UInt8}
+    {there back behind packet request offset}
     {ready : machine.State → Prop} (keeps : mover.Keeps allocation)
     (prepares : Represents allocation env before state → mover.Does there first state ready)
     (whole : machine.codeAlignment ∣ call.length)
     (calls : Represents allocation env before state → ∀ now pc, ready now →
       Next (mover.at now pc) call → ∃ called, Tidy machine now called ∧
-        machine.step (mover.at now pc) = some (mover.at called (pc - .ofNat (first.length + behind))) ∧
+        machine.step (mover.at now pc) =
+          some (mover.at called (pc - .ofNat (first.length + behind))) ∧
         machine.returnAddress called = some (machine.wrap (pc + .ofNat call.length)) ∧
         ∀ address, Requests env before request offset (mover.at called address) ∧ ∀ returned,
           Answers (request.answer packet before.draws offset before.x before.a)

@@ -99,7 +99,8 @@ theorem bytesOf_valueOf {bytes : List UInt8} (short : bytes.length ≤ 8) :
     obtain ⟨small, same⟩ := ih (Nat.le_of_succ_le short)
     have := byte.toNat_lt
     rw [toNat_valueOf_cons short small, List.length_cons, bytesOf, Nat.pow_succ,
-      show (byte.toNat + 0x100 * (valueOf rest).toNat) / 0x100 = (valueOf rest).toNat by omega, same]
+      show (byte.toNat + 0x100 * (valueOf rest).toNat) / 0x100 = (valueOf rest).toNat by
+        omega, same]
     exact ⟨by omega, congrArg (· :: rest) (by rw [← UInt8.toNat_inj, UInt8.toNat_ofNat']; omega)⟩
 
 theorem reverseBytes_valueOf {bytes : List UInt8} (length : bytes.length = count)
@@ -125,7 +126,8 @@ theorem loadIn_of_load (loads : old.loadIn order address count = some value)
     exact Option.map_eq_some_iff.mpr ⟨raw, carries loads, same⟩
 
 theorem HasData.loadIn {bytes : List UInt8} (has : memory.HasData address (order.arrange bytes))
-    (short : bytes.length ≤ 8) : memory.loadIn order address bytes.length = some (valueOf bytes) := by
+    (short : bytes.length ≤ 8) :
+    memory.loadIn order address bytes.length = some (valueOf bytes) := by
   have loads := has.load
   rw [ByteOrder.length_arrange] at loads
   cases order
@@ -155,7 +157,8 @@ theorem storeIn_spec (memory : Memory) (order : ByteOrder) (address value : UInt
     exact ⟨new, stores, changes, by
       simp [loadIn, loads, reverseBytes_valueOf (count := count) (bytes := List.reverse _) _ short]⟩
 
-theorem Keeps.within (keeps : old.Keeps new floor) (within : old.Within word) : new.Within word := by
+theorem Keeps.within (keeps : old.Keeps new floor) (within : old.Within word) :
+    new.Within word := by
   rwa [Within, keeps.readable, keeps.executable]
 
 /-- Code is at an address that fits, unless it is empty. -/

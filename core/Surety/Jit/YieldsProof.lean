@@ -78,6 +78,8 @@ structure Site (machine : Machine) extends Setting machine where
   contract : Contract machine plan.backend allocation
   /-- The call. -/
   env : Env machine
+  /-- It asks for no operation that the back end lacks. -/
+  pairs : env.world.pairs → plan.backend.pairs
   /-- The address of the layout's origin. -/
   origin : UInt64
   /-- It is aligned. -/
@@ -189,7 +191,7 @@ theorem op {op : Op} (placed : site.Placed offset (site.plan.backend.op op))
     (runs : op.run site.env.world state = some after)
     (yields : site.Yields (offset + (site.plan.backend.op op).length) rest after value) :
     site.Yields offset ((site.plan.backend.op op).length + rest) state value :=
-  performsIn placed (fun _ => site.contract.op _ _ _ _ _ runs) yields (Op.draws_run runs)
+  performsIn placed (fun _ => site.contract.op _ _ _ _ _ site.pairs runs) yields (Op.draws_run runs)
 
 theorem jumpIn {guard distance taken} (placed : site.Placed offset bytes)
     (emitted : bytes = site.plan.backend.jump guard distance)

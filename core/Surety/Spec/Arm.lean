@@ -19,8 +19,8 @@ namespace Surety.Arm
 structure Flags where
   /-- Negative. -/ n : Bool
   /-- Zero. -/ z : Bool
-  /-- Carry, which after `cmp` means that nothing was borrowed. This model does not follow it through
-  `tst`. -/
+  /-- Carry, which after `cmp` means that nothing was borrowed. This model does not follow it
+  through `tst`. -/
   c : Option Bool
 
 /-- The machine. Register 13 is `sp`, and 14 is `lr`. -/
@@ -71,18 +71,21 @@ def Load.bytes : Load → Nat
   | .ldr => 4
 
 /-- The flags for a result. -/
-def flagsOf (result : UInt32) (carry : Option Bool) : Flags := ⟨result ≥ 0x80000000, result == 0, carry⟩
+def flagsOf (result : UInt32) (carry : Option Bool) : Flags :=
+  ⟨result ≥ 0x80000000, result == 0, carry⟩
 
 /-- Does an operation, in a state whose `pc` has already passed it. -/
 def perform (state : State) (operation : Operation) : Option State :=
   let r := state.registers
   match operation with
   | .data op d n operand => state.set d (op.apply (r n) (operand.value r))
-  | .move inverted d operand => state.set d (if inverted then ~~~operand.value r else operand.value r)
+  | .move inverted d operand =>
+    state.set d (if inverted then ~~~operand.value r else operand.value r)
   | .cmp n operand =>
     some { state with flags := flagsOf (r n - operand.value r) (decide (r n ≥ operand.value r)) }
   | .tst n operand => some { state with flags := flagsOf (r n &&& operand.value r) none }
-  | .moveHalf top d imm => state.set d (if top then .ofNat imm * 0x10000 + r d % 0x10000 else .ofNat imm)
+  | .moveHalf top d imm =>
+    state.set d (if top then .ofNat imm * 0x10000 + r d % 0x10000 else .ofNat imm)
   | .mul d n m => state.set d (r n * r m)
   | .mls d n m a => state.set d (r a - r n * r m)
   -- Lean, like an A-profile processor, divides by zero to zero.

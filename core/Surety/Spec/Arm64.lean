@@ -163,6 +163,9 @@ def execute (state : State) : Instruction → Option State
     -- Drops the bits above `imms`, and moves what is left as a rotation by `immr` would.
     let dropped := 31 - UInt32.ofNat imms
     state.set32 d (state.get32 n <<< dropped >>> (dropped + UInt32.ofNat immr))
+  | .ccmp n imm => state.setResult false 31 <|
+    if state.flags.z then (0, some { n := false, z := true, c := false, v := false })
+    else AddOp.subs.apply .w (state.get n) (.ofNat imm)
   | .binary op d n m => state.set32 d (op.apply (state.get32 n) (state.get32 m))
   | .madd d n m a => state.set32 d (state.get32 a + state.get32 n * state.get32 m)
   | .msub d n m a => state.set32 d (state.get32 a - state.get32 n * state.get32 m)

@@ -31,7 +31,8 @@ def set (target : Nat) (value : UInt32) : State Flags :=
   { state with registers := fun other => if other = target then value else state.registers other }
 
 /-- Loads `count` bytes into a register, and fills it with zeros. They need not be aligned. -/
-def load (order : ByteOrder) (target : Nat) (address : UInt32) (count : Nat) : Option (State Flags) :=
+def load (order : ByteOrder) (target : Nat) (address : UInt32) (count : Nat) :
+    Option (State Flags) :=
   (state.memory.load32 order address count).map (state.set target)
 
 /-- Stores a word. -/

@@ -5,6 +5,7 @@ add x1, x2, x3
 and w1, w2, #0xff
 orr x1, x2, x3
 lsr w1, w2, #3
+ccmp w1, #2, #4, ne
 udiv w1, w2, w3
 lsl w1, w2, w3
 madd w1, w2, w3, w4

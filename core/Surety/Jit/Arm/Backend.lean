@@ -40,7 +40,8 @@ abbrev small (byte : Nat) : Operand := .immediate byte 0
 /-- `mov rd, operand` -/
 abbrev mov (d : Nat) (operand : Operand) : Instruction := always (.move false d operand)
 
-/-- The byte and the rotation that make a constant, if any do. The specification checks the guess. -/
+/-- The byte and the rotation that make a constant, if any do. The specification checks the
+guess. -/
 def asImmediate (value : UInt32) : Option Operand :=
   if value < 0x100 then some (small value.toNat)
   else
@@ -50,7 +51,8 @@ def asImmediate (value : UInt32) : Option Operand :=
 
 /-- `d := value`, always in two instructions. -/
 def loadHalves (d : Nat) (value : UInt32) : List Instruction :=
-  [always (.moveHalf false d (value.toNat % 0x10000)), always (.moveHalf true d (value.toNat / 0x10000))]
+  [always (.moveHalf false d (value.toNat % 0x10000)),
+    always (.moveHalf true d (value.toNat / 0x10000))]
 
 /-- `d := value`, in one instruction if any can. -/
 def loadConstant (d : Nat) (value : UInt32) : List Instruction :=
@@ -97,7 +99,8 @@ def shift (direction : Shift) : Jit.Operand → List Instruction
   | .constant count =>
     if count = 0 then [] else [mov regA (.shifted regA direction count.toNat)]
   | .register count =>
-    [always (.data .and spare (allocate count) (small 31)), mov regA (.shiftedBy regA direction spare)]
+    [always (.data .and spare (allocate count) (small 31)),
+      mov regA (.shiftedBy regA direction spare)]
 
 /-- `A := A op source` -/
 def arithmetic (divides : Bool) (source : Jit.Operand) : Bpf.AluOp → List Instruction
@@ -141,11 +144,13 @@ def operation (divides : Bool) : Jit.Op → List Instruction
   | .compare source => withOperand source (.cmp regA)
   | .test source => withOperand source (.tst regA)
   | .loadField target offset => loadAt .ldr (allocate target) regContext offset
+  | .either .. => []
   | .loadLength target => [always (.load .ldr (allocate target) regContext 8)]
   | .loadCell target cell => [always (.load .ldr (allocate target) sp (4 * cell.toNat))]
   | .storeCell source cell => [always (.str (allocate source) sp (4 * cell.toNat))]
   | .loadLinear size offset =>
-    always (.load .ldr spare regContext 0) :: (loadAt (loadOf size) regA spare offset ++ swapBytes size)
+    always (.load .ldr spare regContext 0) ::
+      (loadAt (loadOf size) regA spare offset ++ swapBytes size)
 
 /-- Starts a packet load. It compares what is left of the linear part after T with the size, since
 their sum could wrap around. -/
@@ -157,7 +162,8 @@ def probe (size : Bpf.Size) (offset : Option UInt32) (ticket : UInt32) : List In
   | none => start ++ check
   | some offset =>
     always (.moveHalf false regT offset.toNat) :: (start ++
-      if offset.toNat + size.bytes < 0x100 then [always (.cmp spare (small (offset.toNat + size.bytes)))]
+      if offset.toNat + size.bytes < 0x100 then
+        [always (.cmp spare (small (offset.toNat + size.bytes)))]
       else check)
 
 /-- The processor's condition for each of ours and its outcome. -/
@@ -172,8 +178,8 @@ def conditionFor : Jit.Condition → Bool → Condition
 def adjust (op : DataOp) (frame : Nat) : List Instruction :=
   if frame = 0 then [] else [always (.data op sp sp (small frame))]
 
-/-- Saves what the callback may overwrite, and passes its arguments. The fifth, A, goes on the stack,
-where the callback may overwrite it too. -/
+/-- Saves what the callback may overwrite, and passes its arguments. The fifth, A, goes on the
+stack, where the callback may overwrite it too. -/
 def beforeCall (errand : Jit.Errand) : List Instruction :=
   [always (.data .sub sp sp (small 32)), always (.str regA sp 0), always (.str regA sp 4),
     always (.str regX sp 8), always (.str regContext sp 12), always (.str lr sp 16),
@@ -184,9 +190,10 @@ def beforeCall (errand : Jit.Errand) : List Instruction :=
 
 /-- Tests the upper half of the answer, and restores what was saved, with A's ticket in T. -/
 def afterCall : List Instruction :=
-  [always (.cmp 1 (small 0)), always (.load .ldr regT sp 4), always (.data .and regT regT (small 0x7f)),
-    always (.load .ldr regX sp 8), always (.load .ldr regContext sp 12), always (.load .ldr lr sp 16),
-    always (.data .add sp sp (small 32))]
+  [always (.cmp 1 (small 0)), always (.load .ldr regT sp 4),
+    always (.data .and regT regT (small 0x7f)),
+    always (.load .ldr regX sp 8), always (.load .ldr regContext sp 12),
+    always (.load .ldr lr sp 16), always (.data .add sp sp (small 32))]
 
 /-- The emitters, for a processor that `divides` or not. -/
 @[inline] abbrev emitters (divides : Bool) : Jit.Fixed.Emitters Instruction where
@@ -212,6 +219,7 @@ def afterCall : List Instruction :=
   near := 0x1ffffd8
 
 /-- ARMv7, as the JIT takes it. -/
-abbrev target (divides : Bool) : Jit.Target := ⟨(design divides).machine, (emitters divides).backend⟩
+abbrev target (divides : Bool) : Jit.Target :=
+  ⟨(design divides).machine, (emitters divides).backend⟩
 
 end Surety.Arm

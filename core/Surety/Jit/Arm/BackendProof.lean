@@ -25,7 +25,8 @@ theorem branches (divides : Bool) :
   range _ := by simp
   branch _ _ _ := congrArg some Risc.State.pc_branch
   branchIf s pc condition outcome _ actual near known := by
-    have holds : (conditionFor condition outcome).holds s.flags = some (decide (actual = outcome)) := by
+    have holds : (conditionFor condition outcome).holds s.flags =
+        some (decide (actual = outcome)) := by
       obtain ⟨_, _, _, _⟩ := s
       rename_i flags _
       obtain ⟨_, _, _ | _⟩ := flags <;> cases condition <;> cases outcome <;>
@@ -37,7 +38,8 @@ theorem branches (divides : Bool) :
     · rfl
   loader displacement := ⟨rfl, rfl, fun near => by
     have := displacement.toUInt32.toNat_lt
-    simp only [Bool.and_eq_true, beq_iff_eq, decide_eq_true_eq, ← UInt32.toNat_inj, UInt32.toNat_mod,
+    simp only [Bool.and_eq_true, beq_iff_eq, decide_eq_true_eq, ← UInt32.toNat_inj,
+      UInt32.toNat_mod,
       UInt32.lt_iff_toNat_lt, UInt32.toNat_add, UInt32.toNat_sub, UInt32.reduceToNat] at near
     refine ⟨((displacement.toUInt32.toNat + 0x1fffff8) % 2 ^ 32 / 4 : Nat) - 0x7ffffe,
       by simp only [Operation.Encodable]; omega, (coding divides).loader ?_ (by omega)⟩
@@ -55,18 +57,21 @@ theorem computes_call {packet request offset} (rep : Represents env state s)
         Native.Answers (machine := (design divides).machine)
           (request.answer packet state.draws offset state.x state.a)
           ((now.set lr link.toUInt32).at address) back →
-        Computes divides afterCall back (Represents env (state.answered packet request offset)) := by
+        Computes divides afterCall back
+          (Represents env (state.answered packet request offset)) := by
   have ⟨a, x, t, _⟩ := rep.holds
   simp only [allocate, regA, regT, regX] at a x t
   refine ⟨by simp, rfl, s.set 13 (s.registers 13 - 32), by simp, by simp, ?_⟩
-  refine (rep.spilled given).1.store (coding := coding divides) (now := s.set 13 _) 0 (s.registers 0) _
+  refine (rep.spilled given).1.store (coding := coding divides) (now := s.set 13 _) 0
+    (s.registers 0) _
     (by exact rfl) fun _ spilled => ?_
   refine spilled.store 1 (s.registers 0) _ (by exact rfl) fun _ spilled => ?_
   refine spilled.store 2 (s.registers 3) _ (by exact rfl) fun _ spilled => ?_
   refine spilled.store 3 (s.registers 12) _ (by exact rfl) fun _ spilled => ?_
   refine spilled.store 4 (s.registers 14) _ (by exact rfl) fun memory spilled => ?_
   have fifth := spilled.load 0 rfl
-  obtain ⟨code, coded, passes⟩ : ∃ code : UInt32, code.toUInt8 = request.code ∧ ∀ {now : State} {post},
+  obtain ⟨code, coded, passes⟩ : ∃ code :
+      UInt32, code.toUInt8 = request.code ∧ ∀ {now : State} {post},
       now.registers 0 = state.a → post ((now.set 2 code).set 0 (now.registers 12)) →
       Computes divides ((beforeCall (.of request)).drop 6) now post := by
     cases request
@@ -81,8 +86,8 @@ theorem computes_call {packet request offset} (rep : Represents env state s)
   simp at sp preserved ticket index context link
   refine .mono ?_ fun final (⟨holds, kept, memory⟩ : _ ∧ _ ∧ final.memory = back.memory) =>
     rep.restore holds kept (memory ▸ spilled.stores)
-  simp +contextual [afterCall, sp, ticket, index, context, link, preserved, allocate, Jit.State.answered,
-    Jit.State.asked, answer, a, x, Jit.and_ticket, conditionFor, flagsOf]
+  simp +contextual [afterCall, sp, ticket, index, context, link, preserved, allocate,
+    Jit.State.answered, Jit.State.asked, answer, a, x, Jit.and_ticket, conditionFor, flagsOf]
 
 /-- The back end keeps the contract. -/
 public theorem contract (divides : Bool) :
@@ -92,13 +97,15 @@ public theorem contract (divides : Bool) :
     keeps := Risc.Homes.keeps
     prologue := fun env pc => by
       have : Jit.frameSize env.world.cells < 256 := by have := env.frame_bounds; omega
-      refine .mono ?_ fun final (⟨context, sp, same, memory⟩ : _ ∧ _ ∧ _ ∧ final.memory = env.entry.memory) =>
+      refine .mono ?_ fun final (⟨context, sp, same, memory⟩ : _ ∧ _ ∧ _ ∧
+        final.memory = env.entry.memory) =>
         Risc.Homes.entered context sp same (memory ▸ env.stores_entry)
       by_cases empty : Jit.frameSize env.world.cells = 0 <;>
         simp [adjust, Risc.Design.depth, allocate, empty, this]
     epilogue := fun {env _ s} rep => by
       have : Jit.frameSize env.world.cells < 256 := by have := env.frame_bounds; omega
-      refine .mono ?_ fun _ (⟨memory, sp, same⟩ : _ ∧ _ ∧ _) => Risc.Represents.leaves rep memory sp same
+      refine .mono ?_ fun _ (⟨memory, sp, same⟩ : _ ∧ _ ∧ _) =>
+        Risc.Represents.leaves rep memory sp same
       by_cases empty : Jit.frameSize env.world.cells = 0 <;>
         simp [adjust, Risc.Design.depth, allocate, empty, this]
     operation := computes_operation
@@ -108,7 +115,8 @@ public theorem contract (divides : Bool) :
           represents_set (represents_spare (represents_set rep .t masked) key) .t (masked ^^^ key)
     probe := computes_probe
     recognise := fun rep has short => Risc.Represents.computes rep rfl <| by
-      simp +contextual [allocate, has, conditionFor, flagsOf, Nat.lt_trans short (by decide : _ < 256)]
+      simp +contextual [allocate, has, conditionFor, flagsOf,
+        Nat.lt_trans short (by decide : _ < 256)]
       intros; rw [Bool.eq_iff_iff]; simp [UInt32.sub_eq_iff_eq_add]
     branchAndLink := fun s pc _ => ⟨⟨rfl, .inl rfl⟩,
       congrArg some (Risc.State.pc_branch (s := s.set lr (pc + 4).toUInt32)), fun _ => rfl⟩

@@ -11,8 +11,8 @@ namespace Surety.Arm
 variable {divides counts : Bool} {s now : State} {dividend divisor : UInt32}
 
 /-- The division that started in `s` has `count` bits of the quotient left to find. -/
-structure Dividing (counts : Bool) (dividend divisor : UInt32) (s : State) (count : Nat) (now : State) :
-    Prop where
+structure Dividing (counts : Bool) (dividend divisor : UInt32) (s : State) (count : Nat)
+    (now : State) : Prop where
   /-- Only A and the spare register have changed. -/
   same : now.memory = s.memory ∧ ∀ r, r ≠ regA → r ≠ spare → now.registers r = s.registers r
   /-- T is the divisor. -/
@@ -67,20 +67,23 @@ theorem computes_longDivision {count} (few : count ≤ 32)
       cases counts <;> simpa [-Condition.holds, tests, goes, encodable] using next
 
 theorem Dividing.start (nonzero : divisor ≠ 0) (t : s.registers regT = divisor)
-    (zero : counts → s.registers spare = 0) : Dividing counts (s.registers regA) divisor s 32 s := by
+    (zero : counts → s.registers spare = 0) :
+    Dividing counts (s.registers regA) divisor s 32 s := by
   have := (s.registers regA).toNat_lt
   have : divisor.toNat ≠ 0 := fun zero => nonzero (UInt32.toNat_inj.mp zero)
   exact ⟨⟨rfl, fun _ _ _ => rfl⟩, t, by omega, 0, rfl, zero⟩
 
 theorem Dividing.done (dividing : Dividing counts dividend divisor s 0 now) :
-    now.registers regA = dividend % divisor ∧ (counts → now.registers spare = dividend / divisor) := by
+    now.registers regA = dividend % divisor ∧
+      (counts → now.registers spare = dividend / divisor) := by
   obtain ⟨-, -, left, quotient, sum, counted⟩ := dividing
   rw [Nat.pow_zero, Nat.mul_one] at left
   have ⟨divided, remains⟩ := (Nat.div_mod_unique (by omega)).mpr ⟨sum.symm, left⟩
   exact ⟨UInt32.toNat_inj.mp remains.symm, fun counts => by
     rw [counted counts, ← divided, ← UInt32.toNat_div, UInt32.ofNat_toNat]⟩
 
-theorem computes_divide {env : Jit.Env (design divides).machine} {state : Jit.State} (quotient : Bool)
+theorem computes_divide {env : Jit.Env (design divides).machine} {state : Jit.State}
+    (quotient : Bool)
     (rep : Represents env state s) (has : state.t = some divisor) (nonzero : divisor ≠ 0) :
     Computes divides (divide divides quotient) s (Represents env
       (state.clobber.set (if quotient then state.a / divisor else state.a % divisor) .a)) := by

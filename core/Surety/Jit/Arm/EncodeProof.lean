@@ -53,12 +53,14 @@ theorem decodeOperation_encode {divides condition} {operation : Operation}
   case data op _ _ _ =>
     rw [Operation.encode]
     simp only [decodeData, registerAt, Nat.reduceAdd,
-      decode_operand (divides := divides) (opcode := op.field) (setsFlags := 0) fits.2.2 rfl (by cases op <;> decide)]
+      decode_operand (divides := divides) (opcode := op.field) (setsFlags := 0) fits.2.2 rfl
+        (by cases op <;> decide)]
     cases op <;> simp [bits, DataOp.field, List.lookup, fits]
   case move inverted _ _ =>
     rw [Operation.encode]
     simp only [decodeData, registerAt, Nat.reduceAdd, decode_operand (divides := divides)
-      (opcode := if inverted then 15 else 13) (setsFlags := 0) fits.2 rfl (by cases inverted <;> decide)]
+      (opcode := if inverted then 15 else 13) (setsFlags := 0) fits.2 rfl
+        (by cases inverted <;> decide)]
     cases inverted <;> simp [bits, fits]
   case cmp | tst =>
     rw [Operation.encode]

@@ -8,7 +8,8 @@ public section
 
 namespace Surety.Arm
 
-variable {divides : Bool} {env : Jit.Env (design divides).machine} {state after : Jit.State} {s : State}
+variable {divides : Bool} {env : Jit.Env (design divides).machine} {state after : Jit.State}
+    {s : State}
   {value position : UInt32} {source : Jit.Operand} {offset : Option UInt32} {post : State → Prop}
 
 attribute [local simp] allocate
@@ -49,7 +50,8 @@ theorem computes_arithmetic {op : Bpf.AluOp} (rep : Represents env state s)
 /-- The flags after `cmp` answer for all three orderings. -/
 theorem flags_compared {a b : UInt32} {condition outcome}
     (known : Jit.compared a b condition = some outcome) :
-    (conditionFor condition true).holds (flagsOf (a - b) (some (decide (b ≤ a)))) = some outcome := by
+    (conditionFor condition true).holds (flagsOf (a - b) (some (decide (b ≤ a)))) =
+      some outcome := by
   cases condition <;> cases known <;> simp [conditionFor, flagsOf] <;>
     rw [Bool.eq_iff_iff] <;> simp [UInt32.sub_eq_iff_eq_add]
   grind
@@ -72,8 +74,8 @@ theorem computes_loadAt {size : Load} {d n raw} (rep : Represents env state s)
     simp only [loadAt]
     split <;> simp [-Load.bytes, this, other, loads, unchanged, changed] <;> grind
 
-theorem computes_operation {op : Jit.Op} (rep : Represents env state s)
-    (runs : op.run env.world state = some after) :
+theorem computes_operation {op : Jit.Op} (single : env.world.pairs → false)
+    (rep : Represents env state s) (runs : op.run env.world state = some after) :
     Computes divides (operation divides op) s (Represents env after) := by
   have := env.cells_le
   have clobbered : Represents env state.clobber s := { rep with t := nofun, flags := nofun }
@@ -87,13 +89,14 @@ theorem computes_operation {op : Jit.Op} (rep : Represents env state s)
   case index | compare | test =>
     obtain ⟨_, has, rfl⟩ := runs
     refine computes_withOperand rep has fun _ _ rep fits is => rep.computes rfl ?_
-    simp +contextual [-Operand.value, -Operand.Encodable, -Condition.holds, Condition.holds.eq_9, fits, is,
-      flags_compared]
+    simp +contextual [-Operand.value, -Operand.Encodable, -Condition.holds, Condition.holds.eq_9,
+      fits, is, flags_compared]
     try simp [conditionFor, flagsOf, bne]
   case loadField target _ =>
     obtain ⟨_, has, _, _, holds, rfl⟩ := runs
     exact computes_loadAt rep has (rep.field holds) (fun _ rep => represents_set rep ..)
       (by cases target <;> decide)
+  case either => cases single runs.1.1
   case loadLength target =>
     obtain ⟨_, given, rfl⟩ := runs
     exact ⟨by simp [-allocate], rfl, _, congrArg (Option.map _) (rep.members given).2.1,
@@ -115,7 +118,8 @@ theorem computes_operation {op : Jit.Op} (rep : Represents env state s)
         (by cases size <;> exact loads) (fun _ rep => ?_) (by decide)⟩
     refine (represents_set rep .a _).computes rfl ?_
     cases size
-    · obtain ⟨_, _, _, _, rfl, rfl⟩ := swapped; simp +contextual [swapBytes, Jit.byteOf_littleEndian]
+    · obtain ⟨_, _, _, _, rfl, rfl⟩ := swapped; simp +contextual [swapBytes,
+        Jit.byteOf_littleEndian]
     · obtain ⟨_, _, rfl, rfl⟩ := swapped; simp +contextual [swapBytes, Jit.byteOf_littleEndian]
     · obtain ⟨_, rfl, rfl⟩ := swapped; simp +contextual [swapBytes]
 
@@ -136,8 +140,8 @@ theorem computes_probe {packet size} {ticket : UInt32} (rep : Represents env sta
   cases offset with
   | none =>
     by_cases within : position ≤ linear <;>
-      simp +contextual [probe, Jit.State.probed, flagsOf, conditionFor, fits, loads, x, t _ has, within,
-        ← same, rest, beyond]
+      simp +contextual [probe, Jit.State.probed, flagsOf, conditionFor, fits, loads, x, t _ has,
+        within, ← same, rest, beyond]
   | some constant =>
     obtain ⟨rfl, small⟩ := Jit.State.offset_eq has
     have half : constant.toNat < 0x10000 := by omega
@@ -147,8 +151,8 @@ theorem computes_probe {packet size} {ticket : UInt32} (rep : Represents env sta
       simp +contextual [Jit.State.probed, flagsOf, conditionFor, fits, loads, x, ← same, half, near,
         Risc.small_end_le size small]
     by_cases within : constant ≤ linear <;>
-      simp +contextual [Jit.State.probed, flagsOf, conditionFor, fits, loads, x, within, ← same, rest,
-        beyond, half]
+      simp +contextual [Jit.State.probed, flagsOf, conditionFor, fits, loads, x, within, ← same,
+        rest, beyond, half]
 
 theorem length_operation (op : Jit.Op) : (operation divides op).length ≤ 16 * op.weight - 8 := by
   have moves (target source) : (move target source).length ≤ 2 := by

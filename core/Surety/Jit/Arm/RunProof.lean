@@ -29,7 +29,8 @@ abbrev coding (divides : Bool) : Risc.Coding (design divides) where
     cases operation
     case b | bx => cases straight
     case load | loadIndexed | str =>
-      simp only [Option.bind_some, if_true, perform, Risc.State.load, Risc.State.store, Option.map_map]
+      simp only [Option.bind_some, if_true, perform, Risc.State.load, Risc.State.store,
+        Option.map_map]
       rfl
     all_goals rfl
 
@@ -102,7 +103,8 @@ theorem represents_spare (rep : Represents env state s) (value) :
     Represents env state (s.set spare value) :=
   rep.update rfl ⟨rfl, by simp +contextual, rep.holds⟩
 
-theorem computes_move (target) (rep : Represents env state s) (has : state.operand source = some value) :
+theorem computes_move (target) (rep : Represents env state s)
+    (has : state.operand source = some value) :
     Computes divides (move target source) s (Represents env (state.set value target)) := by
   have set := represents_set rep target value
   cases source with

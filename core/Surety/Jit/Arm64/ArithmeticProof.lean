@@ -169,6 +169,30 @@ theorem computes_compare (rep : Represents env state s) (has : state.operand sou
       UInt64.reduceToNat, and_true] at *
     omega
 
+theorem subs_zero (a b : UInt64) : ∃ flags : Flags, flags.z = (a.toUInt32 == b.toUInt32) ∧
+    AddOp.subs.apply .w a b = ((a.toUInt32 - b.toUInt32).toUInt64, some flags) := by
+  simp only [AddOp.apply, Width.truncate, UInt64.toUInt32_sub, UInt32.toUInt32_toUInt64]
+  refine ⟨_, Bool.eq_iff_iff.2 ?_, rfl⟩
+  simp only [beq_iff_eq]
+  exact (UInt32.toUInt64_inj (b := 0)).trans (by grind)
+
+theorem computes_either {low gap : UInt32} (rep : Represents env state s) (small : low < 0x1000)
+    (near : gap < 32) : Computes (operation (.either low gap)) s
+      (Represents env (state.decide .eq (state.a == low || state.a == low + gap))) := by
+  have a : (s.registers regA).toUInt32 = state.a := rep.a
+  have constant (value : UInt32) : (UInt64.ofNat value.toNat).toUInt32 = value := by simp
+  obtain ⟨flags, isLow, first⟩ := subs_zero (s.registers regA) (.ofNat low.toNat)
+  obtain ⟨_, isHigh, second⟩ := subs_zero (state.a - low).toUInt64 (.ofNat gap.toNat)
+  simp only [a, constant, UInt32.toUInt32_toUInt64] at isLow isHigh first second
+  have kept := rep.spare (r := spare) (state.a - low).toUInt64
+  refine .result (congrArg (fun it => some (s.setResult true spare it)) first) (by decide)
+    (.result rfl (by decide) ?_ near) small
+  have read : (s.setResult true spare ((state.a - low).toUInt64, some flags)).get spare =
+      (state.a - low).toUInt64 := rfl
+  rw [read, second]
+  split <;> rename_i zero <;> refine kept.decide ?_ <;>
+    simp only [State.setResult, isLow] at zero <;> simp only [flag] <;> grind
+
 theorem computes_test (rep : Represents env state s) (has : state.operand source = some value) :
     Computes (operation (.test source)) s
       (Represents env (state.decide .set (state.a &&& value != 0))) := by

@@ -108,6 +108,7 @@ def operation : Op → List Instruction
   | .neg => [.addRegister .w .sub regA zr regA]
   | .index source => addOperand .add .sub regT regX source
   | .compare source => addOperand .subs .adds zr regA source
+  | .either low gap => [.addImmediate .w .subs spare regA low.toNat false, .ccmp spare gap.toNat]
   | .test source => logicOperand .ands zr source
   | .loadField target offset => loadAt .word (allocate target) regContext offset
   | .loadLength target => loadAt .word (allocate target) regContext (some 16)
@@ -202,6 +203,7 @@ def unmask (key : UInt32) : List Instruction :=
   loadMasked := loadHalves regT
   unmask := unmask
   near := 0xffff8
+  pairs := true
 
 /-- arm64, as the JIT takes it. -/
 abbrev target (signs : Bool) : Jit.Target := ⟨machine, (emitters signs).backend⟩

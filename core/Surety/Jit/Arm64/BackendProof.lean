@@ -90,7 +90,7 @@ public theorem contract (signs : Bool) : Jit.Contract machine (emitters signs).b
     keeps := fun _ rep => Represents.at rep _
     prologue := computes_prologue
     epilogue := computes_epilogue
-    operation := computes_operation
+    operation := fun _ => computes_operation
     secret := computes_secret
     probe := computes_probe
     recognise := computes_recognise

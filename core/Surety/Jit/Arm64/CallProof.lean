@@ -162,7 +162,8 @@ theorem computes_afterCall {offset} (given : env.world.packet = some packet)
   let restored (link : UInt64) : State :=
     ((((now.set regT (state.a % 0x80).toUInt64).set regContext (s.registers regContext)).set lr
       link).set regX (s.registers regX)).setOrSp 31 env.frame
-  have finish : Represents env (state.answered packet request offset) (restored (s.registers lr)) := {
+  have finish :
+      Represents env (state.answered packet request offset) (restored (s.registers lr)) := {
     a := congrArg UInt64.toUInt32 answer
     x := rep.x
     t := by rintro _ ⟨⟩; rfl
@@ -207,14 +208,16 @@ theorem computes_afterCall {offset} (given : env.world.packet = some packet)
       congr; funext r; grind
     exact this ▸ finish
 
-theorem computes_call {offset} (rep : Represents env state s) (given : env.world.packet = some packet)
-    (has : state.t = some offset)
+theorem computes_call {offset} (rep : Represents env state s)
+    (given : env.world.packet = some packet) (has : state.t = some offset)
     (sized : ∀ size, request = .bytes size → state.a.toNat % 8 = size.bytes) :
     Computes (beforeCall signs (.of request)) s fun now => ∀ back address,
       Jit.Requests env state request offset ((now.set lr back).at address) ∧ ∀ returned,
-        Native.Answers (machine := machine) (request.answer packet state.draws offset state.x state.a)
+        Native.Answers (machine := machine)
+          (request.answer packet state.draws offset state.x state.a)
           ((now.set lr back).at address) returned →
-        Computes (afterCall signs) returned (Represents env (state.answered packet request offset)) := by
+        Computes (afterCall signs) returned
+          (Represents env (state.answered packet request offset)) := by
   refine (computes_beforeCall given rep sized).mono fun now ⟨saved, passed⟩ back address => ?_
   have asks : Native.Asks env.entry ((now.set lr back).at address) request := {
     context := passed.context.trans rep.context

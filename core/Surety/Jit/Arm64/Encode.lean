@@ -62,6 +62,7 @@ def Instruction.Encodable : Instruction → Prop
   | .addImmediate _ _ _ _ imm _ => imm < 0x1000
   | .logicImmediate _ _ _ immr imms => immr < 32 ∧ imms < 64 ∧ (bitmask immr imms).isSome
   | .ubfm _ _ immr imms => immr < 32 ∧ imms < 32
+  | .ccmp _ imm => imm < 32
   | .access _ _ _ _ index => index < 0x1000
   | .loadUnscaled _ _ _ offset => offset < 0x100
   | .stp _ _ index => -64 ≤ index ∧ index < 64
@@ -85,6 +86,7 @@ def Instruction.encode : Instruction → Nat
   | .logicRegister width op d n m =>
     0 ‖ (1, width.field) ‖ (2, op.field) ‖ (8, 0b01010000) ‖ (5, m) ‖ (6, 0) ‖ (5, n) ‖ (5, d)
   | .ubfm d n immr imms => 0b01010011000 ‖ (5, immr) ‖ (1, 0) ‖ (5, imms) ‖ (5, n) ‖ (5, d)
+  | .ccmp n imm => 0b01111010010 ‖ (5, imm) ‖ (6, 0b000110) ‖ (5, n) ‖ (5, 4)
   | .binary op d n m => 0b00011010110 ‖ (5, m) ‖ (6, op.field) ‖ (5, n) ‖ (5, d)
   | .madd d n m a => 0b00011011000 ‖ (5, m) ‖ (1, 0) ‖ (5, a) ‖ (5, n) ‖ (5, d)
   | .msub d n m a => 0b00011011000 ‖ (5, m) ‖ (1, 1) ‖ (5, a) ‖ (5, n) ‖ (5, d)

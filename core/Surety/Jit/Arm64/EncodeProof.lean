@@ -40,8 +40,9 @@ public theorem encode_lt (instruction : Instruction) : instruction.encode < 2 ^ 
   cases instruction <;> simp only [Instruction.encode, signed] <;> fields_fit
 
 /-- Runs the decoder. -/
-local macro "decodes" : tactic => `(tactic| read_fields [decodeWord, decodeImmediate, decodeRegister,
-  decodeAccess, decodeBranch, conditionOf, registerAt])
+local macro "decodes" : tactic =>
+  `(tactic| read_fields [decodeWord, decodeImmediate, decodeRegister, decodeAccess, decodeBranch,
+    conditionOf, registerAt])
 
 public theorem decodeWord_encode {instruction : Instruction} (fits : instruction.Encodable) :
     decodeWord instruction.encode = some instruction := by
@@ -68,7 +69,7 @@ public theorem decodeWord_encode {instruction : Instruction} (fits : instruction
   case testSign set _ _ =>
     have ⟨_, _⟩ := bit_of_field set
     decodes; omega
-  case ubfm | madd | msub | rev | rev16 | loadIndexed | loadUnscaled => decodes
+  case ubfm | ccmp | madd | msub | rev | rev16 | loadIndexed | loadUnscaled => decodes
   case stp | ldp | b | bl => decodes; omega
   all_goals decide
 

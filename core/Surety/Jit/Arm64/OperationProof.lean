@@ -159,6 +159,7 @@ theorem computes_operation {op : Jit.Op} (rep : Represents env state s)
       simp only [AddOp.apply, Width.truncate, UInt64.toUInt32_add, UInt64.toUInt32_sub,
         UInt32.toUInt32_toUInt64, UInt32.sub_neg]
   case compare => obtain ⟨_, has, rfl⟩ := runs; exact computes_compare rep has
+  case either => obtain ⟨⟨_, small, near⟩, rfl⟩ := runs; exact computes_either rep small near
   case test => obtain ⟨_, has, rfl⟩ := runs; exact computes_test rep has
   case loadField target offset =>
     obtain ⟨position, has, _, value, holds, rfl⟩ := runs
@@ -180,7 +181,8 @@ theorem computes_operation {op : Jit.Op} (rep : Represents env state s)
     obtain ⟨value, has, inside, rfl⟩ := runs
     obtain ⟨memory, stores, holds, below⟩ := rep.memory.store inside (s.get (allocate source))
     refine ⟨by simp only [Instruction.Encodable]; omega, rfl, { s with memory }, ?_,
-      ⟨rfl, .inr ⟨?_, fun address h => below address (Nat.lt_of_lt_of_eq h (congrArg UInt64.toNat rep.sp))⟩⟩,
+      ⟨rfl, .inr ⟨?_,
+      fun address h => below address (Nat.lt_of_lt_of_eq h (congrArg UInt64.toNat rep.sp))⟩⟩,
       { rep.clobber with memory := rep.get has ▸ holds }⟩
     · dsimp only
       rw [execute, rep.base, cell_address]

@@ -76,7 +76,8 @@ theorem execute_at (straight : i.isBranch = false) :
       apply_ite (Option.map _)] <;> rfl
 
 /-- The processor runs the instruction whose bytes are next. -/
-theorem step_eq (here : Next (machine := machine) s (wordBytes .little i.encode)) (fits : i.Encodable)
+theorem step_eq (here : Next (machine := machine) s (wordBytes .little i.encode))
+    (fits : i.Encodable)
     (landed : s.expectsLandingPad → i.isLandingPad) : step s = execute (s.at (s.pc + 4)) i := by
   have fetched : s.memory.fetch s.pc 4 = _ := Jit.Fixed.fetch_word here
   have word : firstWord (wordBytes .little i.encode) = _ :=

@@ -45,7 +45,8 @@ structure Branches (processor : Processor machine Instruction) (emitters : Emitt
   /-- A conditional one can skip another. -/
   range : ∀ condition, 2 < emitters.branchRange condition
   /-- A plain branch. -/
-  branch : ∀ state pc offset, processor.execute (processor.at state (pc + 4)) (emitters.branch offset) =
+  branch : ∀ state pc offset,
+    processor.execute (processor.at state (pc + 4)) (emitters.branch offset) =
     some (processor.at state (pc + .ofInt (4 * offset)))
   /-- A conditional one. -/
   branchIf : ∀ state pc condition outcome offset actual,
@@ -74,14 +75,15 @@ structure Computations (processor : Processor machine Instruction) (emitters : E
   /-- What a state stands for does not depend on where it is. -/
   keeps : processor.Keeps allocation
   /-- The prologue. -/
-  prologue : ∀ (env : Env machine) pc, processor.Computes (emitters.prologue (frameSize env.world.cells))
+  prologue : ∀ (env : Env machine) pc,
+    processor.Computes (emitters.prologue (frameSize env.world.cells))
     (processor.at env.entry pc) fun final => ∃ a x, Represents allocation env { a, x } final
   /-- The epilogue. -/
   epilogue : ∀ {env state concrete}, Represents allocation env state concrete →
     processor.Computes (emitters.epilogue (frameSize env.world.cells)) concrete (Leaves env state.a)
   /-- Operations. -/
-  operation : ∀ {env state concrete op after}, Represents allocation env state concrete →
-    op.run env.world state = some after →
+  operation : ∀ {env : Env machine} {state concrete op after}, (env.world.pairs → emitters.pairs) →
+    Represents allocation env state concrete → op.run env.world state = some after →
     processor.Computes (emitters.operation op) concrete (Represents allocation env after)
   /-- A blinded constant. -/
   secret : ∀ {env state concrete} masked key, Represents allocation env state concrete →
@@ -115,8 +117,9 @@ structure Computations (processor : Processor machine Instruction) (emitters : E
           (Represents allocation env (state.answered packet request offset))
 
 variable {processor : Processor machine Instruction} {emitters : Emitters Instruction}
-  {allocation : Allocation machine} {state : machine.State} {pc target : UInt64} {distance : Distance}
-  {goal : machine.State → Prop} {instruction : Instruction} {more : List UInt8}
+  {allocation : Allocation machine} {state : machine.State} {pc target : UInt64}
+  {distance : Distance} {goal : machine.State → Prop} {instruction : Instruction}
+  {more : List UInt8}
 
 /-- A branch, and then the rest. -/
 theorem Processor.branches {bound} (fits : processor.Encodable instruction)
@@ -125,7 +128,8 @@ theorem Processor.branches {bound} (fits : processor.Encodable instruction)
       some (processor.at state target))
     (after : Reaches machine bound (processor.at state target) goal) :
     Reaches machine (bound + 1) (processor.at state pc) goal :=
-  .step ((processor.step_eq _ _ _ fits here.left).trans executes) (Tidy.orderly ⟨rfl, .inl rfl⟩ ..) after
+  .step ((processor.step_eq _ _ _ fits here.left).trans executes)
+    (Tidy.orderly ⟨rfl, .inl rfl⟩ ..) after
     (Nat.lt_succ_self _)
 
 /-- A branch that follows `before` instructions of its jump goes where the jump should. -/
@@ -145,7 +149,8 @@ theorem branchOffset_fits {before : Nat} (short : distance.bytes < maxDistance)
 theorem Branches.jump {guard : Guard} {taken env abstract code}
     (branches : Branches processor emitters allocation) (known : guard.taken abstract = some taken)
     (short : distance.bytes < maxDistance) (aligned : 4 ∣ distance.bytes)
-    (represents : Represents allocation env abstract state) (is : code = emitters.jump guard distance)
+    (represents : Represents allocation env abstract state)
+    (is : code = emitters.jump guard distance)
     (here : Next (processor.at state pc) (processor.bytes code ++ [])) :
     Reaches machine code.length (processor.at state pc) (· = processor.at state
       (if taken then distance.target pc (4 * code.length) else pc + .ofNat (4 * code.length))) := by
@@ -154,7 +159,8 @@ theorem Branches.jump {guard : Guard} {taken env abstract code}
   cases guard with
   | always =>
     cases known; subst is
-    exact processor.branches (branches.reach _ (branchOffset_fits short)).1 here (branches.branch ..)
+    exact processor.branches (branches.reach _ (branchOffset_fits short)).1 here
+      (branches.branch ..)
       (.done (congrArg _ first))
   | when condition outcome =>
     obtain ⟨actual, decided, rfl⟩ := Option.map_eq_some_iff.1 known
@@ -173,13 +179,14 @@ theorem Branches.jump {guard : Guard} {taken env abstract code}
     · rw [if_neg (by simp [same]), if_pos (by simp [same])]
       have here := processor.rest here (by simp [processor.aligned]) ⟨rfl, .inl rfl⟩
       rw [length_toBytes] at here
-      exact processor.branches (branches.reach _ (branchOffset_fits short)).1 here (branches.branch ..)
+      exact processor.branches (branches.reach _ (branchOffset_fits short)).1 here
+        (branches.branch ..)
         (.done (congrArg _ (branchOffset_arrives pc 1 aligned)))
     · rw [if_pos (Bool.eq_not_of_ne same), if_neg (by simp [same])]
       exact .done rfl
 
-theorem Lengths.sizes (lengths : Lengths emitters) (branches : Branches processor emitters allocation) :
-    Sizes machine emitters.backend := by
+theorem Lengths.sizes (lengths : Lengths emitters)
+    (branches : Branches processor emitters allocation) : Sizes machine emitters.backend := by
   have aligned := processor.aligned
   have ⟨masked, key, _, secret⟩ := lengths.secret
   have := lengths.barrier
@@ -209,9 +216,11 @@ theorem contract {link} (same : emitters.bytes = processor.bytes) (lengths : Len
   refine ⟨lengths.sizes branches, ?prologue, ?epilogue, ?ret, ?link, ?op, ?secret, ?jump, ?call,
     ?probe, ?recognise⟩ <;> try simp only [Emitters.backend, same]
   case prologue =>
-    refine fun env _ _ => keeps.enters (branches.lands.imp (.imp_right (· _)) fun ⟨size, steps⟩ => ?_)
+    refine fun env _ _ =>
+      keeps.enters (branches.lands.imp (.imp_right (· _)) fun ⟨size, steps⟩ => ?_)
       fun pc => (computes.prologue env pc).does
-    exact ⟨List.ne_nil_of_length_eq_add_one size, by rw [size, processor.aligned]; decide, size ▸ steps _⟩
+    exact ⟨List.ne_nil_of_length_eq_add_one size, by rw [size, processor.aligned]; decide,
+      size ▸ steps _⟩
   case epilogue =>
     rintro _ _ _ _ rfl represents
     exact (computes.epilogue represents).does.leaves represents.landed
@@ -233,7 +242,7 @@ theorem contract {link} (same : emitters.bytes = processor.bytes) (lengths : Len
     refine processor.branches fits here (branches.branch ..) (.done ⟨processor.jumped .., ?_⟩)
     rw [processor.pc_at, Machine.wrap, ← WordSize.add_wrap, ← Machine.wrap, ← Machine.wrap, goes]
     exact WordSize.add_wrap
-  case op => exact fun _ _ _ _ _ runs => keeps.performs (computes.operation · runs |>.does)
+  case op => exact fun _ _ _ _ _ has runs => keeps.performs (computes.operation has · runs |>.does)
   case secret =>
     intro _ masked key _ _
     rw [← toBytes_append]
@@ -244,7 +253,8 @@ theorem contract {link} (same : emitters.bytes = processor.bytes) (lengths : Len
     rw [← start, ← List.append_nil (processor.bytes _)] at here
     conv => arg 3; rw [← start]
     rw [length_toBytes]
-    exact (branches.jump known short (processor.aligned ▸ aligned) represents rfl here).mono (by omega)
+    exact (branches.jump known short (processor.aligned ▸ aligned) represents rfl here).mono
+      (by omega)
       fun _ is => is ▸ ⟨keeps _ represents, processor.pc_at ..⟩
   case call =>
     intro _ request behind _ _ _ _ given has sized short aligned
@@ -259,7 +269,8 @@ theorem contract {link} (same : emitters.bytes = processor.bytes) (lengths : Len
       (pc - .ofNat (4 * (emitters.beforeCall (.of request)).length))
       (emitters.beforeCall (.of request)).length (processor.aligned ▸ aligned)
     rw [UInt64.sub_add_cancel] at arrives
-    refine ⟨_, tidy, ?_, ?_, fun _ => (ready _ _).imp_right fun back _ answers => (back _ answers).does⟩
+    refine ⟨_, tidy, ?_, ?_,
+      fun _ => (ready _ _).imp_right fun back _ answers => (back _ answers).does⟩
     · rw [processor.step_eq _ _ _ (branches.reach _ (branchOffset_fits (distance := .behind behind)
         short)).2 here, executes, arrives, length_toBytes, UInt64.ofNat_add, Distance.target]
       congr 2

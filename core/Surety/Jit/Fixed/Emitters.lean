@@ -55,6 +55,8 @@ structure Emitters (Instruction : Type) where
   unmask : UInt32 → List Instruction
   /-- How many bytes ahead a conditional branch reaches. -/
   near : Nat
+  /-- Whether `operation` has `Op.either`. -/
+  pairs : Bool := false
 
 variable {Instruction : Type}
 
@@ -115,7 +117,8 @@ variable (emitters : Emitters Instruction)
   { prologue frame := emitters.bytes (emitters.prologue frame)
     epilogue frame := emitters.bytes (emitters.epilogue frame)
     ret trap :=
-      emitters.bytes [emitters.ret] ++ toBytes emitters.order id (if trap then emitters.barrier else [])
+      emitters.bytes [emitters.ret] ++
+        toBytes emitters.order id (if trap then emitters.barrier else [])
     op op := emitters.bytes (emitters.operation op)
     jump guard distance := emitters.bytes (emitters.jump guard distance)
     call errand behind := emitters.bytes (emitters.call errand behind)
@@ -128,6 +131,7 @@ variable (emitters : Emitters Instruction)
     unmask key := emitters.bytes (emitters.unmask key)
     near := emitters.near
     sharesForks := true
+    pairs := emitters.pairs
     pushOp buffer op := push buffer (emitters.operation op)
     pushJump buffer guard bytes := push buffer (emitters.jump guard (.ahead bytes))
     pushProbe buffer size offset ticket := push buffer (emitters.probe size offset ticket)

@@ -41,7 +41,8 @@ variable {machine : Machine} {Instruction : Type} {processor : Processor machine
 theorem wordBytes_eq {word more} : wordBytes order word more = wordBytes order word ++ more := by
   cases order <;> rfl
 
-@[simp] theorem length_wordBytes {word} : (wordBytes order word).length = 4 := by cases order <;> rfl
+@[simp] theorem length_wordBytes {word} : (wordBytes order word).length = 4 := by
+  cases order <;> rfl
 
 @[simp] theorem length_toBytes : (toBytes order encode code).length = 4 * code.length := by
   induction code with
@@ -49,7 +50,8 @@ theorem wordBytes_eq {word more} : wordBytes order word more = wordBytes order w
   | cons _ _ ih => rw [toBytes, wordBytes_eq, List.length_append, ih]; simp; omega
 
 theorem toBytes_append :
-    toBytes order encode (code ++ rest) = toBytes order encode code ++ toBytes order encode rest := by
+    toBytes order encode (code ++ rest) = toBytes order encode code ++
+      toBytes order encode rest := by
   induction code <;> cases order <;> simp [toBytes, wordBytes, withBytes, *]
 
 /-- A fetch of four bytes gets the word. -/
@@ -58,7 +60,8 @@ theorem fetch_word {word} (here : Next state (wordBytes order word)) :
   simpa [Memory.fetch] using here.code.fetch (count := 4) (by simp)
 
 /-- The bytes of some instructions. -/
-abbrev Processor.bytes (processor : Processor machine Instruction) : List Instruction → List UInt8 :=
+abbrev Processor.bytes (processor : Processor machine Instruction) :
+    List Instruction → List UInt8 :=
   toBytes processor.order processor.encode
 
 /-- The instructions run one after another, and leave a state that meets `post`. -/
@@ -69,10 +72,11 @@ def Processor.Computes (processor : Processor machine Instruction) :
     ∃ next, processor.execute state first = some next ∧ Tidy machine state next ∧
       processor.Computes rest next post
 
-/-- The rest of the code, after an instruction has had this result. With this the simplifier runs one
-instruction at a time, and never looks at the rest before it knows the state. -/
+/-- The rest of the code, after an instruction has had this result. With this the simplifier runs
+one instruction at a time, and never looks at the rest before it knows the state. -/
 def Processor.Continues (processor : Processor machine Instruction) (state : machine.State)
-    (rest : List Instruction) (post : machine.State → Prop) (result : Option machine.State) : Prop :=
+    (rest : List Instruction) (post : machine.State → Prop) (result : Option machine.State) :
+    Prop :=
   ∃ next, result = some next ∧ Tidy machine state next ∧ processor.Computes rest next post
 
 @[simp] theorem computes_nil : processor.Computes [] state post ↔ post state := .rfl
@@ -114,7 +118,8 @@ theorem does {steps} (computes : processor.Computes code state post)
   | cons first rest ih =>
     obtain ⟨fits, straight, next, executes, tidy, after⟩ := computes
     rw [Processor.bytes, toBytes, wordBytes_eq, List.length_cons, Nat.add_comm]
-    refine (Mover.Does.one (post := (· = next)) (fun pc here => ?_) (by simp [processor.aligned]) tidy
+    refine (Mover.Does.one (post := (· = next)) (fun pc here => ?_)
+      (by simp [processor.aligned]) tidy
       rfl).append fun _ is => is ▸ ih after
     rw [processor.step_eq _ _ _ fits here, processor.execute_at _ _ _ straight, executes,
       length_wordBytes]

@@ -48,7 +48,8 @@ def loadConstant (d : Nat) (value : UInt32) : List Instruction :=
   else loadHalves d value
 
 /-- Gets an operand into a register, for the instructions that `use` makes. -/
-@[inline] def withRegister (source : Jit.Operand) (use : Nat → List Instruction) : List Instruction :=
+@[inline] def withRegister (source : Jit.Operand) (use : Nat → List Instruction) :
+    List Instruction :=
   match source with
   | .register register => use (allocate register)
   | .constant value => loadConstant spare value ++ use spare
@@ -112,17 +113,21 @@ def operation : Jit.Op → List Instruction
   | .compare source => withImmediate source (· < 0x10000) (.cmplwi regA) (.cmplw regA)
   | .test source => logicOperand .and spare' source
   | .loadField target offset => [loadAt .lwz (allocate target) regContext offset]
+  | .either .. => []
   | .loadLength target => [.load .lwz (allocate target) regContext 8]
   | .loadCell target cell => [.load .lwz (allocate target) sp (header + 4 * cell.toNat)]
   | .storeCell source cell => [.stw false (allocate source) sp (header + 4 * cell.toNat)]
-  | .loadLinear size offset => [.load .lwz spare regContext 0, loadAt (loadOf size) regA spare offset]
+  | .loadLinear size offset =>
+    [.load .lwz spare regContext 0, loadAt (loadOf size) regA spare offset]
 
-/-- Starts a packet load. If T is 2³¹ or more, the end of the load is all ones, so it cannot wrap. -/
+/-- Starts a packet load. If T is 2³¹ or more, the end of the load is all ones, so it cannot
+wrap. -/
 def probe (size : Bpf.Size) (offset : Option UInt32) (ticket : UInt32) : List Instruction :=
   match offset with
   | some offset => [li regT offset.toNat, li regA ticket.toNat, .load .lwz spare regContext 4,
       .cmplwi spare (offset.toNat + size.bytes)]
-  | none => [.shiftImmediate .srw spare regT 31, .neg spare spare, .addi false spare' regT size.bytes,
+  | none =>
+    [.shiftImmediate .srw spare regT 31, .neg spare spare, .addi false spare' regT size.bytes,
       .logic .or false spare' spare' spare, li regA ticket.toNat, .load .lwz spare regContext 4,
       .cmplw spare spare']
 

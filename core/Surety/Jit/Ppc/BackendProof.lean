@@ -30,13 +30,14 @@ theorem branches : Branches coding.processor emitters homes.allocation where
     cases s.flags (bitFor condition).1 <;> cases (bitFor condition).2 <;> cases outcome <;> rfl
   loader displacement := ⟨rfl, rfl, fun near => by
     have := displacement.toUInt32.toNat_lt
-    simp only [Bool.and_eq_true, beq_iff_eq, decide_eq_true_eq, ← UInt32.toNat_inj, UInt32.toNat_mod,
-      UInt32.lt_iff_toNat_lt, UInt32.toNat_add, UInt32.reduceToNat] at near
+    simp only [Bool.and_eq_true, beq_iff_eq, decide_eq_true_eq, ← UInt32.toNat_inj,
+      UInt32.toNat_mod, UInt32.lt_iff_toNat_lt, UInt32.toNat_add, UInt32.reduceToNat] at near
     refine ⟨((displacement.toUInt32.toNat + 0x2000000) % 2 ^ 32 / 4 : Nat) - 0x800000,
       by simp only [Instruction.Encodable]; omega, coding.loader ?_ (by omega)⟩
     simp only [Instruction.encode, appendField, signed, bits, Bool.toNat_false]
     omega⟩
-  ret := ⟨trivial, fun s _ => ⟨_, by simp [-UInt32.toUInt64_mul, -UInt32.toUInt64_div], Risc.returned s⟩⟩
+  ret := ⟨trivial,
+    fun s _ => ⟨_, by simp [-UInt32.toUInt64_mul, -UInt32.toUInt64_div], Risc.returned s⟩⟩
   lands := .inl ⟨rfl, fun _ => rfl⟩
 
 /-- Makes a frame where there is room for one. -/
@@ -85,20 +86,23 @@ theorem computes_call {packet request offset} (rep : Represents env state s)
   have lasting : ∀ r ∈ design.preserved, r ≠ 0 ∧ r ≠ 1 ∧ r ≠ 3 ∧ r ≠ 4 ∧ r ≠ 5 ∧ r ≠ 6 ∧ r ≠ 7 ∧
     r ≠ 8 ∧ r ≠ 32 := by decide
   refine computes_push (bytes := 32) (rep.spilled given).1 (by decide) fun memory spilled => ?_
-  refine ⟨by simp, rfl, .set { s.set 1 (s.registers 1 - 32) with memory } 0 (s.registers 32), rfl, by simp,
-    ?_⟩
-  refine Risc.Spilled.store (coding := coding) (by exact spilled) 2 (s.registers 32) _ (by exact rfl)
+  refine ⟨by simp, rfl, .set { s.set 1 (s.registers 1 - 32) with memory } 0 (s.registers 32), rfl,
+    by simp, ?_⟩
+  refine Risc.Spilled.store (coding := coding) (by exact spilled) 2 (s.registers 32) _
+    (by exact rfl)
     fun _ spilled => ?_
   refine spilled.store 3 (s.registers 3) _ (by exact rfl) fun _ spilled => ?_
   refine spilled.store 4 (s.registers 6) _ (by exact rfl) fun _ spilled => ?_
   refine spilled.store 5 (s.registers 8) _ (by exact rfl) fun memory spilled => ?_
   refine .mono ?_ fun now (⟨same, ready⟩ : now.memory = memory ∧ _) =>
-    rep.calls (coding := coding) given (same ▸ spilled) ready fun back sp preserved spilled answer => ?_
+    rep.calls (coding := coding) given (same ▸ spilled) ready
+      fun back sp preserved spilled answer => ?_
   · cases request
     · have code := Jit.and_size (sized _ rfl)
-      simp +contextual [Jit.Errand.of, Risc.Design.argument, t _ has, a, ← code, lasting, -List.mem_cons]
-    · simp +contextual [Jit.Errand.of, Risc.Design.argument, t _ has, a, x, Native.Request.code, lasting,
-        -List.mem_cons]
+      simp +contextual [Jit.Errand.of, Risc.Design.argument, t _ has, a, ← code,
+        lasting, -List.mem_cons]
+    · simp +contextual [Jit.Errand.of, Risc.Design.argument, t _ has, a, x, Native.Request.code,
+        lasting, -List.mem_cons]
   have link := spilled.load 2 rfl; have ticket := spilled.load 3 rfl
   have index := spilled.load 4 rfl; have context := spilled.load 5 rfl
   simp at sp ticket index context link
@@ -106,7 +110,8 @@ theorem computes_call {packet request offset} (rep : Represents env state s)
       _ ∧ _ ∧ _ ∧ _ ∧ _ ∧ final.memory = back.memory) =>
     rep.restore holds (List.forall_mem_cons.mpr ⟨context, List.forall_mem_cons.mpr
       ⟨sp, List.forall_mem_cons.mpr ⟨link, kept⟩⟩⟩) (memory ▸ spilled.stores)
-  simp +contextual [afterCall, sp, ticket, index, context, link, preserved, allocate, Jit.State.answered,
+  simp +contextual [afterCall, sp, ticket, index, context, link, preserved, allocate,
+    Jit.State.answered,
     Jit.State.asked, answer, a, x, Jit.and_ticket, bitFor, recorded, lasting, -List.mem_cons]
 
 /-- The back end keeps the contract. -/
@@ -119,7 +124,8 @@ public theorem contract : Jit.Contract design.machine emitters.backend homes.all
       have := env.frame_bounds
       have near : Jit.frameSize env.world.cells + 16 < 0x8000 ∧
         Jit.frameSize env.world.cells + 16 < 0x10000 := by omega
-      refine .mono ?_ fun _ (⟨memory, sp, same⟩ : _ ∧ _ ∧ _) => Risc.Represents.leaves rep memory sp same
+      refine .mono ?_ fun _ (⟨memory, sp, same⟩ : _ ∧ _ ∧ _) =>
+        Risc.Represents.leaves rep memory sp same
       by_cases empty : Jit.frameSize env.world.cells = 0 <;>
         simp [Risc.Design.depth, allocate, empty, near]
       omega
@@ -130,7 +136,8 @@ public theorem contract : Jit.Contract design.machine emitters.backend homes.all
           represents_set (represents_spare (represents_set rep .t masked) key) .t (masked ^^^ key)
     probe := computes_probe
     recognise := fun rep has short => Risc.Represents.computes rep rfl <| by
-      simp +contextual [allocate, has, bitFor, comparison, Nat.lt_trans short (by decide : _ < 0x10000)]
+      simp +contextual [allocate, has, bitFor, comparison,
+        Nat.lt_trans short (by decide : _ < 0x10000)]
     branchAndLink := fun s pc _ => ⟨⟨rfl, .inl rfl⟩,
       congrArg some (Risc.State.pc_branch (s := s.set lr (pc + 4).toUInt32)), fun aligned => by
         refine congrArg (some ∘ UInt32.toUInt64) (show (pc + 4).toUInt32 / 4 * 4 = _ from ?_)

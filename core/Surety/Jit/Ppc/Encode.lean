@@ -51,7 +51,8 @@ def Instruction.encode : Instruction → Nat
   | .shiftImmediate .srw a s count => rotationForm a s (32 - count) count 31
   | .cmplw a c => extendedForm 32 0 a c
   | .cmplwi a imm => immediateForm 10 0 a imm
-  | .load size t a imm => immediateForm (match size with | .lbz => 34 | .lhz => 40 | .lwz => 32) t a imm
+  | .load size t a imm =>
+    immediateForm (match size with | .lbz => 34 | .lhz => 40 | .lwz => 32) t a imm
   | .loadIndexed size t a c =>
     extendedForm (match size with | .lbz => 87 | .lhz => 279 | .lwz => 23) t a c
   | .stw updates s a imm => immediateForm (if updates then 37 else 36) s a imm

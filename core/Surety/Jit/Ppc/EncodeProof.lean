@@ -25,16 +25,19 @@ theorem immediate_fields (is : immediateForm opcode first second last = word) :
 
 theorem extended_fields (is : extendedForm opcode first second third records = word) :
     bits word 31 26 = 31 ∧ bits word 25 21 = first % 32 ∧ bits word 20 16 = second % 32 ∧
-      bits word 15 11 = third % 32 ∧ bits word 10 1 = opcode % 0x400 ∧ (bits word 0 0 = 1 ↔ records) := by
+      bits word 15 11 = third % 32 ∧ bits word 10 1 = opcode % 0x400 ∧
+        (bits word 0 0 = 1 ↔ records) := by
   subst is; cases records <;> read_fields [extendedForm]
 
 public theorem decode_encode {instruction : Instruction} (fits : instruction.Encodable) :
     decode instruction.encode = some instruction := by
   cases instruction <;> simp only [Instruction.Encodable] at fits
   case mflr | mtlr | blr => decide
-  case b links _ => cases links <;> rw [Instruction.encode] <;> read_fields [decode, decodeBranch] <;> omega
+  case b links _ =>
+    cases links <;> rw [Instruction.encode] <;> read_fields [decode, decodeBranch] <;> omega
   case bc bit value _ =>
-    cases bit <;> cases value <;> rw [Instruction.encode] <;> read_fields [decode, decodeBranch] <;> omega
+    cases bit <;> cases value <;> rw [Instruction.encode] <;> read_fields [decode, decodeBranch] <;>
+      omega
   case shiftImmediate op _ _ _ =>
     cases op <;> simp at fits <;> rw [Instruction.encode, rotationForm] <;>
       read_fields [decode, decodeRotation] <;> omega

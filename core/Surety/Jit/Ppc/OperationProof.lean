@@ -8,7 +8,8 @@ public section
 
 namespace Surety.Ppc
 
-variable {env : Jit.Env design.machine} {state after : Jit.State} {s : State} {value position : UInt32}
+variable {env : Jit.Env design.machine} {state after : Jit.State} {s : State}
+    {value position : UInt32}
   {source : Jit.Operand} {offset : Option UInt32}
 
 attribute [local simp] allocate Bpf.AluOp.apply
@@ -32,7 +33,8 @@ theorem computes_arithmetic {op : Bpf.AluOp} (rep : Represents env state s)
       have small : value.toNat < 32 := safe rfl
       by_cases zero : value = 0
       · simp +contextual [shift, zero]
-      · simp +contextual [shift, zero, small, show value.toNat ≠ 0 from (zero <| UInt32.toNat_inj.mp ·)]
+      · simp +contextual [shift, zero, small,
+          show value.toNat ≠ 0 from (zero <| UInt32.toNat_inj.mp ·)]
     | register =>
       have held : s.registers (allocate _) = _ := rep.get has
       have masked := Risc.masked_count state.a value
@@ -49,8 +51,10 @@ theorem computes_arithmetic {op : Bpf.AluOp} (rep : Represents env state s)
 
 /-- `cr0` after `cmplw` answers for all three orderings. -/
 theorem flags_compared {a b : UInt32} (condition) :
-    (Jit.compared a b condition = some false → ¬comparison a b (bitFor condition).1 = (bitFor condition).2) ∧
-      (Jit.compared a b condition = some true → comparison a b (bitFor condition).1 = (bitFor condition).2) := by
+    (Jit.compared a b condition = some false →
+      ¬comparison a b (bitFor condition).1 = (bitFor condition).2) ∧
+      (Jit.compared a b condition = some true →
+        comparison a b (bitFor condition).1 = (bitFor condition).2) := by
   cases condition <;> simp [Jit.compared, bitFor, comparison]
 
 /-- One load, into one of the filter's registers. -/
@@ -76,8 +80,9 @@ theorem computes_loadAt {size : Load} {a} (rep : Represents env state s) (target
     have : constant.toNat < 0x8000 ∧ constant.toNat < 0x10000 := by omega
     apply computes_load rep target loads <;> simp [loadAt, -allocate, other, this]
 
-theorem computes_operation {op : Jit.Op} (rep : Represents env state s)
-    (runs : op.run env.world state = some after) : Computes (operation op) s (Represents env after) := by
+theorem computes_operation {op : Jit.Op} (single : env.world.pairs → false)
+    (rep : Represents env state s) (runs : op.run env.world state = some after) :
+    Computes (operation op) s (Represents env after) := by
   have near {cell : UInt32} (inside : cell.toNat < env.world.cells) :
       16 + 4 * cell.toNat < 0x8000 ∧ 16 + 4 * cell.toNat < 0x10000 := by have := env.cells_le; omega
   cases op <;>
@@ -90,7 +95,8 @@ theorem computes_operation {op : Jit.Op} (rep : Represents env state s)
     | constant => cases has; exact computes_loadConstant (by cases target <;> decide) set
     | register =>
       have held : s.registers (allocate _) = _ := rep.get has
-      simp [operation, -allocate, -Jit.State.set, held, set, show 2 ≠ allocate target by cases target <;> decide]
+      simp [operation, -allocate, -Jit.State.set, held, set,
+        show 2 ≠ allocate target by cases target <;> decide]
   case alu => obtain ⟨_, has, safe, rfl⟩ := runs; exact computes_arithmetic rep has safe
   case neg => subst runs; exact rep.computes rfl (by simp +contextual [operation])
   case index =>
@@ -111,6 +117,7 @@ theorem computes_operation {op : Jit.Op} (rep : Represents env state s)
   case loadField target _ =>
     obtain ⟨_, has, _, _, holds, rfl⟩ := runs
     exact computes_loadAt rep target has (rep.field holds)
+  case either => cases single runs.1.1
   case loadLength target =>
     obtain ⟨_, given, rfl⟩ := runs
     apply computes_load rep target (rep.members given).2.1 <;> simp [-allocate]
@@ -148,7 +155,8 @@ theorem computes_probe {packet size} {ticket : UInt32} (rep : Represents env sta
       ← UInt32.not_le, Risc.small_end_le size low, ← Nat.not_le]
 
 theorem length_operation (op : Jit.Op) : (operation op).length ≤ 5 := by
-  have registers (source use) (short : ∀ b, (use b).length ≤ 3) : (withRegister source use).length ≤ 5 := by
+  have registers (source use) (short : ∀ b, (use b).length ≤ 3) :
+      (withRegister source use).length ≤ 5 := by
     cases source <;> grind [withRegister, length_loadConstant]
   have immediates (source fits short long) : (withImmediate source fits short long).length ≤ 5 := by
     fun_cases withImmediate source fits short long <;> simp [registers]

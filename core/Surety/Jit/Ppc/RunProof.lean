@@ -25,8 +25,10 @@ abbrev coding : Risc.Coding design where
   execute_at _ _ instruction straight := by
     cases instruction
     case b | bc | blr => cases straight
-    case arithmetic | load | loadIndexed => simp only [execute, Risc.State.load, Option.map_map]; rfl
-    case stw updates _ _ _ => cases updates <;> simp only [execute, Risc.State.store, Option.map_map] <;> rfl
+    case arithmetic | load | loadIndexed =>
+      simp only [execute, Risc.State.load, Option.map_map]; rfl
+    case stw updates _ _ _ =>
+      cases updates <;> simp only [execute, Risc.State.store, Option.map_map] <;> rfl
     all_goals rfl
 
 /-- Where the back end keeps a filter's state. -/
@@ -55,7 +57,8 @@ variable {env : Jit.Env design.machine} {state : Jit.State} {s : State} {value :
 
 @[simp] theorem write_false : write s false d value = s.set d value := rfl
 
-@[simp] theorem write_true : write s true d value = { s.set d value with flags := recorded value } := rfl
+@[simp] theorem write_true :
+    write s true d value = { s.set d value with flags := recorded value } := rfl
 
 attribute [scoped simp] Jit.Tidy execute base ArithmeticOp.apply
   LogicOp.apply Shift.apply Load.bytes Risc.State.load Risc.Homes.Give Risc.Homes.Hold Jit.State.set
@@ -65,7 +68,8 @@ theorem extend16_of_isSmall (small : isSmall value) : extend16 (value.toNat % 0x
   have := value.toNat_lt
   simp [isSmall, UInt32.lt_iff_toNat_lt, UInt32.le_iff_toNat_le] at small
   unfold extend16
-  split <;> simp only [← UInt32.toNat_inj, UInt32.toNat_sub, UInt32.toNat_ofNat', UInt32.reduceToNat] <;>
+  split <;> simp only [← UInt32.toNat_inj, UInt32.toNat_sub, UInt32.toNat_ofNat',
+    UInt32.reduceToNat] <;>
     omega
 
 theorem low_half (small : value < 0x10000) : UInt32.ofNat (value.toNat % 0x10000) = value := by
@@ -118,7 +122,8 @@ theorem computes_withRegister {use} (rep : Represents env state s)
   | register register => exact after _ _ rep ⟨rep.get has, by cases register <;> decide⟩
   | constant =>
     cases has
-    exact .append <| computes_loadConstant (by decide) <| after _ _ (represents_spare rep _) (by simp)
+    exact .append <| computes_loadConstant (by decide) <| after _ _ (represents_spare rep _)
+      (by simp)
 
 theorem computes_withImmediate {fits short long} (rep : Represents env state s)
     (has : state.operand source = some value)

@@ -11,11 +11,14 @@ namespace Surety.Risc
 open Jit (Env frameSize)
 open Native (Request)
 
-variable {design : Design} {homes : Homes design} {coding : Coding design} {env : Env design.machine}
-  {state : Jit.State} {s now : State design.Flags} {cells : UInt32 → Option UInt32} {sp value : UInt32}
+variable {design : Design} {homes : Homes design} {coding : Coding design}
+    {env : Env design.machine}
+  {state : Jit.State} {s now : State design.Flags} {cells : UInt32 → Option UInt32}
+    {sp value : UInt32}
   {size : Nat} {held : Nat → Option UInt32} {memory new : Memory} {packet : Bpf.Packet}
 
-/-- There are `size` bytes of stack at `sp`, below the cells. `held` gives their words, by number. -/
+/-- There are `size` bytes of stack at `sp`, below the cells. `held` gives their words, by
+number. -/
 structure Spilled (env : Env design.machine) (cells : UInt32 → Option UInt32) (sp : UInt32)
     (size : Nat) (held : Nat → Option UInt32) (memory : Memory) : Prop where
   /-- Those bytes are granted, and below the cells. -/
@@ -43,9 +46,10 @@ theorem load (spilled : Spilled env cells sp size held memory) (slot : Nat)
   simp
 
 /-- An instruction that stores a word there, and leaves the registers of `next`. -/
-theorem store {instruction rest post} (spilled : Spilled env cells sp size held now.memory) (slot : Nat)
-    (value : UInt32) (next : State design.Flags)
-    (executes : design.execute now instruction = next.store design.order (sp + .ofNat (4 * slot)) value)
+theorem store {instruction rest post} (spilled : Spilled env cells sp size held now.memory)
+    (slot : Nat) (value : UInt32) (next : State design.Flags)
+    (executes : design.execute now instruction =
+      next.store design.order (sp + .ofNat (4 * slot)) value)
     (after : ∀ memory, Spilled env cells sp size
         (fun other => if other = slot then some value else held other) memory →
       coding.processor.Computes rest { next with memory } post)
@@ -57,7 +61,8 @@ theorem store {instruction rest post} (spilled : Spilled env cells sp size held 
   have ⟨room, stores, words⟩ := spilled
   have ⟨address, _⟩ := spilled.toNat_slot inside
   have frame : env.frame.toNat + _ = (env.entry.registers design.sp).toNat := env.frame_bounds.1
-  obtain ⟨memory, stored, changes, -, loads⟩ := stores.intact.store (sp + .ofNat (4 * slot)).toUInt64
+  obtain ⟨memory, stored, changes, -, loads⟩ :=
+    stores.intact.store (sp + .ofNat (4 * slot)).toUInt64
     value.toUInt64 4 (by rw [address]; exact Nat.le_trans room.1 (by omega))
     (by rw [address]; exact Nat.le_trans (by omega) (Nat.le_of_eq frame))
   have keeps := changes.keeps (floor := env.frame) (by omega)
@@ -82,7 +87,8 @@ theorem keeps {lent : Nat} (spilled : Spilled env cells sp size held memory)
   have ⟨room, stores, words⟩ := spilled
   have := env.frame.toNat_lt
   have floor : (sp.toUInt64 + .ofNat lent).toNat = sp.toNat + lent := by simp; omega
-  refine ⟨room, stores.keeps (keeps.mono (UInt64.le_iff_toNat_le.mpr (by omega))), fun _ _ has => ?_⟩
+  refine ⟨room, stores.keeps (keeps.mono (UInt64.le_iff_toNat_le.mpr (by omega))),
+    fun _ _ has => ?_⟩
   obtain ⟨_, has⟩ := Option.ite_none_right_eq_some.mp has
   have ⟨inside, loads⟩ := words _ _ has
   have ⟨_, _⟩ := spilled.toNat_slot inside
@@ -91,7 +97,8 @@ theorem keeps {lent : Nat} (spilled : Spilled env cells sp size held memory)
 end Spilled
 
 /-- A socket filter has 32 bytes for a call. -/
-theorem Represents.spilled (rep : Represents homes env state s) (has : env.world.packet = some packet) :
+theorem Represents.spilled (rep : Represents homes env state s)
+    (has : env.world.packet = some packet) :
     Spilled env state.cells (s.registers design.sp - 32) 32 (fun _ => none) s.memory ∧
       (s.registers design.sp - 32).toNat % 16 = (env.entry.registers design.sp).toNat % 16 := by
   have := env.frame_bounds; have := env.stack_of_packet has; have sp := rep.sp_bounds
@@ -122,7 +129,8 @@ theorem Represents.calls {request : Request} {offset : UInt32} {afterCall post}
         ((now.set design.link link.toUInt32).at address) back →
         coding.processor.Computes afterCall back post := by
   obtain ⟨sp, lent, preserved, context, passed, code, registers⟩ := ready
-  have same (r) (member : r ∈ design.sp :: design.reserved :: (design.arguments ++ design.preserved)) :
+  have same (r)
+      (member : r ∈ design.sp :: design.reserved :: (design.arguments ++ design.preserved)) :
       (now.set design.link link.toUInt32).registers r = now.registers r :=
     if_neg fun is : r = design.link => homes.linked (is ▸ member)
   rw [← same _ (.head _)] at sp
@@ -139,9 +147,10 @@ theorem Represents.calls {request : Request} {offset : UInt32} {afterCall post}
     simp only [← UInt64.toNat_inj, UInt64.toNat_mod, UInt32.toNat_toUInt64, sp]
     exact this
   replace restored : back.registers design.sp = s.registers design.sp - 32 := by
-    simpa only [UInt64.add_zero, Machine.wrap, WordSize.wrap_bits32, UInt32.toUInt32_toUInt64, UInt32.toUInt64_inj,
-      sp] using restored
-  refine after back restored (fun r member => ?_) (spilled.keeps (restored ▸ keeps) lent) answer.symm
+    simpa only [UInt64.add_zero, Machine.wrap, WordSize.wrap_bits32, UInt32.toUInt32_toUInt64,
+      UInt32.toUInt64_inj, sp] using restored
+  refine after back restored (fun r member => ?_)
+    (spilled.keeps (restored ▸ keeps) lent) answer.symm
   exact (List.map_inj_left.mp saved _ member).trans ((same _ (by simp [member])).trans
     (preserved _ member))
 

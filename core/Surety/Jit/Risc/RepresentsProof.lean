@@ -41,7 +41,8 @@ abbrev Homes.allocation : Jit.Allocation design.machine where
   context s := (s.registers homes.context).toUInt64
   link s := (s.registers design.link).toUInt64
   flag s := homes.flag s.flags
-  sp env := (env.entry.registers design.sp - .ofNat (design.depth (frameSize env.world.cells))).toUInt64
+  sp env := (env.entry.registers design.sp - .ofNat
+    (design.depth (frameSize env.world.cells))).toUInt64
 
 /-- The machine state stands for the filter's. -/
 abbrev Represents (env : Env design.machine) (state : Jit.State) (s : State design.Flags) : Prop :=
@@ -66,7 +67,8 @@ theorem Homes.keeps : coding.processor.Keeps homes.allocation :=
   fun _ rep => { rep with }
 
 /-- After the prologue. -/
-theorem Homes.entered (context : final.registers homes.context = env.entry.registers (homes.register .a))
+theorem Homes.entered
+    (context : final.registers homes.context = env.entry.registers (homes.register .a))
     (sp : final.registers design.sp =
       env.entry.registers design.sp - .ofNat (design.depth (frameSize env.world.cells)))
     (same : ∀ r ∈ design.link :: design.preserved, final.registers r = env.entry.registers r)
@@ -82,7 +84,8 @@ theorem holds (rep : Represents homes env state s) : homes.Hold state s :=
   ⟨by simpa using rep.a, by simpa using rep.x, fun _ has => UInt32.toUInt64_inj.mp (rep.t _ has),
     rep.flags⟩
 
-theorem get {register} (rep : Represents homes env state s) (has : state.get register = some value) :
+theorem get {register} (rep : Represents homes env state s)
+    (has : state.get register = some value) :
     s.registers (homes.register register) = value := by simpa using Jit.Represents.get rep has
 
 theorem restore (rep : Represents homes env state s) (holds : homes.Hold new final)
@@ -93,9 +96,10 @@ theorem restore (rep : Represents homes env state s) (holds : homes.Hold new fin
   simp only [List.forall_mem_cons] at kept
   obtain ⟨context, sp, link, preserved⟩ := kept
   exact ⟨by simpa, by simpa, fun _ has => congrArg UInt32.toUInt64 (t _ has), flags,
-    (congrArg UInt32.toUInt64 context).trans rep.context, (congrArg UInt32.toUInt64 link).trans rep.link,
-    (congrArg UInt32.toUInt64 sp).trans rep.sp, (List.map_congr_left preserved).trans rep.calleeSaved,
-    rfl, memory⟩
+    (congrArg UInt32.toUInt64 context).trans rep.context,
+    (congrArg UInt32.toUInt64 link).trans rep.link,
+    (congrArg UInt32.toUInt64 sp).trans rep.sp,
+    (List.map_congr_left preserved).trans rep.calleeSaved, rfl, memory⟩
 
 theorem update (rep : Represents homes env state s) (cells : new.cells = state.cells)
     (gives : homes.Give s new final) : Represents homes env new final :=
@@ -117,7 +121,8 @@ theorem sp_bounds (rep : Represents homes env state s) :
     (s.registers design.sp).toNat + design.depth (frameSize env.world.cells) =
       (env.entry.registers design.sp).toNat := by
   have := env.frame_bounds; have := (env.entry.registers design.sp).toNat_lt
-  have : design.depth (frameSize env.world.cells) ≤ frameSize env.world.cells + design.overhead := by
+  have : design.depth
+      (frameSize env.world.cells) ≤ frameSize env.world.cells + design.overhead := by
     unfold Design.depth; split <;> omega
   simp only [rep.sp_eq, UInt32.toNat_sub, UInt32.toNat_ofNat', UInt32.toNat_toUInt64] at *
   omega
@@ -138,7 +143,8 @@ theorem leaves (rep : Represents homes env state s) (memory : final.memory = s.m
 
 /-- What can be loaded is at an address of 32 bits. -/
 theorem load {address raw count} (rep : Represents homes env state s)
-    (loads : s.memory.loadIn design.order address count = some raw) (some' : 0 < count := by omega) :
+    (loads : s.memory.loadIn design.order address count = some raw)
+    (some' : 0 < count := by omega) :
     s.memory.load32 design.order address.toUInt32 count = some raw.toUInt32 := by
   rw [Memory.load32, show address.toUInt32.toUInt64 = address from
     rep.memory.intact.within.of_load loads, loads]
@@ -175,7 +181,8 @@ theorem linear {size} (rep : Represents homes env state s) (has : env.world.pack
     cases design.order
     · exact loads
     · exact Option.map_eq_some_iff.mpr ⟨_, loads, swapped.reverse⟩
-  exact ⟨raw, swapped, by simpa [apply_ite UInt64.toUInt32] using rep.load loads size.bytes_bounds.1⟩
+  exact ⟨raw, swapped,
+    by simpa [apply_ite UInt64.toUInt32] using rep.load loads size.bytes_bounds.1⟩
 
 theorem cell_address (rep : Represents homes env state s) (inside : cell.toNat < env.world.cells) :
     (s.registers design.sp + .ofNat (design.overhead + 4 * cell.toNat)).toUInt64 =
@@ -207,7 +214,8 @@ theorem storeCell {source instruction} (rep : Represents homes env state s)
   rw [UInt32.toUInt32_toUInt64] at cells
   refine ⟨fits, straight, { s with memory }, executes.trans ?_,
     ⟨rfl, .inr ⟨⟨_, rep.memory.intact.keeps cells.intact⟩, fun _ less =>
-      below _ (Nat.lt_of_lt_of_le less lower)⟩⟩, { rep with t := nofun, flags := nofun, memory := cells }⟩
+      below _ (Nat.lt_of_lt_of_le less lower)⟩⟩, { rep with t := nofun, flags := nofun, memory :=
+        cells }⟩
   rw [State.store, Memory.store32, address, rep.get has]
   exact congrArg (Option.map _) stores
 

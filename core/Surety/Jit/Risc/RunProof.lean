@@ -100,7 +100,8 @@ theorem Coding.loader (coding : Coding design) {displacement : UInt64} {instruct
   refine ⟨?_, congrArg UInt32.toUInt64 ?_⟩
   · simp only [← word]
     exact Jit.Fixed.arrange_bytesOf (coding.encode_lt _)
-  · simp only [← UInt32.toNat_inj, UInt64.ofInt, UInt64.toNat_toUInt32, UInt64.toNat_ofNat'] at goes ⊢
+  · simp only [← UInt32.toNat_inj, UInt64.ofInt, UInt64.toNat_toUInt32,
+      UInt64.toNat_ofNat'] at goes ⊢
     omega
 
 theorem returned (s : State design.Flags) : design.machine.Returned s
@@ -126,8 +127,8 @@ theorem small_end_le {offset linear : UInt32} (size : Bpf.Size) (small : offset.
 theorem masked_count (value count : UInt32) : (count &&& 31).toNat < 32 ∧
     value <<< (count &&& 31) = value <<< count ∧ value >>> (count &&& 31) = value >>> count := by
   have masked : (count &&& 31).toNat = count.toNat % 32 := Nat.and_two_pow_sub_one_eq_mod _ 5
-  simp only [← UInt32.toNat_inj, UInt32.toNat_shiftLeft, UInt32.toNat_shiftRight, masked, Nat.mod_mod,
-    and_true]
+  simp only [← UInt32.toNat_inj, UInt32.toNat_shiftLeft, UInt32.toNat_shiftRight, masked,
+    Nat.mod_mod, and_true]
   omega
 
 end Surety.Risc

@@ -43,7 +43,8 @@ theorem address_cell (represents : Represents (allocation convention) env old co
   exact congrArg convention.word.wrap (by simp only [Option.map_none, Option.getD_none]; grind)
 
 /-- What can be loaded is at an address that does not wrap around. -/
-theorem load_wrap {address count raw} (represents : Represents (allocation convention) env old concrete)
+theorem load_wrap {address count raw}
+    (represents : Represents (allocation convention) env old concrete)
     (loads : concrete.memory.load address count = some raw) (some' : 0 < count := by omega) :
     concrete.memory.load (convention.word.wrap address) count = some raw := by
   rwa [show convention.word.wrap address = address from
@@ -53,7 +54,8 @@ theorem load_wrap {address count raw} (represents : Represents (allocation conve
 theorem read_member {displacement raw width}
     (represents : Represents (allocation convention) env old concrete)
     (loads : concrete.memory.load (env.context + displacement) (Width.bytes width) = some raw)
-    {now : Processor} (same : now.memory = concrete.memory ∧ now.registers .rdi = concrete.registers .rdi) :
+    {now : Processor} (same : now.memory = concrete.memory ∧
+      now.registers .rdi = concrete.registers .rdi) :
     now.read convention.word width (.memory ⟨.rdi, none, displacement⟩) = some raw := by
   have context : concrete.registers .rdi = _ := represents.context
   simpa [Surety.X86.State.read, Surety.X86.State.address, same, context] using
@@ -70,7 +72,8 @@ theorem load_performs {target place}
 
 theorem loadField_performs {target} (finds : old.offset located = some offset)
     (has : env.world.field offset = some value) : Performs (allocation convention) env
-      (op convention.word (.loadField target located)) old (old.clobber.set value target) concrete :=
+      (op convention.word (.loadField target located)) old
+        (old.clobber.set value target) concrete :=
   load_performs fun represents => by
     have context : concrete.registers Base.rdi.register = _ := represents.context
     rw [Surety.X86.State.read, address_place represents.t finds, context]
@@ -80,7 +83,8 @@ theorem loadLength_performs {target} (has : env.world.packet = some packet) :
     Performs (allocation convention) env (op convention.word (.loadLength target)) old
       (old.clobber.set packet.length target) concrete :=
   load_performs fun represents => by
-    have same : extend32 (.ofNat (2 * convention.word.bytes)) = .ofNat (2 * convention.word.bytes) := by
+    have same : extend32 (.ofNat (2 * convention.word.bytes)) =
+        .ofNat (2 * convention.word.bytes) := by
       cases convention <;> rfl
     exact read_member represents (same ▸ (represents.memory.intact.packet has).2.2.1) ⟨rfl, rfl⟩
 
@@ -105,7 +109,8 @@ theorem storeCell_performs {source} (inside : cell.toNat < env.world.cells)
     at cells
   have ⟨untouched, stacked⟩ := represents.calleeSaved
   have kept := represents.memory.intact.keeps cells.intact
-  have encodes := encodes_store (word := convention.word) (low source) (cellPlace convention.word cell)
+  have encodes :=
+    encodes_store (word := convention.word) (low source) (cellPlace convention.word cell)
   refine (encodes.does (after := { concrete with memory })
     (fun _ => Option.map_eq_some_iff.mpr ⟨memory, stores, rfl⟩)
     ⟨rfl, .inr ⟨⟨_, kept⟩, fun address lower => below address ?_⟩⟩ ?_).mono (fun _ => id)
@@ -148,7 +153,8 @@ theorem probe_performs {ticket : UInt32} (has : env.world.packet = some packet)
       (ends : now.read convention.word width right = some limit)
       (below : .ofNat env.world.linear < limit ↔ env.world.linear < offset.toNat + size.bytes)
       (held : now.get32 .rax = a ∧ now.get32 .rcx = old.x ∧ now.registers .rsi = offset.toUInt64) :
-      ∃ final, [.binary .cmp width (.memory ⟨.rdi, none, .ofNat convention.word.bytes⟩) right].foldlM
+      ∃ final, [.binary .cmp width
+        (.memory ⟨.rdi, none, .ofNat convention.word.bytes⟩) right].foldlM
         (execute convention.word) now = some final ∧
         Holds (old.probed env.world size offset a) final := by
     simp only [List.foldlM, execute, reads, ends]
@@ -170,7 +176,8 @@ theorem probe_performs {ticket : UInt32} (has : env.world.packet = some packet)
   | some constant =>
     obtain ⟨rfl, _⟩ := State.offset_eq finds
     refine ⟨_, marked (concrete.registers .rax), ((encodes_movConstant .esi constant).plain.append
-      (mark.plain.append (encodes_compareLinear _).plain)).performsIn rfl (fun represents ⟨_, x, _⟩ =>
+      (mark.plain.append (encodes_compareLinear _).plain)).performsIn rfl (fun represents
+        ⟨_, x, _⟩ =>
         compares (read_member represents (load_linear represents has) ⟨rfl, rfl⟩) rfl ?_
           ⟨rfl, x, by simp [Surety.X86.State.set, Width.truncate]⟩)
       (show 3 ≤ _ by cases convention <;> decide)⟩
@@ -192,17 +199,20 @@ theorem probe_performs {ticket : UInt32} (has : env.world.packet = some packet)
       omega
     have narrow : convention.word = .bits32 := by cases convention <;> first | rfl | contradiction
     rw [narrow] at compare
-    have assembles := ((encodes_mov .eax .esi).plain.append ((encodes_shiftConstant .shr 31).plain.append
+    have assembles :=
+      ((encodes_mov .eax .esi).plain.append ((encodes_shiftConstant .shr 31).plain.append
       ((Encodes.plain (bytes := [0xf7, 0xd8]) (decoded := .neg .rax) { decodes _ := rfl }).append
         ((sum .bits32).plain.append (encodes_arithmetic .or .edx .eax).plain)))).append
       (mark.plain.append compare.plain)
-    refine ⟨_, marked (-(offset >>> 31)).toUInt64, Assembles.performsIn (by rw [narrow]; exact assembles)
+    refine ⟨_, marked (-(offset >>> 31)).toUInt64,
+      Assembles.performsIn (by rw [narrow]; exact assembles)
       rfl (fun represents ⟨_, x, t, _⟩ => ?_) (by simp [backend, narrow])⟩
     have linear := @linear represents
     have inside := saturated_le (offset := offset) (linear := .ofNat env.world.linear) size
       (by simp; omega)
     rw [narrow] at linear compares ⊢
-    refine compares (linear ⟨rfl, rfl⟩) (limit := (offset + .ofNat size.bytes ||| -(offset >>> 31)).toUInt64)
+    refine compares (linear ⟨rfl, rfl⟩)
+      (limit := (offset + .ofNat size.bytes ||| -(offset >>> 31)).toUInt64)
       ?_ ?_ ⟨?_, x, t _ finds⟩
     · simp [Surety.X86.State.read, Surety.X86.State.set, Surety.X86.State.compute32,
         Surety.X86.State.get32, Surety.X86.State.address, Width.truncate,
@@ -211,8 +221,8 @@ theorem probe_performs {ticket : UInt32} (has : env.world.packet = some packet)
     · simp only [UInt64.lt_iff_toNat_lt, UInt32.le_iff_toNat_le, UInt32.toNat_toUInt64,
         UInt32.toNat_ofNat', UInt64.toNat_ofNat'] at inside ⊢
       omega
-    · simp [Surety.X86.State.set, Surety.X86.State.compute32, Surety.X86.State.get32, Width.truncate,
-        t _ finds, -UInt32.toUInt64_neg, -UInt32.toUInt64_shiftRight]
+    · simp [Surety.X86.State.set, Surety.X86.State.compute32, Surety.X86.State.get32,
+        Width.truncate, t _ finds, -UInt32.toUInt64_neg, -UInt32.toUInt64_shiftRight]
 
 theorem loadBigEndian_spec (word) (source : Place) (size : Bpf.Size) :
     ∃ instructions, Assembles word (loadBigEndian source size) instructions ∧
@@ -258,7 +268,8 @@ theorem loadLinear_performs (has : env.world.packet = some packet)
   obtain ⟨_, assembles, swaps⟩ := loadBigEndian_spec convention.word (place .rax located) size
   refine (pointer.plain.append assembles).performs rfl fun represents ⟨_, x, t, _⟩ => ?_
   have data := read_member (width := widthOf convention.word) (displacement := 0) represents
-    (by rw [bytes_widthOf, UInt64.add_zero]; exact (represents.memory.intact.packet has).1) ⟨rfl, rfl⟩
+    (by rw [bytes_widthOf, UInt64.add_zero]; exact (represents.memory.intact.packet has).1)
+      ⟨rfl, rfl⟩
   obtain ⟨raw, loads, swapped⟩ := represents.memory.intact.linear has inside reads
   obtain ⟨final, executes, a, same⟩ :=
     swaps (concrete := concrete.set .rax (convention.word.wrap env.data)) (by

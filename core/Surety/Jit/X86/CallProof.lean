@@ -20,8 +20,8 @@ theorem wrap_context (env : Env (machine convention)) :
     convention.word.wrap env.context = env.context := WordSize.wrap_wrap
 
 theorem request_spec (word : WordSize) (asked : Request) :
-    ∃ instructions, Assembles word (request word (.of asked)) instructions ∧ instructions.length ≤ 2 ∧
-      ∀ concrete : Processor,
+    ∃ instructions, Assembles word (request word (.of asked)) instructions ∧
+      instructions.length ≤ 2 ∧ ∀ concrete : Processor,
         (∀ size, asked = .bytes size → (concrete.get32 .rax).toNat % 8 = size.bytes) →
         ∃ final, instructions.foldlM (execute word) concrete = some final ∧
           (final.registers .rdx).toUInt8 = asked.code ∧
@@ -31,9 +31,11 @@ theorem request_spec (word : WordSize) (asked : Request) :
           (asked = .ancillary → word = .bits64 → final.get32 .r8 = concrete.get32 .rax) := by
   cases asked with
   | bytes size =>
-    have mask : Encodes word [0x83, 0xe2, 7] (.binary .and .dword (.register .rdx) (.immediate 7)) :=
+    have mask : Encodes word [0x83, 0xe2,
+        7] (.binary .and .dword (.register .rdx) (.immediate 7)) :=
       { decodes _ := rfl }
-    rw [show request word (.of (.bytes size)) = mov .edx .eax ++ [0x83, 0xe2, 7] by cases word <;> rfl]
+    rw [show request word (.of (.bytes size)) = mov .edx .eax ++
+      [0x83, 0xe2, 7] by cases word <;> rfl]
     refine ⟨_, (encodes_mov .edx .eax).plain.append mask.plain, Nat.le_refl _, fun concrete sized =>
       ⟨_, rfl, ?_, rfl, rfl, rfl, nofun⟩⟩
     simp [← and_size (sized _ rfl), Surety.X86.State.set, Surety.X86.State.get32,
@@ -105,15 +107,18 @@ theorem room_for_call (has : env.world.packet = some packet) (loaded : Processor
 theorem beforeCall_does (has : env.world.packet = some packet) (t : old.t = some offset)
     (sized : ∀ size, asked = .bytes size → old.a.toNat % 8 = size.bytes)
     (represents : Represents (allocation convention) env old concrete) :
-    (mover convention).Does (if convention = .amd64 then 5 else 11) (beforeCall convention (.of asked))
-      concrete fun now => ∃ loaded, Loaded env old asked offset loaded ∧ Ready env old loaded now := by
+    (mover convention).Does (if convention = .amd64 then 5 else 11)
+    (beforeCall convention (.of asked))
+      concrete fun now =>
+        ∃ loaded, Loaded env old asked offset loaded ∧ Ready env old loaded now := by
   have a : (concrete.registers .rax).toUInt32 = _ := represents.a
   obtain ⟨first, assembles, two, sets⟩ := request_spec convention.word asked
   obtain ⟨loaded, executes, code, rsi, rcx, rax, r8⟩ :=
     sets concrete (by rwa [Surety.X86.State.get32, a])
   obtain ⟨last, moves, three, moved⟩ := registerArguments_spec convention
   refine ((assembles.does executes).append (rest := 3 + (stackArguments convention).length +
-    last.length) ?_).mono (fun _ => id) (by cases convention <;> simp [three, stackArguments] <;> omega)
+    last.length) ?_).mono (fun _ =>
+      id) (by cases convention <;> simp [three, stackArguments] <;> omega)
   rintro _ ⟨rfl, plainly⟩
   refine (((represents.pushed.plainly plainly).pushes _ (by cases convention <;> rfl)
     ((room_for_call has concrete).1.mono (by simp [pushedValues]; omega))).append
@@ -136,9 +141,12 @@ theorem Ready.requests {loaded called : Processor} {link} (ready : Ready env old
     (same : ∀ other ≠ .rsp, called.registers other = now.registers other) :
     Requests env old asked offset called := by
   have stacked (index) (inside : index < (link :: pushedValues env loaded).length) :
-      called.stacked convention.word index = _ := pushed.stacked.get (List.getElem?_eq_getElem inside)
-  have arguments : ∀ index : Fin 5, (machine convention).argument called index = convention.word.wrap
-      (loaded.registers [.rdi, .rsi, .rdx, .rcx, if convention = .amd64 then .r8 else .rax][index]) := by
+      called.stacked convention.word index = _ :=
+        pushed.stacked.get (List.getElem?_eq_getElem inside)
+  have arguments : ∀ index :
+      Fin 5, (machine convention).argument called index = convention.word.wrap
+      (loaded.registers [.rdi, .rsi, .rdx, .rcx,
+        if convention = .amd64 then .r8 else .rax][index]) := by
     have := ready.arguments
     cases convention <;> simp [Convention.arguments] at this <;>
       simp [Fin.forall_fin_succ, Convention.arguments, same, this, stacked, pushedValues,
@@ -174,7 +182,8 @@ theorem afterCall_does {loaded called returned : Processor} {link}
   have kept := arguments.drop
   rw [← sp, List.length_reverse, List.length_map] at kept
   rw [← sp] at arguments
-  have above : (returned.registers .rsp + (machine convention).lent).toNat ≤ (returned.registers .rsp +
+  have above : (returned.registers .rsp + (machine convention).lent).toNat ≤
+    (returned.registers .rsp +
       .ofNat (convention.word.bytes * (stackArguments convention).length)).toNat := by
     have := arguments.depth; have := env.frame.toNat_lt
     cases convention <;> simp [pushedValues, stackArguments, Convention.word, Convention.arguments,
@@ -199,7 +208,8 @@ theorem afterCall_does {loaded called returned : Processor} {link}
   · show _ = UInt64.toUInt32 _
     rw [← answer]
     cases convention <;>
-      simp [Surety.X86.State.set, Surety.X86.State.get32, Convention.word, same₃, same₂, same₁, same₀]
+      simp [Surety.X86.State.set, Surety.X86.State.get32, Convention.word, same₃, same₂, same₁,
+        same₀]
   · show _ = old.x
     simpa [Surety.X86.State.set, same₃, same₂] using passed.x
   · rintro _ ⟨⟩

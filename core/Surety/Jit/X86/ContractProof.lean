@@ -50,8 +50,10 @@ theorem sizes : Sizes (machine convention) (backend convention) :=
     landingPad := fits (by simp)
     link _ := ⟨fits (by simp), rfl, Nat.zero_lt_succ _⟩
     prologue frame := fits <| by
-      have := (@length_adjust convention.word true frame).2; have := length_place .eax (.displaced .rsp 4)
-      cases convention <;> simp [backend, prologue, pushes, borrowed, Convention.word] at * <;> omega
+      have := (@length_adjust convention.word true frame).2; have :=
+        length_place .eax (.displaced .rsp 4)
+      cases convention <;> simp [backend, prologue, pushes, borrowed, Convention.word] at * <;>
+        omega
     epilogue frame := fits <| by
       have := (@length_adjust convention.word false frame).2
       cases convention <;> simp [backend, epilogue, pops, borrowed, Convention.word] at * <;> omega
@@ -70,7 +72,7 @@ theorem sizes : Sizes (machine convention) (backend convention) :=
     unmask _ := rfl }
 
 theorem op_performs (env : Env (machine convention)) (operation : Op) (before after concrete)
-    (runs : operation.run env.world before = some after) :
+    (single : env.world.pairs → false) (runs : operation.run env.world before = some after) :
     Performs (allocation convention) env (op convention.word operation) before after concrete := by
   cases operation <;>
     simp only [Op.run, Option.bind_eq_some_iff, Option.map_eq_some_iff, Option.some.injEq,
@@ -80,6 +82,7 @@ theorem op_performs (env : Env (machine convention)) (operation : Op) (before af
   case neg => exact runs ▸ neg_performs
   case index => obtain ⟨_, reads, rfl⟩ := runs; exact index_performs reads
   case compare => obtain ⟨_, reads, rfl⟩ := runs; exact compare_performs reads
+  case either => cases single runs.1.1
   case test => obtain ⟨_, reads, rfl⟩ := runs; exact test_performs reads
   case loadField => obtain ⟨_, finds, -, _, has, rfl⟩ := runs; exact loadField_performs finds has
   case loadLength => obtain ⟨_, has, rfl⟩ := runs; exact loadLength_performs has

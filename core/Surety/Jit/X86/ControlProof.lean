@@ -10,7 +10,8 @@ namespace Surety.Jit.X86
 
 open Surety.X86 (machine execute extend32 extend8 Convention)
 
-variable {convention : Convention} {env : Env (machine convention)} {concrete : Processor} {old : State}
+variable {convention : Convention} {env : Env (machine convention)} {concrete : Processor}
+    {old : State}
 
 theorem encodes_jump (word guard distance) (short : distance.bytes < maxDistance) :
     ∃ offset, Encodes word (jump guard distance) (jumpInstruction offset (guardCondition guard)) ∧
@@ -79,14 +80,15 @@ theorem ret_reaches {trap} (returns : ((machine convention).returnAddress concre
     (landed : concrete.expectsLandingPad = false)
     (here : Next (machine := machine convention) concrete ((backend convention).ret trap)) :
     Reaches (machine convention) ((backend convention).ret trap).length concrete fun final =>
-      (machine convention).Returned concrete final ∧ final.registers .rax = concrete.registers .rax ∧
-        final.memory = concrete.memory := by
+      (machine convention).Returned concrete final ∧
+        final.registers .rax = concrete.registers .rax ∧ final.memory = concrete.memory := by
   obtain ⟨address, loads⟩ := Option.isSome_iff_exists.mp returns
   have fits : convention.word.wrap (concrete.registers .rsp) = concrete.registers .rsp :=
     here.within.of_load (order := .little) loads (by cases convention <;> decide)
   have encodes : Encodes convention.word [0xc3] .ret := { decodes _ := rfl }
   refine encodes.jumps here.left.code landed
-    (by simp only [execute, Surety.X86.State.pop, fits, show Memory.load .. = _ from loads]; rfl) (by rfl)
+    (by simp only [execute, Surety.X86.State.pop, fits, show Memory.load .. = _ from loads]; rfl)
+    (by rfl)
     ⟨⟨by exact loads, by rfl, ?_, by rfl⟩, by rfl, by rfl⟩
   cases convention <;> rfl
 
@@ -122,7 +124,8 @@ theorem prologue_does (env : Env (machine convention)) (pc : UInt64) {bytes}
       (same : ∀ other, other ≠ .rax → other ≠ .rsp → other ≠ .rdi →
         final.registers other = env.entry.registers other) :
       ∃ a x, Represents (allocation convention) env { a, x } final :=
-    ⟨_, _, pushed.represents (new := ⟨_, _, none, fun _ => none, _, 0⟩) ⟨rfl, rfl, nofun, nofun⟩ context
+    ⟨_, _, pushed.represents (new := ⟨_, _, none, fun _ => none, _, 0⟩)
+      ⟨rfl, rfl, nofun, nofun⟩ context
       (Untouched.carry (fun _ _ _ => rfl) fun _ kept => same _ (by rintro rfl; cases kept))⟩
   -- On i386, from where the context is in `eax`.
   have narrow {concrete : Processor} (landed : concrete.expectsLandingPad = false) (memory) (same)
@@ -139,7 +142,8 @@ theorem prologue_does (env : Env (machine convention)) (pc : UInt64) {bytes}
   subst is
   cases convention
   case amd64 =>
-    exact (frame_does (concrete := env.entry.at _ pc) rfl rfl (fun _ _ => rfl) rfl).mono (le := Nat.le_refl _)
+    exact (frame_does (concrete := env.entry.at _ pc) rfl rfl (fun _ _ => rfl) rfl).mono
+      (le := Nat.le_refl _)
       fun _ ⟨pushed, same⟩ => finish pushed (same _ nofun) fun _ _ sp _ => same _ sp
   case regparm =>
     exact (@narrow (env.entry.at _ pc) rfl rfl (fun _ _ => rfl) rfl).mono (fun _ => id)
@@ -150,7 +154,8 @@ theorem prologue_does (env : Env (machine convention)) (pc : UInt64) {bytes}
   refine (((encodes_load .eax (.displaced .rsp 4)).does (convention := .cdecl) (post := (· = next))
     (before := env.entry.at .bits32 pc) (after := next)
     (fun _ => Option.map_eq_some_iff.mpr ⟨context, ?_, rfl⟩) ⟨rfl, .inl rfl⟩ rfl).append
-    fun other is => @narrow other (is ▸ rfl) (is ▸ rfl) (is ▸ fun _ other => if_neg other) ?_).mono (fun _ => id)
+    fun other is =>
+      @narrow other (is ▸ rfl) (is ▸ rfl) (is ▸ fun _ other => if_neg other) ?_).mono (fun _ => id)
     (by simp [prologue]; omega)
   · rw [← loads, Surety.X86.State.stacked, ← fits]
     simp [Surety.X86.State.read, Surety.X86.State.address]; rfl
@@ -172,7 +177,8 @@ theorem epilogue_does (represents : Represents (allocation convention) env old c
       have : (machine convention).overhead ≤ 16 := by cases convention <;> decide
       rw [env.stack_eq, stackSize, callStack]; split <;> omega)
     refine (adjust_does (sp := env.entry.registers .rsp) false (by omega)
-      (by rw [show now.registers .rsp = _ from pushed.stacked]; exact (UInt64.sub_add_cancel ..).symm)
+      (by rw [show now.registers .rsp = _ from pushed.stacked]
+          exact (UInt64.sub_add_cancel ..).symm)
       env.addressable.sp).mono (le := length_adjust.1) fun final ⟨sp, memory, landed, same⟩ =>
       ⟨⟨?_, sp, Eq.trans ?_ saved, landed.trans pushed.landed⟩, ?_, ?_⟩
     · simp only [sp, memory]; exact returns.trans loads.symm
@@ -188,6 +194,7 @@ theorem epilogue_does (represents : Represents (allocation convention) env old c
     refine (represents.pushed.pop .rdi fun _ pushed first => pushed.pop .rsi fun _ pushed second =>
       drops pushed (by simp [first, second]) ?_).mono (fun _ => id)
       (by simp [epilogue, pops, borrowed, Convention.word]; omega)
-    simpa [Untouched, Surety.X86.preserved, borrowed, Convention.word, first, second] using untouched
+    simpa [Untouched, Surety.X86.preserved, borrowed, Convention.word, first,
+      second] using untouched
 
 end Surety.Jit.X86

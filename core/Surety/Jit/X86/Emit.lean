@@ -95,8 +95,10 @@ def op : Op → List UInt8
   | .compare source => if source = .constant 0 then test .eax else accumulate .cmp source
   | .test (.constant mask) => if mask < 0x100 then [0xa8, mask.toUInt8] else 0xa9 :: imm32 mask
   | .test (.register source) => test (low source)
+  | .either .. => []
   | .loadField target offset => 0x8b :: (place .rdi offset).bytes (low target)
-  | .loadLength target => 0x8b :: (Place.displaced .rdi (.ofNat (2 * word.bytes))).bytes (low target)
+  | .loadLength target =>
+    0x8b :: (Place.displaced .rdi (.ofNat (2 * word.bytes))).bytes (low target)
   | .loadCell target cell => 0x8b :: (cellPlace word cell).bytes (low target)
   | .storeCell source cell => 0x89 :: (cellPlace word cell).bytes (low source)
   | .loadLinear size offset =>
@@ -105,7 +107,8 @@ def op : Op → List UInt8
 /-- `lea edx, [esi + size]` -/
 def endOfLoad (size : Bpf.Size) : List UInt8 := [0x8d, 0x56, .ofNat size.bytes]
 
-/-- Puts the end of a load at T in `edx`, or all ones if T is 2³¹ or more, so that it cannot wrap. -/
+/-- Puts the end of a load at T in `edx`, or all ones if T is 2³¹ or more, so that it cannot
+wrap. -/
 def saturatedEnd (size : Bpf.Size) : List UInt8 :=
   mov .eax .esi ++ (shift .shr (.constant 31) ++ (op .bits32 .neg ++ (endOfLoad size ++
     arithmetic .or .edx .eax)))

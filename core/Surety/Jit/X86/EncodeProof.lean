@@ -119,7 +119,8 @@ theorem encodes_movConstant (target value) :
   .wide [_] (.mov _ _ <| .immediate ·) _ (by intros; cases target <;> rfl)
 
 theorem encodes_test (source) :
-    Encodes word (test source) (.binary .test .dword (.register .rax) (.register source.register)) :=
+    Encodes word (test source)
+      (.binary .test .dword (.register .rax) (.register source.register)) :=
   ⟨fun _ => by cases source <;> rfl, by simp [test]⟩
 
 theorem encodes_testConstant (mask) : Encodes word (0xa9 :: imm32 mask)
@@ -131,18 +132,21 @@ theorem encodes_unmask (key) : Encodes word (0x81 :: 0xf6 :: imm32 key)
   .wide [_, _] (.binary _ _ _ <| .immediate ·) _ fun _ _ _ _ _ => rfl
 
 theorem encodes_imulConstant (value) :
-    Encodes word (imulConstant value) (.imul .rax (.register .rax) (.immediate (extend32 value))) := by
+    Encodes word (imulConstant value)
+      (.imul .rax (.register .rax) (.immediate (extend32 value))) := by
   unfold imulConstant
   split
   next small => exact extend8_of_isSmall small ▸ { decodes _ := rfl }
   next => exact .wide [_, _] (.imul _ _ <| .immediate ·) _ fun _ _ _ _ _ => rfl
 
 theorem encodes_imul (factor : Low) :
-    Encodes word [0x0f, 0xaf, direct 0 factor] (.imul .rax (.register .rax) (.register factor.register))
+    Encodes word [0x0f, 0xaf,
+      direct 0 factor] (.imul .rax (.register .rax) (.register factor.register))
     where
   decodes _ := by cases factor <;> rfl
 
-theorem encodes_div (divisor : Low) : Encodes word [0xf7, direct 6 divisor] (.div divisor.register) where
+theorem encodes_div (divisor : Low) :
+    Encodes word [0xf7, direct 6 divisor] (.div divisor.register) where
   decodes _ := by cases divisor <;> rfl
 
 theorem encodes_shiftConstant (op count) :
@@ -154,7 +158,8 @@ theorem encodes_shift (op) :
   decodes _ := by cases op <;> rfl
 
 theorem encodes_compareLinear (value) : Encodes word (compareLinear word value)
-    (.binary .cmp .dword (.memory ⟨.rdi, none, .ofNat word.bytes⟩) (.immediate (extend32 value))) := by
+    (.binary .cmp .dword (.memory ⟨.rdi, none, .ofNat word.bytes⟩)
+      (.immediate (extend32 value))) := by
   unfold compareLinear
   split
   next small => exact extend8_of_isSmall small ▸ { decodes _ := by cases word <;> rfl }
@@ -205,7 +210,8 @@ theorem encodes_load :
     Encodes word (0x8b :: place.bytes field) (.mov .dword field.register (.memory place.address)) :=
   .placed [_] 0x8b _ _ (fun _ => rfl) (by after_operand field)
 
-theorem encodes_store : Encodes word (0x89 :: place.bytes field) (.store place.address field.register) :=
+theorem encodes_store :
+    Encodes word (0x89 :: place.bytes field) (.store place.address field.register) :=
   .placed [_] 0x89 _ _ (fun _ => rfl) (by after_operand field)
 
 theorem encodes_lea :

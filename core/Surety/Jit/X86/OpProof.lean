@@ -28,7 +28,8 @@ theorem Holds.get {register} (holds : Holds old concrete) (reads : old.get regis
   cases register <;> simp_all
 
 theorem move_performs {target} (reads : old.operand source = some value) :
-    Performs (allocation convention) env (move (low target) source) old (old.set value target) concrete := by
+    Performs (allocation convention) env (move (low target) source) old
+      (old.set value target) concrete := by
   have cells : (old.set value target).cells = old.cells := by cases target <;> rfl
   cases source with
   | register source =>
@@ -58,7 +59,8 @@ theorem Holds.read (holds : Holds old concrete) (reads : old.operand source = so
   · simp only [operand, Surety.X86.State.read, Width.truncate, holds.get reads]
 
 theorem encodes_accumulate (op source) :
-    Encodes word (accumulate op source) (.binary op.op .dword (.register .rax) (operand source)) := by
+    Encodes word (accumulate op source)
+      (.binary op.op .dword (.register .rax) (operand source)) := by
   cases source
   · exact encodes_arithmeticConstant ..
   · exact encodes_arithmetic ..
@@ -73,14 +75,16 @@ theorem execute_div {divisor} (high : concrete.get32 .rdx = 0)
   exact if_neg fun trap => trap.elim (fun zero => nonzero (UInt32.toNat_inj.mp zero))
     (Nat.not_le.mpr (UInt32.toNat_lt _))
 
-theorem divide_spec (source : Operand) : ∃ instructions, Assembles word (divide source) instructions ∧
+theorem divide_spec (source : Operand) :
+    ∃ instructions, Assembles word (divide source) instructions ∧
     ∀ {old concrete value}, Holds old concrete → old.operand source = some value → value ≠ 0 →
       ∃ final, instructions.foldlM (execute word) concrete = some final ∧
         final.get32 .rax = old.a / value ∧ final.get32 .rdx = old.a % value ∧
         final.get32 .rcx = old.x := by
   have divides {concrete : Processor} {divisor value} (apart : divisor ≠ .rdx)
       (held : concrete.get32 divisor = value) (nonzero : value ≠ 0) :
-      ∃ final, [.binary .xor .dword (.register .rdx) (.register .rdx), .div divisor].foldlM (execute word)
+      ∃ final, [.binary .xor .dword (.register .rdx) (.register .rdx),
+        .div divisor].foldlM (execute word)
           concrete = some final ∧ final.get32 .rax = concrete.get32 .rax / value ∧
         final.get32 .rdx = concrete.get32 .rax % value ∧
           final.get32 .rcx = concrete.get32 .rcx := by
@@ -136,7 +140,8 @@ theorem shift_performs {op : Surety.X86.ShiftOp} (reads : old.operand source = s
 
 theorem alu_performs {op : Bpf.AluOp} (reads : old.operand source = some value)
     (safe : ¬(op.divides ∧ value = 0 ∨ op.shifts ∧ source = .constant value ∧ value ≥ 32)) :
-    Performs (allocation convention) env (alu source op) old (old.clobber.set (op.apply old.a value) .a)
+    Performs (allocation convention) env (alu source op) old
+      (old.clobber.set (op.apply old.a value) .a)
       concrete := by
   cases op <;> simp [Bpf.AluOp.divides, Bpf.AluOp.shifts] at safe
   case lsh => exact shift_performs (op := .shl) reads safe
@@ -153,7 +158,8 @@ theorem alu_performs {op : Bpf.AluOp} (reads : old.operand source = some value)
     rw [List.foldlM_append, executes]
     exact ⟨_, rfl, (UInt32.toUInt32_toUInt64 _).trans remainder, x, nofun, nofun⟩
   case mul =>
-    have encodes : Encodes convention.word (alu source .mul) (.imul .rax (.register .rax) (operand source)) := by
+    have encodes : Encodes convention.word (alu source .mul)
+        (.imul .rax (.register .rax) (operand source)) := by
       cases source
       · exact encodes_imulConstant _
       · exact encodes_imul _
@@ -181,7 +187,8 @@ theorem toUInt64_beq_zero (value : UInt32) : (value.toUInt64 == 0) = (value == 0
   exact UInt32.toUInt64_inj (b := 0)
 
 theorem compare_performs (reads : old.operand source = some value) :
-    Performs (allocation convention) env (op convention.word (.compare source)) old { old with flags := compared old.a value }
+    Performs (allocation convention) env (op convention.word (.compare source)) old
+      { old with flags := compared old.a value }
       concrete := by
   rw [op]
   split
@@ -201,7 +208,8 @@ theorem compare_performs (reads : old.operand source = some value) :
     · rw [Bool.eq_iff_iff]; simp [UInt32.sub_eq_iff_eq_add]
 
 theorem test_performs (reads : old.operand source = some value) :
-    Performs (allocation convention) env (op convention.word (.test source)) old (old.decide .set (old.a &&& value != 0))
+    Performs (allocation convention) env (op convention.word (.test source)) old
+      (old.decide .set (old.a &&& value != 0))
       concrete := by
   have decides {carry zero sign} (equal : zero = (old.a &&& value == 0)) (asked outcome)
       (known : (old.decide .set (old.a &&& value != 0)).flags asked = some outcome) :
@@ -209,8 +217,10 @@ theorem test_performs (reads : old.operand source = some value) :
     obtain ⟨rfl, ⟨⟩⟩ := Option.ite_none_right_eq_some.mp known
     simp [flag, condition, Surety.X86.Condition.holds, equal, bne]
   have whole {bytes}
-      (encodes : Encodes convention.word bytes (.binary .test .dword (.register .rax) (operand source))) :
-      Performs (allocation convention) env bytes old (old.decide .set (old.a &&& value != 0)) concrete := by
+      (encodes : Encodes convention.word bytes
+        (.binary .test .dword (.register .rax) (operand source))) :
+      Performs (allocation convention) env bytes old
+        (old.decide .set (old.a &&& value != 0)) concrete := by
     refine encodes.plain.performs rfl fun _ holds => ?_
     simp only [List.foldlM, execute, holds.read reads]
     obtain ⟨a, x, t, -⟩ := holds
@@ -234,7 +244,8 @@ theorem test_performs (reads : old.operand source = some value) :
     next => exact whole (encodes_testConstant _)
 
 theorem index_performs (reads : old.operand source = some value) :
-    Performs (allocation convention) env (op convention.word (.index source)) old (old.set (old.x + value) .t) concrete := by
+    Performs (allocation convention) env (op convention.word (.index source)) old
+      (old.set (old.x + value) .t) concrete := by
   cases source <;> refine (encodes_lea ..).plain.performs rfl fun _ holds => ?_
   · cases reads
     simp [Holds, holds.1, holds.2.1]
@@ -243,7 +254,8 @@ theorem index_performs (reads : old.operand source = some value) :
     simp [-Low.register, Low.register.eq_4, Holds, holds.1, holds.2.1, this]
 
 theorem recognise_performs {ticket held} (t : old.t = some held) (small : ticket.toNat < 0x80) :
-    PerformsIn (allocation convention) env 1 ((backend convention).recognise ticket) old (old.decide .eq (held == ticket))
+    PerformsIn (allocation convention) env 1 ((backend convention).recognise ticket) old
+      (old.decide .eq (held == ticket))
       concrete := by
   have encodes : Encodes convention.word [0x83, 0xfe, ticket.toUInt8]
       (.binary .cmp .dword (.register .rsi) (.immediate (extend32 ticket))) :=
@@ -257,12 +269,14 @@ theorem recognise_performs {ticket held} (t : old.t = some held) (small : ticket
   rw [Bool.eq_iff_iff]; simp [UInt32.sub_eq_iff_eq_add]
 
 theorem secret_performs {masked key} : Performs (allocation convention) env
-    ((backend convention).loadMasked masked ++ (backend convention).unmask key) old (old.set (masked ^^^ key) .t) concrete :=
+    ((backend convention).loadMasked masked ++ (backend convention).unmask key) old
+    (old.set (masked ^^^ key) .t) concrete :=
   ((encodes_movConstant ..).plain.append (encodes_unmask _).plain).performs rfl
     fun _ ⟨a, x, _⟩ => by simp [Holds, a, x]
 
 theorem neg_performs :
-    Performs (allocation convention) env (op convention.word .neg) old (old.clobber.set (-old.a) .a) concrete :=
+    Performs (allocation convention) env (op convention.word .neg) old
+      (old.clobber.set (-old.a) .a) concrete :=
   (Encodes.plain (bytes := [0xf7, 0xd8]) (decoded := .neg .rax) { decodes _ := rfl }).performs rfl
     fun _ ⟨a, x, _⟩ => by simp [Holds, a, x]
 

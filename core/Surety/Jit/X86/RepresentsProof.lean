@@ -63,7 +63,8 @@ theorem Pushed.represents (pushed : Pushed env new.cells (borrowedValues env) co
     (untouched : Untouched convention.word env.entry concrete) :
     Represents (allocation convention) env new concrete := by
   have ⟨a, x, t, flags⟩ := holds
-  refine ⟨a, x, t, flags, context, rfl, ?_, ⟨untouched, pushed.stacked⟩, pushed.landed, pushed.stores⟩
+  refine ⟨a, x, t, flags, context, rfl, ?_, ⟨untouched, pushed.stacked⟩, pushed.landed,
+    pushed.stores⟩
   have := Stacked.drop (values := []) ((List.append_nil (borrowedValues env)).symm ▸ pushed.stacked)
   exact UInt64.eq_sub_iff_add_eq.mpr (by simpa only [borrowedValues, List.length_reverse,
     List.length_map] using show _ = env.frame from this)
@@ -72,7 +73,8 @@ theorem Pushed.represents (pushed : Pushed env new.cells (borrowedValues env) co
 theorem Assembles.performsIn {instructions steps}
     (assembles : Assembles convention.word bytes instructions) (cells : new.cells = old.cells)
     (executes : Represents (allocation convention) env old concrete → Holds old concrete →
-      ∃ final, instructions.foldlM (execute convention.word) concrete = some final ∧ Holds new final)
+      ∃ final, instructions.foldlM (execute convention.word) concrete = some final ∧
+        Holds new final)
     (few : instructions.length ≤ steps) :
     PerformsIn (allocation convention) env steps bytes old new concrete := by
   refine Mover.Keeps.performs keeps fun represents => ?_

@@ -134,7 +134,8 @@ theorem encodes_push {word source} (saveable : isSaveable source) :
     | exact absurd saveable (by decide)
     | exact ⟨⟨fun _ => rfl, by decide⟩, ⟨fun _ => rfl, by decide⟩, by decide⟩
 
-theorem Pushed.pushes (pushed : Pushed env cells values concrete) (sources : List Surety.X86.Register)
+theorem Pushed.pushes (pushed : Pushed env cells values concrete)
+    (sources : List Surety.X86.Register)
     (saveable : sources.all isSaveable) (room : HasRoom env (values.length + sources.length)) :
     (mover convention).Does sources.length (pushes sources) concrete fun final =>
       Pushed env cells ((sources.map concrete.registers).reverse ++ values) final ∧
@@ -163,7 +164,8 @@ theorem Pushed.pop {post} (pushed : Pushed env cells (value :: values) concrete)
     (mover convention).Does (1 + steps) (pops [target] ++ rest) concrete post := by
   have ⟨_, encodes, other⟩ := encodes_push (word := convention.word) saveable
   have ⟨loads, _, stacked⟩ := pushed.stacked
-  let next := (concrete.set .rsp (concrete.registers .rsp + .ofNat convention.word.bytes)).set target
+  let next := (concrete.set .rsp
+    (concrete.registers .rsp + .ofNat convention.word.bytes)).set target
     (convention.word.wrap value)
   refine (encodes.does (post := (· = next)) (before := concrete) (after := next) (fun _ => ?_)
     ⟨rfl, .inl rfl⟩ rfl).append fun _ is => is ▸ after next ⟨?_, pushed.stores, pushed.landed⟩ ?_
@@ -175,7 +177,8 @@ theorem Pushed.pop {post} (pushed : Pushed env cells (value :: values) concrete)
 theorem adjust_does {amount : Nat} (grow : Bool) (small : amount ≤ 64)
     (is : sp = if grow then concrete.registers .rsp - .ofNat amount
       else concrete.registers .rsp + .ofNat amount) (fits : convention.word.wrap sp = sp) :
-    (mover convention).Does (min amount 1) (adjust convention.word grow amount) concrete fun final =>
+    (mover convention).Does (min amount 1) (adjust convention.word grow amount) concrete
+      fun final =>
       final.registers .rsp = sp ∧ final.memory = concrete.memory ∧
         final.expectsLandingPad = concrete.expectsLandingPad ∧
         ∀ other ≠ .rsp, final.registers other = concrete.registers other := by
@@ -192,16 +195,19 @@ theorem adjust_does {amount : Nat} (grow : Bool) (small : amount ≤ 64)
     rw [← extended]
     cases grow <;> cases convention.word <;> exact ⟨fun _ => rfl, by simp [wide]⟩
   rw [Nat.min_eq_right (by omega)]
-  have executes : ∃ flags, ∀ pc, execute convention.word { concrete with pc, expectsLandingPad := false }
+  have executes :
+      ∃ flags, ∀ pc, execute convention.word { concrete with pc, expectsLandingPad := false }
       (.binary (if grow then .sub else .add) (widthOf convention.word) (.register .rsp)
         (.immediate (.ofNat amount))) =
-      some { concrete.set .rsp (convention.word.wrap sp) with pc, flags, expectsLandingPad := false } := by
+      some { concrete.set .rsp (convention.word.wrap sp) with
+        pc, flags, expectsLandingPad := false } := by
     have subtracts (a b : UInt64) :
         convention.word.wrap (a - convention.word.wrap b) = convention.word.wrap (a - b) := by
-      cases convention.word <;> simp only [WordSize.wrap, UInt64.toUInt32_sub, UInt32.toUInt32_toUInt64]
+      cases convention.word <;>
+        simp only [WordSize.wrap, UInt64.toUInt32_sub, UInt32.toUInt32_toUInt64]
     cases grow <;>
-      simp [execute, Surety.X86.State.read, Surety.X86.BinaryOp.apply, truncate_widthOf, -widthOf, is,
-        subtracts, Surety.X86.State.set]
+      simp [execute, Surety.X86.State.read, Surety.X86.BinaryOp.apply, truncate_widthOf, -widthOf,
+        is, subtracts, Surety.X86.State.set]
   obtain ⟨flags, executes⟩ := executes
   exact encodes.does (after := { concrete.set .rsp _ with flags }) executes ⟨rfl, .inl rfl⟩
     ⟨fits, rfl, rfl, fun _ other => if_neg other⟩

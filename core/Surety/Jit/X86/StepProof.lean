@@ -51,7 +51,8 @@ theorem Encodes.step_at {pc} (encodes : Encodes word bytes decoded)
 
 /-- One instruction that does not jump. -/
 theorem Encodes.does (encodes : Encodes convention.word bytes decoded)
-    (executes : ∀ pc, execute convention.word { before with pc, expectsLandingPad := false } decoded =
+    (executes : ∀ pc,
+      execute convention.word { before with pc, expectsLandingPad := false } decoded =
       some { after with pc, expectsLandingPad := false })
     (tidy : Tidy (machine convention) before after) (holds : post after) :
     (mover convention).Does 1 bytes before post :=
@@ -60,12 +61,14 @@ theorem Encodes.does (encodes : Encodes convention.word bytes decoded)
 /-- One that does, and changes no memory. -/
 theorem Encodes.jumps {bound} (encodes : Encodes convention.word bytes decoded)
     (code : before.memory.HasCode before.pc bytes) (landed : before.expectsLandingPad = false)
-    (executes : execute convention.word (before.at convention.word (before.pc + .ofNat bytes.length))
+    (executes : execute convention.word
+      (before.at convention.word (before.pc + .ofNat bytes.length))
       decoded = some after)
     (memory : after.memory = before.memory) (holds : post after) :
     Reaches (machine convention) (bound + 1) before post :=
   .step (machine := machine convention) ((encodes.step code (.inl landed)).trans executes)
-    ⟨fun address _ => congrArg (Memory.byte · address) memory, rfl⟩ (.done holds) (Nat.lt_succ_self _)
+    ⟨fun address _ => congrArg (Memory.byte · address) memory, rfl⟩ (.done holds)
+      (Nat.lt_succ_self _)
 
 /-- The registers that operations may change. -/
 @[simp] def isScratch : Surety.X86.Register → Bool
@@ -98,8 +101,10 @@ theorem Plainly.set {target value} (plainly : Plainly before after) (scratch : i
   ⟨plainly.memory, plainly.landed, fun register kept =>
     (if_neg fun same => by rw [same, scratch] at kept; cases kept).trans (plainly.registers _ kept)⟩
 
-theorem execute_plain (plain : isPlain decoded) (executes : execute word before decoded = some after) :
-    Plainly before after ∧ ∀ pc, execute word { before with pc, expectsLandingPad := false } decoded =
+theorem execute_plain (plain : isPlain decoded)
+    (executes : execute word before decoded = some after) :
+    Plainly before after ∧
+      ∀ pc, execute word { before with pc, expectsLandingPad := false } decoded =
       some { after with pc, expectsLandingPad := false } := by
   have sets {target value} (flags) (scratch : isScratch target) :
       Plainly before { before.set target value with flags } := (Plainly.flags flags).set scratch

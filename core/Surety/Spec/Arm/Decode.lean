@@ -37,7 +37,8 @@ def decodeData (word : Nat) (operand : Operand) : Option Operation :=
     else if bits 24 21 = 0b1010 then (registerAt word 16).map (.cmp · operand)
     else none
   else if bits 24 21 = 0b1101 ∨ bits 24 21 = 0b1111 then
-    if bits 19 16 ≠ 0 then none else (registerAt word 12).map (.move (bits 24 21 = 0b1111) · operand)
+    if bits 19 16 ≠ 0 then none
+    else (registerAt word 12).map (.move (bits 24 21 = 0b1111) · operand)
   else do
     let op ← [(0, .and), (1, .eor), (2, .sub), (3, .rsb), (4, .add), (12, .orr)].lookup (bits 24 21)
     some (.data op (← registerAt word 12) (← registerAt word 16) operand)

@@ -51,6 +51,8 @@ def decodeRegister (word : Nat) : Option Instruction :=
     some (.addRegister (widthOf (bits 31 31)) (← addOp (bits 30 29)) d n m)
   else if bits 28 21 = 0b01010000 ∧ bits 15 10 = 0 then do
     some (.logicRegister (widthOf (bits 31 31)) (← logicOp (bits 30 29)) d n m)
+  else if bits 31 21 = 0b01111010010 ∧ bits 15 10 = 0b000110 ∧ bits 4 0 = 4 then
+    some (.ccmp n (bits 20 16))
   else if bits 31 21 = 0b00011010110 then do
     some (.binary (← [(2, .udiv), (8, .lslv), (9, .lsrv)].lookup (bits 15 10)) d n m)
   else if bits 31 21 = 0b00011011000 then

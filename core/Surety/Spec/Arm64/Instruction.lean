@@ -76,6 +76,8 @@ inductive Instruction
   | logicRegister (width : Width) (op : LogicOp) (d n m : Register)
   /-- `ubfm wd, wn, #immr, #imms`, which `lsl`, `lsr` and `ubfiz` stand for. -/
   | ubfm (d n : Register) (immr imms : Nat)
+  /-- `ccmp wn, #imm, #4, ne`: compares, unless the flags say "equal" already. -/
+  | ccmp (n : Register) (imm : Nat)
   /-- `udiv wd, wn, wm` and so on. -/
   | binary (op : BinaryOp) (d n m : Register)
   /-- `madd wd, wn, wm, wa` -/ | madd (d n m a : Register)

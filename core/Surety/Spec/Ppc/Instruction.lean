@@ -63,7 +63,8 @@ inductive Instruction
   /-- `mflr r0` -/ | mflr
   /-- `mtlr r0` -/ | mtlr
   /-- `b`, or `bl` if it `links`. -/ | b (links : Bool) (offset : Int)
-  /-- `bt` or `bf`: branches if the bit has this value. -/ | bc (bit : Bit) (value : Bool) (offset : Int)
+  /-- `bt` or `bf`: branches if the bit has this value. -/
+  | bc (bit : Bit) (value : Bool) (offset : Int)
   /-- `blr` -/ | blr
   deriving DecidableEq
 
