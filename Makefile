@@ -54,6 +54,15 @@ guest-helper: setup-cross
 	scripts/cross rustc $(STATIC_HELPER)
 	install -D -C -t target/release/$(OTHER) $(CROSS)/surety-helper
 
+.PHONY: i386-helper
+I686 := i686-unknown-linux-gnu
+i386-helper:
+	@scripts/setup --i386
+	CC_$(subst -,_,$(I686))=i686-linux-gnu-gcc cargo rustc --locked --target $(I686) \
+		--target-dir target/cross --config "target.$(I686).linker='i686-linux-gnu-gcc'" \
+		$(STATIC_HELPER)
+	install -D -C -t target/release/i386 target/cross/$(I686)/release/surety-helper
+
 # Installs what building needs.
 setup:
 	@scripts/setup
@@ -148,8 +157,13 @@ test-kernel-strict: lab
 	$(SURETY) kernel test $(ARM_KERNEL) --cpu-model cortex-a72 hive/
 	$(TEST),validation $(KCFI) --config kernel/jit/debug.config --timeout 3600
 
+# Tests the JIT in a kernel for 32-bit x86.
+.PHONY: test-i386
+test-i386: lab i386-helper
+	$(TEST) --arch i386
+
 # Also compares with the stock kernels, and measures. PARTS chooses among the comparisons.
-test-kernel-full: setup-dev test-kernel test-ciphers test-kernel-strict
+test-kernel-full: setup-dev test-kernel test-ciphers test-kernel-strict test-i386
 	$(SURETY) kernel test --with jit,probes,kernel/probes/selftests
 	$(SURETY) kernel test --with jit --config kernel/jit/policies.config jit/policy jit/built-in
 	$(SURETY) kernel test --arch x86_64 --with validation --control

@@ -9,8 +9,8 @@ public import Surety.JitProof
 # From filter to machine code
 
 For x86-64, arm64, i386, ARMv7 and PowerPC, under each of their calling conventions, and for every
-choice of options. `host.Calls code entry` says that the code
-is loaded, anywhere, and has just been called with only `code.stack` bytes of stack writable.
+choice of options. `host.Calls code entry` says that the code is loaded, anywhere, and has just been
+called with only `code.stack` bytes of stack writable.
 `host.Gets code entry value` says that it then returns `value` without a fault, in no more steps
 than it has bytes, with callee-saved registers and all other memory as they were. No step writes
 below the stack pointer or changes a reserved register.

@@ -112,6 +112,9 @@ impl Abi {
     /// The one that this program runs on.
     #[cfg(target_arch = "aarch64")]
     pub const HOST: Abi = Abi::Aarch64;
+    /// The one that this program runs on.
+    #[cfg(target_arch = "x86")]
+    pub const HOST: Abi = Abi::X86;
 
     /// The name that `--arch` and SCPL use.
     pub const fn name(self) -> &'static str {

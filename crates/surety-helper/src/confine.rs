@@ -20,6 +20,11 @@ const ALLOWED: [c_long; 8] = [
     libc::SYS_exit_group,
 ];
 
+#[cfg(target_pointer_width = "64")]
+const MMAP: c_long = libc::SYS_mmap;
+#[cfg(target_pointer_width = "32")]
+const MMAP: c_long = libc::SYS_mmap2;
+
 fn allow(call: c_long, condition: Condition) -> Rule {
     Rule {
         calls: vec![call as u32..=call as u32],
@@ -41,7 +46,7 @@ fn policy() -> Policy {
         right: Operand::Constant(0),
     };
     let mut rules = Vec::from(ALLOWED.map(|call| allow(call, Condition::ALWAYS)));
-    rules.push(allow(libc::SYS_mmap, makes_no_code));
+    rules.push(allow(MMAP, makes_no_code));
     Policy {
         sections: vec![Section {
             abi: Abi::HOST,

@@ -4,9 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use miette::{Result, bail};
-use object::Endianness;
-use object::elf::PT_INTERP;
-use object::read::elf::{ElfFile64, ProgramHeader};
+use object::Object;
 
 use crate::files::{self, Files};
 use crate::{Arch, Feature};
@@ -33,10 +31,7 @@ pub fn find(arch: Arch) -> Option<PathBuf> {
 /// Cargo alone links it dynamically.
 fn is_static(program: &Path) -> bool {
     let bytes = files::read(program).unwrap_or_default();
-    ElfFile64::<Endianness>::parse(&bytes[..]).is_ok_and(|elf| {
-        let mut headers = elf.elf_program_headers().iter();
-        headers.all(|it| it.p_type(elf.endian()) != PT_INTERP)
-    })
+    object::File::parse(&bytes[..]).is_ok_and(|it| it.section_by_name(".interp").is_none())
 }
 
 /// The helper and its notices, where the features want them.
@@ -44,8 +39,12 @@ pub fn files(features: &[Feature], arch: Arch) -> Result<Files> {
     let mut added = Files::new();
     for folder in features.iter().filter_map(|it| it.file(FOLDER)) {
         let Some(program) = find(arch) else {
+            let help = match arch {
+                Arch::I386 => "run `make i386-helper` in Surety's source",
+                _ => "install Surety's package, or run `make lab`",
+            };
             bail!(
-                help = "install Surety's package, or run `make lab`",
+                help = help,
                 "there is no static {NAME} for {arch} to build into the kernel"
             );
         };

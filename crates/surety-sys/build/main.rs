@@ -22,7 +22,10 @@ fn main() -> io::Result<()> {
     let generated = fs::canonicalize(GENERATED)?;
     println!("cargo::rustc-env=SURETY_GENERATED={}", generated.display());
 
+    // lean.h refuses x87's arithmetic. Rust's target needs SSE2 as well.
+    let is_x86 = env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|it| it == "x86");
     cc::Build::new()
+        .flags(["-msse2", "-mfpmath=sse"].iter().filter(|_| is_x86))
         .files(c_files(Path::new(GENERATED))?)
         .files(c_files(&runtime)?)
         .includes([Path::new(GENERATED), &runtime])

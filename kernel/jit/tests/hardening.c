@@ -92,7 +92,7 @@ enum protection {
 	SIGNED_RETURN = 32,
 };
 
-#ifdef __x86_64__
+#ifndef __aarch64__
 
 static bool has_bytes(const struct image *image, const char *bytes)
 {
@@ -105,6 +105,9 @@ static size_t preamble_size(const struct image *linuxs)
 	/* After it, Linux's JIT leaves five bytes for tracing and makes a frame. */
 	const __u8 *frame = memmem(linuxs->bytes, linuxs->size, "\x55\x48\x89\xe5", 4);
 
+	/* i386 has none of those. */
+	if (sizeof(long) == 4)
+		return 0;
 	CHECK(frame);
 	return frame - 5 - linuxs->bytes;
 }

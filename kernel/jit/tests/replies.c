@@ -70,7 +70,7 @@ static const struct damage {
 	int error;
 } damages[] = {
 	{ "another version", AT(job.version), 2, REPLY_SIZE, EINVAL },
-	{ "another machine", AT(job.machine), 3, REPLY_SIZE, EINVAL },
+	{ "another machine", AT(job.machine), 2, REPLY_SIZE, EINVAL },
 	{ "another seed", AT(job.seed), 1, REPLY_SIZE, EINVAL },
 	{ "another kind", AT(job.kind), SURETY_JIT_SECCOMP, REPLY_SIZE, EINVAL },
 	{ "other flags", AT(job.flags), 0, REPLY_SIZE, EINVAL },

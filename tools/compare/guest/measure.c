@@ -3,12 +3,16 @@
  *
  *   measure seccomp FILE CALL ARGUMENT    prints the size, the cost of a call and of an install
  *   measure socket FILE                   prints the size
+ *   measure calls FILE CALL...            prints the size, and what the filter adds to each call
  */
 #define _GNU_SOURCE
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,6 +27,11 @@
 
 #define CALLS 1000000
 #define INSTALLS 21
+#define BATCHES 5
+#define BATCH 100
+
+/* The sixth argument of a call that is to go through the filters, and no further. */
+#define DRY_RUN 0x5a5a5a00
 
 enum { LOG_READ_AND_CLEAR = 4, LOG_CLEAR, LOG_CONSOLE_OFF, LOG_CONSOLE_ON };
 
@@ -30,12 +39,12 @@ static struct sock_filter records[BPF_MAXINSNS];
 static struct sock_fprog program = { .filter = records };
 static long call, argument;
 
-static long now(void)
+static long long now(void)
 {
     struct timespec time;
 
     clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000000000 + time.tv_nsec;
+    return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
 
 /* A seccomp filter stays for life, so each measurement gets a process. */
@@ -58,7 +67,7 @@ static long in_child(long (*measure)(void))
 
 static long install(void)
 {
-    long start = now();
+    long long start = now();
 
     if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program))
         err(1, "seccomp");
@@ -81,13 +90,61 @@ static long attach(void)
 
 static long make_calls(void)
 {
-    long start;
+    long long start;
 
     install();
     start = now();
     for (int i = 0; i < CALLS; i++)
         syscall(call, argument, 0, 0);
     return now() - start;
+}
+
+/* The least of several batches, since a tick of the timer adds to some. */
+static long dry_run(long number)
+{
+    long least = LONG_MAX;
+
+    for (int batch = 0; batch < BATCHES; batch++) {
+        long long start = now();
+        long cost;
+
+        for (int i = 0; i < BATCH; i++)
+            syscall(number, 0, 0, 0, 0, 0, DRY_RUN);
+        cost = (now() - start + BATCH / 2) / BATCH;
+        least = cost < least ? cost : least;
+    }
+    return least;
+}
+
+/* A second filter fails each dry run, and keeps Linux's cache from skipping the first. */
+static void print_added_costs(int count, char **numbers)
+{
+    struct sock_filter stop[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[5])),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, DRY_RUN, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    long *added = mmap(NULL, (count + 1) * sizeof(long), PROT_READ | PROT_WRITE,
+                       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+    if (!fork()) {
+        prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+        if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &(struct sock_fprog){ 4, stop }))
+            err(1, "seccomp");
+        for (int i = 0; i < count; i++)
+            added[i] = -dry_run(atol(numbers[i]));
+        install();
+        for (int i = 0; i < count; i++)
+            added[i] += dry_run(atol(numbers[i]));
+        added[count] = 1;
+        _exit(0);
+    }
+    if (wait(NULL) < 0 || !added[count])
+        errx(1, "the filter ended the dry runs");
+    for (int i = 0; i < count; i++)
+        printf(" %ld", added[i]);
+    putchar('\n');
 }
 
 static void set_jit(const char *level)
@@ -144,11 +201,14 @@ int main(int count, char **arguments)
     FILE *file = count > 2 ? fopen(arguments[2], "r") : NULL;
 
     if (!file)
-        errx(2, "usage: measure seccomp FILE CALL ARGUMENT, or measure socket FILE");
+        errx(2, "usage: measure seccomp FILE CALL ARGUMENT | socket FILE | calls FILE CALL...");
     program.len = fread(records, sizeof(*records), BPF_MAXINSNS, file);
-    if (count == 5) {
+    if (!strcmp(arguments[1], "calls")) {
+        printf("%ld", image_size(install));
+        print_added_costs(count - 3, arguments + 3);
+    } else if (count == 5) {
         call = atol(arguments[3]);
-        argument = atol(arguments[4]);
+        argument = atoll(arguments[4]);
         printf("%ld ", image_size(install));
         printf("%.1f ", (double)in_child(make_calls) / CALLS);
         printf("%ld\n", median_install());

@@ -31,10 +31,12 @@ pub struct Subject {
 
 pub fn all(pair: &Pair) -> Result<Vec<Subject>> {
     // These two are allowed or not by their arguments.
-    let (abis, audit_arch, personality, mprotect) = match pair.arch {
-        Arch::X86_64 => (THREE_ABIS, 0xc000_003e, 135, 10),
-        Arch::Aarch64 => (&[Abi::Aarch64, Abi::Arm][..], 0xc000_00b7, 92, 226),
+    let (abis, personality, mprotect) = match pair.arch {
+        Arch::X86_64 => (THREE_ABIS, 135, 10),
+        Arch::Aarch64 => (&[Abi::Aarch64, Abi::Arm][..], 92, 226),
+        Arch::I386 => (&[Abi::X86][..], 136, 125),
     };
+    let audit_arch = pair.abi().audit_arch();
     let (personality, mprotect) = ((personality, 0xffff_ffff), (mprotect, 0));
     let compiled = |path: &Path, abis| {
         compile(&read_literally(path, options(abis, DOCKER_CAPABILITIES)).policy)
@@ -54,7 +56,7 @@ pub fn all(pair: &Pair) -> Result<Vec<Subject>> {
         println!("Docker and Podman are skipped: SURETY_CORPUS names no corpus.\n");
     }
     let example = compiled(&project("examples/sshd-preauth.scpl"), &abis[..1])?;
-    seccomp.push(("sshd's own", from_sshd(pair, audit_arch)?, mprotect));
+    seccomp.push(("sshd's own", from_sshd(pair)?, mprotect));
     seccomp.push(("sshd-preauth.scpl", example, mprotect));
 
     let mut subjects = Vec::new();
@@ -81,9 +83,9 @@ pub fn all(pair: &Pair) -> Result<Vec<Subject>> {
 }
 
 /// Finds the filter in the program's data, by the test of the architecture that starts it.
-fn from_sshd(pair: &Pair, audit_arch: u32) -> Result<Filter> {
+pub fn from_sshd(pair: &Pair) -> Result<Filter> {
     let program = fs::read(Sshd::fetch(&pair.cache, pair.arch)?.program()).into_diagnostic()?;
-    let start = [(0x20, 0, 4), (0x15, 1, audit_arch)];
+    let start = [(0x20, 0, 4), (0x15, 1, pair.abi().audit_arch())];
     let start = start.map(|(code, jt, k)| Record { code, jt, jf: 0, k });
     let start = Filter::from(Vec::from(start)).to_bytes();
     let offset = program.windows(start.len()).position(|it| it == start);

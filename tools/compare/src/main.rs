@@ -7,6 +7,7 @@ mod calibration;
 mod cost;
 mod filters;
 mod pair;
+mod programs;
 mod selftests;
 mod sockets;
 mod ssh;
@@ -24,13 +25,14 @@ use pair::Pair;
 type Part = fn(&Pair, &mut Targets) -> Result<()>;
 
 /// Those that use the host's programs run only on x86-64.
-const PARTS: [(&str, Part, &[Arch]); 7] = [
+const PARTS: [(&str, Part, &[Arch]); 8] = [
     ("selftests", selftests::compare, &Arch::ALL),
     ("sockets", sockets::compare, &[Arch::X86_64]),
-    ("ssh", ssh::check, &[Arch::X86_64]),
+    ("ssh", ssh::check, &[Arch::X86_64, Arch::I386]),
     ("cost", cost::measure, &Arch::ALL),
+    ("programs", programs::measure, &Arch::ALL),
     ("login", ssh::measure, &[Arch::X86_64]),
-    ("noise", calibration::noise, &Arch::ALL),
+    ("noise", calibration::noise, &[Arch::X86_64, Arch::Aarch64]),
     ("planted", calibration::planted, &[Arch::X86_64]),
 ];
 

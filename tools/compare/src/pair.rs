@@ -7,6 +7,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use miette::{IntoDiagnostic, Result, bail, miette};
+use surety_core::Abi;
 use surety_lab::{Arch, Cache, Feature, Guest, Kernel, Recipe};
 use tempfile::TempDir;
 
@@ -78,6 +79,15 @@ impl Pair {
         })
     }
 
+    /// That of the kernels' own programs.
+    pub fn abi(&self) -> Abi {
+        match self.arch {
+            Arch::X86_64 => Abi::X86_64,
+            Arch::Aarch64 => Abi::Aarch64,
+            Arch::I386 => Abi::X86,
+        }
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -92,14 +102,27 @@ impl Pair {
     /// Builds one of the programs of `guest/`.
     pub fn program(&self, name: &str) -> Result<()> {
         let source = format!("{name}.c");
-        self.compile(|it| it.args(["-Wextra", "-Werror", &source, "-o", name]))
+        self.compile(|it| {
+            it.args(["-Wextra", "-Werror", &source, "-o", name, "-iquote"])
+                .arg(project("kernel/jit/src/include/uapi"))
+        })
     }
 
     pub fn on_stock(&self, script: &str, clock: Clock) -> Result<String> {
-        self.run(&self.stock, script, clock)
+        self.run(&self.stock, script, clock, &[])
     }
 
     pub fn on_patched(&self, script: &str, clock: Clock) -> Result<Patched> {
+        self.on_patched_with(&[], script, clock)
+    }
+
+    /// The same in a guest that has these packages of Debian's.
+    pub fn on_patched_with(
+        &self,
+        packages: &[&str],
+        script: &str,
+        clock: Clock,
+    ) -> Result<Patched> {
         let script = format!(
             "echo require >/proc/sys/kernel/surety_jit/mode
             echo 60000 >/proc/sys/kernel/surety_jit/timeout_ms
@@ -107,7 +130,7 @@ impl Pair {
             printf '{COUNTERS}'
             cat /proc/surety_jit/counters"
         );
-        let text = self.run(&self.patched, &script, clock)?;
+        let text = self.run(&self.patched, &script, clock, packages)?;
         let (output, counters) = (text.rsplit_once(COUNTERS)).ok_or(miette!("no counters"))?;
         let counters = counters.lines().filter_map(|line| {
             let (name, value) = line.split_once(' ')?;
@@ -119,10 +142,17 @@ impl Pair {
         })
     }
 
-    fn run(&self, kernel: &Kernel, script: &str, clock: Clock) -> Result<String> {
+    fn run(
+        &self,
+        kernel: &Kernel,
+        script: &str,
+        clock: Clock,
+        packages: &[&str],
+    ) -> Result<String> {
         let mut guest = Guest::new(self.surety.clone());
         guest.command = ["sh", "-ec", script].map(Into::into).into();
         guest.directory = self.folder.path().into();
+        guest.packages = packages.iter().map(|&it| it.into()).collect();
         guest.timeout = Some(Duration::from_secs(1800));
         if clock == Clock::Instructions {
             (guest.count_instructions, guest.cpus) = (true, 1);

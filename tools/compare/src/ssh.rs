@@ -5,7 +5,7 @@ use std::process::Command;
 
 use miette::{IntoDiagnostic, Result, ensure, miette};
 use surety_bench::targets::Targets;
-use surety_lab::Sshd;
+use surety_lab::{Arch, Sshd};
 
 use crate::pair::{Clock, Pair, project};
 
@@ -43,14 +43,20 @@ fn shim(pair: &Pair, edit: impl FnOnce(String) -> String) -> Result<String> {
 
 pub fn check(pair: &Pair, targets: &mut Targets) -> Result<()> {
     println!("| Sandbox | Login | Native images |\n|---|---|---|");
+    // The host's client and libraries serve only a guest of its own architecture.
+    let packages: &[&str] = match pair.arch == Arch::HOST {
+        true => &[],
+        false => &["openssh-server"],
+    };
     let mut log_in = |sandbox: &str, preload: &str, expected: &str| -> Result<()> {
-        let patched = pair.on_patched(&script(pair, 1, preload)?, Clock::Real)?;
+        let script = script(pair, 1, preload)?;
+        let patched = pair.on_patched_with(packages, &script, Clock::Real)?;
         let answer = patched.output.split_whitespace().next().unwrap_or_default();
         // sshd would carry on if its filter failed to install, so the count matters.
         let native = patched.native("seccomp")?;
         println!("| {sandbox} | {answer} | {native} |");
         targets.require(
-            format!("a key login is {expected} under {sandbox}"),
+            format!("{}: a key login is {expected} under {sandbox}", pair.arch),
             answer == expected && native == 1,
         );
         Ok(())

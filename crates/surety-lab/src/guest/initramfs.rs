@@ -141,7 +141,7 @@ impl Setup {
 }
 
 fn cross_libraries(arch: Arch) -> PathBuf {
-    format!("/usr/{arch}-linux-gnu/lib").into()
+    format!("/usr/{}/lib", arch.gnu_name()).into()
 }
 
 fn init(kernel: &Kernel) -> Result<Vec<u8>> {

@@ -46,8 +46,8 @@ pub fn start(guest: &Guest, boot: Boot, kernel: &Kernel, wiring: Wiring) -> Resu
         Arch::X86_64 if guest.iommu.is_some() => {
             ("q35", "max", "pci,disable-legacy=on,iommu_platform=on")
         }
-        Arch::X86_64 => ("pc", "max", "pci"),
-        Arch::Aarch64 if guest.iommu.is_some() => bail!("only x86-64 guests can have an IOMMU"),
+        _ if guest.iommu.is_some() => bail!("only x86-64 guests can have an IOMMU"),
+        Arch::X86_64 | Arch::I386 => ("pc", "max", "pci"),
         // The architected algorithm for pointer authentication is very slow to emulate.
         Arch::Aarch64 => ("virt", "max,pauth-impdef=on", "device"),
     };
@@ -127,14 +127,14 @@ fn command_line(guest: &Guest, boot: Boot, arch: Arch) -> String {
     let mut words = vec!["loglevel=7 oops=panic panic=-1 printk.devkmsg=on"];
     words.push(match arch {
         // On a busy host the test of the timer's interrupt fails for no fault of the kernel's.
-        Arch::X86_64 => "console=ttyS0 reboot=triple no_timer_check",
+        Arch::X86_64 | Arch::I386 => "console=ttyS0 reboot=triple no_timer_check",
         Arch::Aarch64 => "console=ttyAMA0",
     });
     if (guest.count_instructions && boot.seed.is_none()) || guest.debugger.is_some() {
         words.push("nokaslr");
     }
     let clock;
-    if arch == Arch::X86_64 {
+    if arch != Arch::Aarch64 {
         clock = x86_clock(guest);
         words.push(&clock);
     }

@@ -25,7 +25,7 @@ impl Toolchain {
     pub fn make_arguments(self, arch: Arch) -> Vec<String> {
         let choice = match self {
             Toolchain::Gcc if arch == Arch::HOST => None,
-            Toolchain::Gcc => Some(format!("CROSS_COMPILE={arch}-linux-gnu-")),
+            Toolchain::Gcc => Some(format!("CROSS_COMPILE={}-", arch.gnu_name())),
             Toolchain::Clang => Some(USE_LLVM.into()),
         };
         let has_compat = self == Toolchain::Gcc && arch == Arch::Aarch64 && ARM_GCC.is_installed();

@@ -6,7 +6,7 @@
 #include "filters.h"
 
 /* Code that returns KEPT_BY_CODE, then an exit link and a callback link. */
-#ifdef __x86_64__
+#ifndef __aarch64__
 static const __u8 code[] = { 0xb8, 5, 0, 0, 0, 0xe9, 0, 0, 0, 0, 0xe9, 0, 0, 0, 0 };
 #else
 static const __u32 code[] = { 0x528000a0, 0x14000001, 0x14000001 };

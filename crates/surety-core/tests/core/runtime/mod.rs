@@ -73,6 +73,12 @@ fn threads_that_start_together_do_not_race() {
     assert_same(driver.command("race"), &Vec::from_iter(&*RANDOM), 4);
 }
 
+#[test]
+fn a_32_bit_build_gives_the_same_bytes() {
+    let driver = Driver::build("narrow", peers::core_sources(), peers::NARROW);
+    assert_same(driver.command("serve"), &Vec::from_iter(&*RANDOM), 1);
+}
+
 /// Most are near a power of two, where a limb or a box ends.
 fn number(rng: &mut Rng) -> String {
     let sign = pick(rng, &["", "", "-"]);
@@ -104,13 +110,13 @@ fn numbers_and_slices_are_as_in_lean() {
         }
     }
     let replies = |mut command| peers::replies(&mut command, requests.iter().map(String::as_bytes));
-    let driver = Driver::build("primitives", peers::primitive_sources(), peers::ADDRESSES);
-    let (ours, leans) = (
-        replies(driver.command("serve")),
-        replies(peers::lean("primitives")),
-    );
-    assert_eq!([ours.len(), leans.len()], [requests.len(); 2]);
-    for (request, (ours, leans)) in requests.iter().zip(ours.iter().zip(&leans)) {
-        assert_eq!(str::from_utf8(ours), str::from_utf8(leans), "{request}");
+    let leans = replies(peers::lean("primitives"));
+    for build in [peers::ADDRESSES, peers::NARROW] {
+        let driver = Driver::build("primitives", peers::primitive_sources(), build);
+        let ours = replies(driver.command("serve"));
+        assert_eq!([ours.len(), leans.len()], [requests.len(); 2]);
+        for (request, (ours, leans)) in requests.iter().zip(ours.iter().zip(&leans)) {
+            assert_eq!(str::from_utf8(ours), str::from_utf8(leans), "{request}");
+        }
     }
 }

@@ -10,13 +10,36 @@ use surety_sys::recording::{GENERATED, RUNTIME};
 const HERE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/core/runtime");
 const LAKE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/lake");
 
+/// A way to compile and run C.
+pub struct Build {
+    compiler: &'static str,
+    flags: &'static [&'static str],
+    launcher: &'static [&'static str],
+}
+
+/// Older sanitizers cannot start in an address space as random as newer kernels make it.
+const UNRANDOMISED: &[&str] = &["setarch", "--addr-no-randomize"];
+
 /// Every object comes from `malloc`, so that the sanitizer sees each one's end and its death.
-pub const ADDRESSES: &[&str] = &[
-    "-fsanitize=address,undefined",
-    "-fno-sanitize-recover=all",
-    "-DLARGEST_SMALL_OBJECT=0",
-];
-pub const THREADS: &[&str] = &["-fsanitize=thread"];
+pub const ADDRESSES: Build = Build {
+    compiler: "cc",
+    flags: &[
+        "-fsanitize=address,undefined",
+        "-fno-sanitize-recover=all",
+        "-DLARGEST_SMALL_OBJECT=0",
+    ],
+    launcher: UNRANDOMISED,
+};
+pub const THREADS: Build = Build {
+    flags: &["-fsanitize=thread"],
+    ..ADDRESSES
+};
+/// The helper of an i386 kernel runs the core where a pointer holds only 31 bits of a number.
+pub const NARROW: Build = Build {
+    compiler: "i686-linux-gnu-gcc",
+    flags: &["-static", "-msse2", "-mfpmath=sse"],
+    launcher: &["qemu-i386"],
+};
 
 pub fn replies<'a>(
     command: &mut Command,
@@ -62,36 +85,44 @@ pub fn primitive_sources() -> Vec<PathBuf> {
 }
 
 /// Builds `driver.c` and the runtime around some sources.
-pub struct Driver(PathBuf);
+pub struct Driver {
+    program: PathBuf,
+    launcher: &'static [&'static str],
+}
 
 impl Driver {
-    pub fn build(name: &str, mut sources: Vec<PathBuf>, flags: &[&str]) -> Driver {
+    pub fn build(name: &str, mut sources: Vec<PathBuf>, build: Build) -> Driver {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
         fs::create_dir_all(&folder).unwrap();
         sources.extend(c_files(RUNTIME));
         sources.push(Path::new(HERE).join("driver.c"));
         let compile = |source: &PathBuf| {
             let object = folder.join(source.file_name().unwrap()).with_extension("o");
-            let mut cc = Command::new("cc");
+            let mut cc = Command::new(build.compiler);
             cc.args(["-c", "-DNDEBUG", "-isystem", GENERATED, "-I", RUNTIME]);
             if !source.starts_with(GENERATED) {
                 cc.args(["-g", "-Wall", "-Wextra", "-Werror"]);
             }
-            succeed(cc.args(flags).arg(source).arg("-o").arg(&object));
+            succeed(cc.args(build.flags).arg(source).arg("-o").arg(&object));
             object
         };
         let objects = Vec::from_iter(sources.iter().map(compile));
         let program = folder.join("driver");
-        let mut link = Command::new("cc");
-        link.args(flags).args(objects).arg("-Wl,--wrap=malloc");
+        let mut link = Command::new(build.compiler);
+        link.args(build.flags)
+            .args(objects)
+            .arg("-Wl,--wrap=malloc");
         succeed(link.arg("-o").arg(&program));
-        Driver(program)
+        let launcher = build.launcher;
+        Driver { program, launcher }
     }
 
-    /// Older sanitizers cannot start in an address space as random as newer kernels make it.
     pub fn command(&self, mode: &str) -> Command {
-        let mut command = Command::new("setarch");
-        command.arg("--addr-no-randomize").arg(&self.0).arg(mode);
+        let mut command = Command::new(self.launcher[0]);
+        command
+            .args(&self.launcher[1..])
+            .arg(&self.program)
+            .arg(mode);
         command
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use miette::Result;
+use miette::{Result, miette};
 use serde_json::{Value, json};
 use surety_lab::package::{Job, Modules, Order, Signer, debian_config};
 use surety_lab::resolve::{ConfigFile, Verdict};
@@ -80,18 +80,25 @@ impl Package {
     }
 
     fn order(&self, cache: &Cache) -> Result<Order> {
+        let packaged = |arch| match arch {
+            Arch::I386 => Err(miette!(
+                help = "use `surety kernel patch`, and build with Linux's makefiles",
+                "there are no packages for {arch}"
+            )),
+            _ => Ok(arch),
+        };
         let features = Feature::find_all(&self.with)?;
         let modules = self.modules.as_deref().map(|it| read(it, Modules::read));
         let modules = modules.transpose()?;
         let config = match &self.config {
             Some(path) => path.clone(),
-            None => debian_config(cache, self.arch.unwrap_or(Arch::HOST))?,
+            None => debian_config(cache, packaged(self.arch.unwrap_or(Arch::HOST))?)?,
         };
         let config = read(&config, ConfigFile::read)?;
         let keys = self.key.as_ref().zip(self.certificate.as_ref());
         let signer = keys.map(|(key, certificate)| Signer::open(key, certificate));
         Ok(Order {
-            arch: config.arch(self.arch)?,
+            arch: packaged(config.arch(self.arch)?)?,
             features,
             source: self.source.clone(),
             config,

@@ -122,7 +122,7 @@ impl Patch {
     fn with_fragment(&self, resolver: &Resolver) -> Result<(Arch, Outcome)> {
         let mut arch = self.arch.unwrap_or(Arch::HOST);
         let mut verdict = resolver.fragment(arch)?;
-        for other in Arch::ALL
+        for other in [Arch::X86_64, Arch::Aarch64]
             .into_iter()
             .filter(|it| *it != Arch::HOST && self.arch.is_none())
         {

@@ -201,7 +201,11 @@ fn bad_input_is_named_before_anything_is_written() {
         ),
         ("echo CONFIG_MMU=y >x", "", "give --arch"),
         ("cp riscv x", "", "x is for riscv"),
-        ("cp i386 x", "", "x is for a 32-bit kernel"),
+        (
+            "cp i386 x",
+            "--arch x86_64",
+            "x is for i386, not for x86_64",
+        ),
         (
             "cp arm64 x",
             "--arch x86_64",

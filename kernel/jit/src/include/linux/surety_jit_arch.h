@@ -19,15 +19,15 @@
 /* A socket filter's context. The code reads all but @skb. */
 struct surety_jit_packet {
 	const u8 *data;
-	u64 linear;
+	size_t linear;
 	u32 len;
 	const struct sk_buff *skb;
 };
 
 /* The architectures build it by pushing four words. */
-static_assert(offsetof(struct surety_jit_packet, linear) == 8);
-static_assert(offsetof(struct surety_jit_packet, len) == 16);
-static_assert(offsetof(struct surety_jit_packet, skb) == 24);
+static_assert(offsetof(struct surety_jit_packet, linear) == sizeof(long));
+static_assert(offsetof(struct surety_jit_packet, len) == 2 * sizeof(long));
+static_assert(offsetof(struct surety_jit_packet, skb) == 3 * sizeof(long));
 
 u64 surety_jit_callback(const struct surety_jit_packet *packet, u32 offset,
 			u32 request, u32 x, u32 a);

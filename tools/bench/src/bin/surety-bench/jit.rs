@@ -168,14 +168,21 @@ fn write_assembly(folder: &Path, filter: &Filter, kind: Kind, target: Target) {
 }
 
 fn assemble(folder: &Path, target: Target) {
-    let status = Command::new(format!("{target}-linux-gnu-as"))
+    let assembler = match target {
+        Target::X86_64 => "x86_64-linux-gnu-as",
+        Target::Aarch64 => "aarch64-linux-gnu-as",
+        Target::X86 => "i686-linux-gnu-as",
+        Target::Arm => "arm-linux-gnueabihf-as",
+        Target::Ppc => "powerpc-linux-gnu-as",
+    };
+    let status = Command::new(assembler)
         .arg(folder.join("code.s"))
         .arg("-o")
         .arg(folder.join("code.o"))
         .status();
     assert!(
         status
-            .expect("binutils is installed for both targets")
+            .expect("binutils is installed for every target")
             .success()
     );
 }

@@ -38,7 +38,7 @@ enum surety_jit_kind {
 /**
  * struct surety_jit_job - what the kernel asks for; a reply repeats it exactly
  * @version: SURETY_JIT_VERSION
- * @machine: EM_X86_64 or EM_AARCH64
+ * @machine: EM_X86_64, EM_AARCH64 or EM_386
  * @id: never reused
  * @seed: random with SURETY_JIT_F_BLIND, else 0
  * @kind: an enum surety_jit_kind
