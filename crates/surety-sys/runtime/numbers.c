@@ -288,6 +288,10 @@ lean_object *lean_big_int64_to_int(int64_t value) {
     return to_integer(copied(signed_word(value)));
 }
 
+lean_object *lean_big_int_to_int(int value) {
+    return lean_big_int64_to_int(value);
+}
+
 lean_object *lean_big_size_t_to_int(size_t value) {
     return to_integer(copied(word(value, false)));
 }

@@ -167,6 +167,20 @@ struct big_number {
     uint32_t limbs[];
 };
 
+#if UINTPTR_MAX == UINT32_MAX
+/* Eight bytes of a constant's fields take two pointers here. lean.h knows that only of WebAssembly. */
+#define FOUR_BYTES(a, b, c, d) (lean_object *)(a##u | b##u << 8 | c##u << 16 | d##u << 24)
+#undef LEAN_SCALAR_PTR_LITERAL
+#define LEAN_SCALAR_PTR_LITERAL(a, b, c, d, e, f, g, h) FOUR_BYTES(a, b, c, d), FOUR_BYTES(e, f, g, h)
+
+/* Generated code counts no references to a literal of 32 bits, so a big one must be a constant. */
+#define lean_unsigned_to_nat(literal)                                                          \
+    ({                                                                                         \
+        static const struct big_number big = {{.m_tag = LeanMPZ}, false, 1, {literal}};        \
+        literal <= LEAN_MAX_SMALL_NAT ? lean_box(literal) : (lean_object *)&big;               \
+    })
+#endif
+
 /* The objects that one points to. */
 struct fields {
     lean_object **start, **end;

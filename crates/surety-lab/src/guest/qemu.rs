@@ -47,7 +47,9 @@ pub fn start(guest: &Guest, boot: Boot, kernel: &Kernel, wiring: Wiring) -> Resu
             ("q35", "max", "pci,disable-legacy=on,iommu_platform=on")
         }
         _ if guest.iommu.is_some() => bail!("only x86-64 guests can have an IOMMU"),
-        Arch::X86_64 | Arch::I386 => ("pc", "max", "pci"),
+        Arch::X86_64 => ("pc", "max", "pci"),
+        // As AMD's, it would be an Athlon that Linux warns against using in pairs.
+        Arch::I386 => ("pc", "max,vendor=GenuineIntel", "pci"),
         // The architected algorithm for pointer authentication is very slow to emulate.
         Arch::Aarch64 => ("virt", "max,pauth-impdef=on", "device"),
     };
@@ -132,6 +134,10 @@ fn command_line(guest: &Guest, boot: Boot, arch: Arch) -> String {
     });
     if (guest.count_instructions && boot.seed.is_none()) || guest.debugger.is_some() {
         words.push("nokaslr");
+    }
+    if arch == Arch::I386 {
+        // Linux turns its JIT on by itself only on the others.
+        words.push("sysctl.net.core.bpf_jit_enable=1");
     }
     let clock;
     if arch != Arch::Aarch64 {

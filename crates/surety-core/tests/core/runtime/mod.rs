@@ -90,6 +90,21 @@ fn number(rng: &mut Rng) -> String {
     }
 }
 
+/// What Lean's reply would be if a box held 31 bits.
+fn narrowed(request: &str, reply: &str) -> String {
+    let is_integer = ["int-neg", "int-sub", "int-mul", "int-mod"].contains(&&request[..7]);
+    let boxed = match is_integer {
+        true => -(1 << 30)..1 << 30,
+        false => 0..1 << 31,
+    };
+    match reply.strip_prefix("box ") {
+        Some(hex) if !boxed.contains(&i64::from_str_radix(hex, 16).unwrap()) => {
+            format!("big {hex}")
+        }
+        _ => reply.into(),
+    }
+}
+
 #[test]
 fn numbers_and_slices_are_as_in_lean() {
     let operations = "add sub mul div mod log2 and or xor shift pow eq le lt u32 u64 slice \
@@ -111,12 +126,16 @@ fn numbers_and_slices_are_as_in_lean() {
     }
     let replies = |mut command| peers::replies(&mut command, requests.iter().map(String::as_bytes));
     let leans = replies(peers::lean("primitives"));
-    for build in [peers::ADDRESSES, peers::NARROW] {
+    for (build, is_narrow) in [(peers::ADDRESSES, false), (peers::NARROW, true)] {
         let driver = Driver::build("primitives", peers::primitive_sources(), build);
         let ours = replies(driver.command("serve"));
         assert_eq!([ours.len(), leans.len()], [requests.len(); 2]);
         for (request, (ours, leans)) in requests.iter().zip(ours.iter().zip(&leans)) {
-            assert_eq!(str::from_utf8(ours), str::from_utf8(leans), "{request}");
+            let [ours, leans] = [ours, leans].map(|it| str::from_utf8(it).unwrap());
+            match is_narrow {
+                true => assert_eq!(ours, narrowed(request, leans), "{request}"),
+                false => assert_eq!(ours, leans, "{request}"),
+            }
         }
     }
 }

@@ -6,5 +6,7 @@ obj-y += $(if $(CONFIG_SURETY_MONITOR),monitored.o,pack.o)
 
 # Surety puts it there as it patches the tree.
 helper-program := $(wildcard $(src)/helper-$(UTS_MACHINE))
-AFLAGS_program.o := $(if $(helper-program),-DPROGRAM='"$(helper-program)"')
+# ccache can miss what .incbin reads, so the command names its content.
+helper-sum = $(firstword $(shell sha1sum $(helper-program)))
+AFLAGS_program.o := $(if $(helper-program),-DPROGRAM='"$(helper-program)"' -DSUM=$(helper-sum))
 $(obj)/program.o: $(helper-program)
