@@ -4,5 +4,5 @@
 # in tools/, and is not installed with Surety.
 
 if command -v surety-random-filters; then
-	surety-random-filters "${SURETY_TEST_SEED:-1}" >random.vectors
+	surety-random-filters "${SURETY_TEST_SEED:-1}" "$ARCH" >random.vectors
 fi

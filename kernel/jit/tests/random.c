@@ -53,9 +53,12 @@ static struct blob take_blob(struct blob *from)
 
 static long make_call(const struct blob *input)
 {
+	__u64 given[6];
 	long a[6];
 
-	memcpy(a, input->bytes, sizeof(a));
+	memcpy(given, input->bytes, sizeof(given));
+	for (size_t n = 0; n < COUNT(a); n++)
+		a[n] = given[n];
 	return RESULT(syscall(UNUSED_CALL, a[0], a[1], a[2], a[3], a[4], a[5]));
 }
 

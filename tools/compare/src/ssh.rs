@@ -62,6 +62,10 @@ pub fn check(pair: &Pair, targets: &mut Targets) -> Result<()> {
         Ok(())
     };
     log_in("sshd's own filter", "", "welcome")?;
+    // The example lacks the calls of 32-bit machines.
+    if pair.arch == Arch::I386 {
+        return Ok(());
+    }
     log_in("sshd-preauth.scpl", &shim(pair, |it| it)?, "welcome")?;
     // This shows that the policy is the one in force.
     let broken = shim(pair, |it| it.replace("allow read, ", "allow "))?;

@@ -11,7 +11,6 @@ use crate::vectors::{FILTERS, Section, Vector};
 const INET: u8 = 2;
 const INET6: u8 = 10;
 const PORT_LOCKED: u16 = 8;
-const ROOT_CGROUP: u64 = 1;
 
 /// Sources and destinations that work with only a loopback device.
 const ENDS: [(&str, Option<&str>); 6] = [
@@ -23,7 +22,7 @@ const ENDS: [(&str, Option<&str>); 6] = [
     ("2001:db8:1:2:3:4:5:6", None),
 ];
 
-pub fn section(rng: &mut Rng) -> Section {
+pub fn section(rng: &mut Rng, is_32_bit: bool) -> Section {
     let ends = ENDS.iter().chain(&ENDS).zip(0..);
     let sockets = Vec::from_iter(ends.map(|(&(source, destination), number)| Socket {
         source: address(source),
@@ -34,7 +33,8 @@ pub fn section(rng: &mut Rng) -> Section {
         user_locks: pick(rng, &[0, PORT_LOCKED]),
         ifindex: rng.u32(..2),
         mark: pick(rng, &[0, 1, 0x8000_0101]),
-        cgroup: ROOT_CGROUP,
+        // The root's. With 32-bit inode numbers, a generation is above it.
+        cgroup: u64::from(is_32_bit) << 32 | 1,
     }));
     let vector = |number| {
         let count = rng.usize(1..if number % 15 == 0 { 300 } else { 6 });

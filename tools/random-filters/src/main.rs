@@ -17,11 +17,18 @@ use fastrand::Rng;
 use vectors::blob;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let seed = env::args().nth(1).and_then(|it| it.parse().ok());
-    let rng = &mut Rng::with_seed(seed.ok_or("usage: surety-random-filters SEED")?);
+    let [seed, arch] = &Vec::from_iter(env::args().skip(1))[..] else {
+        return Err("usage: surety-random-filters SEED ARCH".into());
+    };
+    let rng = &mut Rng::with_seed(seed.parse()?);
+    let is_32_bit = arch == "i386";
     let mut output = io::stdout();
-    for section in [seccomp::section, packets::section, inet_diag::section] {
-        output.write_all(&blob(&section(rng).to_bytes()))?;
+    for section in [
+        seccomp::section(rng, is_32_bit),
+        packets::section(rng),
+        inet_diag::section(rng, is_32_bit),
+    ] {
+        output.write_all(&blob(&section.to_bytes()))?;
     }
     Ok(output.flush()?)
 }

@@ -10,10 +10,11 @@ use crate::vectors::{FILTERS, Section, Vector};
 const UNUSED_CALL: u32 = 1000;
 const ARGUMENTS: usize = 16;
 
-pub fn section(rng: &mut Rng) -> Section {
+pub fn section(rng: &mut Rng, is_32_bit: bool) -> Section {
+    let register = if is_32_bit { u32::MAX.into() } else { u64::MAX };
     let call = |_| Call {
         number: UNUSED_CALL,
-        arguments: [(); 6].map(|()| u64::from(word(rng)) << 32 | u64::from(word(rng))),
+        arguments: [(); 6].map(|()| (u64::from(word(rng)) << 32 | u64::from(word(rng))) & register),
         ..Call::default()
     };
     let calls = Vec::from_iter((0..8).map(call));

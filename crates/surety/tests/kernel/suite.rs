@@ -1,6 +1,9 @@
 //! `surety kernel test`.
 
-use crate::Folder;
+use std::fs;
+use std::path::Path;
+
+use crate::{Folder, sh};
 
 #[test]
 #[ignore = "boots a guest"]
@@ -24,6 +27,17 @@ fn passes_skips_and_failures_are_told_apart() {
     run.shows(1, &lines);
     run.shows(1, &["1 passed, 1 skipped, 1 failed"]);
     (folder.sh("suite --with ./zz zz/absent")).shows(1, &["0 passed, 1 skipped"]);
+}
+
+/// A compiler cache can hand back the object that held an earlier one.
+#[test]
+#[ignore = "builds a kernel"]
+fn the_image_carries_the_current_helper() {
+    let image = sh("lab build $SURETY_TEST_KERNEL").stdout;
+    let vmlinux = fs::read(Path::new(image.trim()).with_file_name("vmlinux")).unwrap();
+    let helper = Path::new(env!("CARGO_BIN_EXE_surety")).with_file_name("../release/surety-helper");
+    let helper = fs::read(helper).unwrap();
+    assert!(vmlinux.windows(helper.len()).any(|it| it == helper));
 }
 
 #[test]
