@@ -5,7 +5,7 @@ use std::fs;
 use miette::{IntoDiagnostic, Result, ensure};
 use surety_bench::targets::Targets;
 use surety_core::jit::{Options, Target};
-use surety_core::{Action, Call, Filter, Kind};
+use surety_core::{Action, Call, Filter, Kind, Outcome};
 use surety_lab::Arch;
 
 use crate::filters;
@@ -101,11 +101,14 @@ fn report(pair: &Pair, name: &str, filters: &[Filter], targets: &mut Targets) ->
 fn survivable(pair: &Pair, filter: &Filter) -> Result<String> {
     let calls = Vec::from_iter((0..=LAST_CALL).map(|it| Call::new(pair.abi(), it, DRY_RUN)));
     let outcomes = filter.run_on_calls(&calls).into_diagnostic()?;
-    let verdicts = outcomes.iter().map(|it| Action::from_code(it.result));
-    let numbers = (0..).zip(verdicts).filter_map(|(number, verdict)| {
-        matches!(verdict, Some(Action::Allow | Action::Errno(_))).then(|| format!(" {number}"))
-    });
-    Ok(numbers.collect())
+    let survives = |it: &Outcome| {
+        matches!(
+            Action::from_code(it.result),
+            Some(Action::Allow | Action::Errno(_))
+        )
+    };
+    let survived = (0..).zip(&outcomes).filter(|(_, it)| survives(it));
+    Ok(survived.map(|(number, _)| format!(" {number}")).collect())
 }
 
 fn parse(output: &str) -> Result<Vec<Figures>> {

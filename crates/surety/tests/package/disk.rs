@@ -25,6 +25,7 @@ pub fn folder(arch: Arch) -> PathBuf {
 fn offered(arch: Arch) -> String {
     match arch {
         Arch::Aarch64 => "libbpf-tools".into(),
+        Arch::I386 => unreachable!("it has no packages"),
         Arch::X86_64 => {
             let words = guide::step("1. Install the tools", 0).split_whitespace();
             let tools = words.skip_while(|it| !it.ends_with(".deb")).skip(1);
@@ -47,6 +48,7 @@ pub fn ready(arch: Arch) -> PathBuf {
     let (debian, console) = match arch {
         Arch::X86_64 => ("amd64", "ttyS0 no_timer_check"),
         Arch::Aarch64 => ("arm64", "ttyAMA0"),
+        Arch::I386 => unreachable!("it has no packages"),
     };
     let script = format!(r#"rm -rf ./*; sh -e "$TESTS/host/make-disk.sh" {debian} {offered}"#);
     host(&folder, &script);

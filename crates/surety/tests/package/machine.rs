@@ -55,6 +55,7 @@ impl Hardware {
         let (machine, cpu, virtio) = match self.arch {
             Arch::X86_64 => (pc.as_str(), "max", ",disable-legacy=on,iommu_platform=on"),
             Arch::Aarch64 => ("virt,gic-version=3", "max,pauth-impdef=on,sve=off", ""),
+            Arch::I386 => unreachable!("it has no packages"),
         };
         let packages = disk::folder(self.arch).join("packages.img");
         let threads = if self.is_parallel { "multi" } else { "single" };
