@@ -1,7 +1,13 @@
 #!/bin/sh
 # Has one of Debian's programs sandbox itself, and prints the filters that it installs.
 
-await() { until "$@"; do sleep 0.2; done; }
+# Tries a command for as long as the latest background job lives.
+await() {
+    until "$@"; do
+        kill -0 $!
+        sleep 0.2
+    done
+}
 
 run_qemu() {
     echo quit | qemu-system-x86_64 -machine none -display none -monitor stdio \
@@ -14,16 +20,14 @@ run_vsftpd() {
     echo ftp:x:100:100::/run/vsftpd/empty:/bin/false >>/etc/passwd
     printf '%s\n' listen=YES listen_address=127.0.0.1 anonymous_enable=YES >/run/vsftpd.conf
     vsftpd /run/vsftpd.conf &
-    log_in() {
-        bash -ec 'exec 3<>/dev/tcp/127.0.0.1/21
-            printf "%s\r\n" "USER ftp" "PASS guest" QUIT >&3
-            grep ^230 <&3'
-    }
-    await log_in
+    await bash -ec 'exec 3<>/dev/tcp/127.0.0.1/21
+        printf "%s\r\n" "USER ftp" "PASS guest" QUIT >&3
+        grep ^230 <&3'
 }
 
 run_tor() {
-    tor -f /dev/null --Sandbox 1 --DisableNetwork 1 --SocksPort 0 --DataDirectory /run/tor >/run/tor.log &
+    printf '%s\n' 'Sandbox 1' 'DisableNetwork 1' 'SocksPort 0' 'DataDirectory /run/tor' >/run/torrc
+    tor -f /run/torrc >/run/tor.log &
     await grep 'Bootstrapped 0%' /run/tor.log
 }
 
