@@ -7,6 +7,7 @@ use surety_core::{Filter, Kind};
 use surety_helper::{Request, Unreadable};
 
 const NO_LINK: u32 = u32::MAX;
+const I386: u32 = 3;
 const X86_64: u32 = 62;
 const AARCH64: u32 = 183;
 
@@ -37,13 +38,18 @@ fn serve(message: &[u8]) -> (Vec<u8>, String) {
 #[test]
 fn replies_with_the_code_that_the_job_asks_for() {
     let program = FILTER;
-    for (machine, target) in [(X86_64, Target::X86_64), (AARCH64, Target::Aarch64)] {
+    for (machine, target) in [
+        (X86_64, Target::X86_64),
+        (AARCH64, Target::Aarch64),
+        (I386, Target::X86),
+    ] {
         for flags in 0..16 {
             let options = Options {
                 return_thunk: flags & 1 != 0,
                 trap_after_return: flags & 2 != 0,
                 sign_return_address: flags & 4 != 0,
                 blinding: (flags & 8 != 0).then_some(9),
+                regparm: target == Target::X86,
                 ..Options::new(target)
             };
             let filter = Filter::from_bytes(&program).unwrap();
@@ -82,7 +88,7 @@ fn gives_its_verdict_on_isolated_code() {
 fn declines_what_it_cannot_compile() {
     let valid = FILTER;
     for (job, program, reason) in [
-        (job(3, 0, 0), &valid[..], "unknown machine 3"),
+        (job(2, 0, 0), &valid[..], "unknown machine 2"),
         (job(X86_64, 4, 0), &valid, "unknown kind 4"),
         (job(X86_64, 3, 0), &valid, "no checker for machine 62"),
         (job(AARCH64, 3, 1), &valid, "flags 0x1"),

@@ -62,8 +62,8 @@ UNIT
 
 # It has no sandbox for root.
 run_chromium() {
-    unshare --map-user=1000 --map-group=1000 /usr/lib/chromium/chromium --headless --disable-gpu \
-        --user-data-dir=/run/chromium --dump-dom 'data:text/html,<p>rendered' | grep rendered
+    /usr/bin/unshare --map-user=1000 --map-group=1000 /usr/lib/chromium/chromium --headless \
+        --disable-gpu --user-data-dir=/run/chromium --dump-dom 'data:text/html,<p>rendered' | grep rendered
 }
 
 echo prefer >/proc/sys/kernel/surety_jit/mode

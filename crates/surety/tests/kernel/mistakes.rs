@@ -6,7 +6,7 @@ use crate::{Folder, sh};
 fn an_unknown_feature_or_architecture_is_named() {
     sh("lab build --with jet").shows(2, &["no feature `jet`"]);
     sh("lab run --with jet").shows(125, &["no feature `jet`"]);
-    sh("lab build --arch mips").shows(2, &["x86_64 and aarch64"]);
+    sh("lab build --arch mips").shows(2, &["x86_64, aarch64 and i386"]);
 }
 
 #[test]
