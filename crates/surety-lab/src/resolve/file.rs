@@ -52,12 +52,19 @@ impl ConfigFile {
         let name = &self.name;
         let is_32_bit = self.has("X86_32") || self.options.value("CONFIG_64BIT") == Some("n");
         let stated = match self.header_arch() {
-            Some("x86") | None if is_32_bit => Some(Arch::I386),
+            Some("x86") if is_32_bit => Some(Arch::I386),
             Some("i386") => Some(Arch::I386),
             Some("x86" | "x86_64") => Some(Arch::X86_64),
             Some("arm64") => Some(Arch::Aarch64),
             Some(other) => {
                 bail!("{name} is for {other}; the features are for x86_64, aarch64 and i386")
+            }
+            None if is_32_bit => {
+                ensure!(
+                    self.text.contains("_X86_"),
+                    "{name} is for a 32-bit kernel, and shows no sign of being for i386"
+                );
+                Some(Arch::I386)
             }
             None if self.has("X86_64") => Some(Arch::X86_64),
             None => self.has("ARM64").then_some(Arch::Aarch64),

@@ -202,6 +202,11 @@ fn bad_input_is_named_before_anything_is_written() {
         ("echo CONFIG_MMU=y >x", "", "give --arch"),
         ("cp riscv x", "", "x is for riscv"),
         (
+            "printf 'CONFIG_MMU=y\\n# CONFIG_64BIT is not set\\n' >x",
+            "",
+            "x is for a 32-bit kernel",
+        ),
+        (
             "cp i386 x",
             "--arch x86_64",
             "x is for i386, not for x86_64",
