@@ -4,7 +4,9 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use miette::{Result, bail};
-use object::Object;
+use object::Endianness;
+use object::elf::{FileHeader32, FileHeader64, PT_INTERP};
+use object::read::elf::{ElfFile, FileHeader, ProgramHeader};
 
 use crate::files::{self, Files};
 use crate::{Arch, Feature};
@@ -31,7 +33,15 @@ pub fn find(arch: Arch) -> Option<PathBuf> {
 /// Cargo alone links it dynamically.
 fn is_static(program: &Path) -> bool {
     let bytes = files::read(program).unwrap_or_default();
-    object::File::parse(&bytes[..]).is_ok_and(|it| it.section_by_name(".interp").is_none())
+    needs_no_loader::<FileHeader64<Endianness>>(&bytes)
+        || needs_no_loader::<FileHeader32<Endianness>>(&bytes)
+}
+
+fn needs_no_loader<Class: FileHeader>(bytes: &[u8]) -> bool {
+    ElfFile::<Class>::parse(bytes).is_ok_and(|elf| {
+        let mut headers = elf.elf_program_headers().iter();
+        headers.all(|it| it.p_type(elf.endian()) != PT_INTERP)
+    })
 }
 
 /// The helper and its notices, where the features want them.
