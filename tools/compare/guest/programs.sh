@@ -67,7 +67,6 @@ run_chromium() {
 }
 
 echo prefer >/proc/sys/kernel/surety_jit/mode
-echo 60000 >/proc/sys/kernel/surety_jit/timeout_ms
 ./capture >/run/filters &
 await grep -qx "helper_pid $!" /proc/surety_jit/counters
 "run_$1" >&2

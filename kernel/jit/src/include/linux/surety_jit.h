@@ -21,7 +21,7 @@ struct task_struct;
 /* The installer holds the RTNL while it waits. */
 #define SURETY_JIT_HOLDS_RTNL		0x2U
 
-/* What INET_DIAG code reads: Socket.context in Surety/Spec/InetDiag.lean. */
+/* What INET_DIAG code reads: Socket.words in Surety/Spec/InetDiag.lean. */
 struct surety_jit_socket {
 	__be32 saddr[4];
 	__be32 daddr[4];
