@@ -15,8 +15,7 @@ static inline bool release(lean_object *object) {
 }
 
 /* It loops on the last field that dies, so a list needs no stack. */
-void lean_dec_ref_cold(lean_object *object) {
-    struct call *call = surety_running;
+__attribute__((noinline)) static void free_any(lean_object *object, struct call *call) {
     do {
         lean_object *dead = NULL;
         for (struct fields fields = fields_of(object); fields.start < fields.end; fields.start++) {
@@ -37,6 +36,21 @@ void lean_dec_ref_cold(lean_object *object) {
         give_back(call, object);
         object = dead;
     } while (object);
+}
+
+/* Most that die have at most one field, and this frees them without a frame. */
+void lean_dec_ref_cold(lean_object *object) {
+    struct call *call = surety_running;
+    while (lean_is_ctor(object) && lean_ctor_num_objs(object) <= 1 &&
+           object->m_cs_sz <= LARGEST_SMALL_OBJECT) {
+        lean_object *field = lean_ctor_num_objs(object) ? lean_ctor_get(object, 0) : lean_box(0);
+        give_back(call, object);
+        if (!release(field)) {
+            return;
+        }
+        object = field;
+    }
+    free_any(object, call);
 }
 
 /* A panic means its default value, to the theorems as well. Nothing builds or prints its text. */

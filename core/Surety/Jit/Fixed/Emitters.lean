@@ -96,6 +96,10 @@ variable (emitters : Emitters Instruction)
 /-- The bytes of some instructions. -/
 @[inline] def bytes : List Instruction → List UInt8 := toBytes emitters.order emitters.encode
 
+/-- Writes them. -/
+@[inline] def push (buffer : ByteArray) (instructions : List Instruction) : ByteArray :=
+  pushWords emitters.order emitters.encode buffer instructions
+
 /-- A jump. Beyond a conditional branch's range, the opposite one skips a plain branch. -/
 @[inline] def jump : Guard → Distance → List Instruction
   | .always, distance => [emitters.branch (branchOffset 0 distance)]
@@ -113,7 +117,6 @@ variable (emitters : Emitters Instruction)
 
 /-- The back end. -/
 @[inline] def backend : Backend :=
-  let push := pushWords emitters.order emitters.encode
   { prologue frame := emitters.bytes (emitters.prologue frame)
     epilogue frame := emitters.bytes (emitters.epilogue frame)
     ret trap :=
@@ -132,9 +135,13 @@ variable (emitters : Emitters Instruction)
     near := emitters.near
     sharesForks := true
     pairs := emitters.pairs
-    pushOp buffer op := push buffer (emitters.operation op)
-    pushJump buffer guard bytes := push buffer (emitters.jump guard (.ahead bytes))
-    pushProbe buffer size offset ticket := push buffer (emitters.probe size offset ticket)
+    pushOp buffer op := emitters.push buffer (emitters.operation op)
+    pushJump buffer guard bytes := emitters.push buffer (emitters.jump guard (.ahead bytes))
+    -- This is the default, but that would go through two closures.
+    pushChoice buffer value condition outcome bytes :=
+      emitters.push (emitters.push buffer (emitters.jump (.when condition outcome) (.ahead bytes)))
+        (emitters.operation (.compare (.constant value)))
+    pushProbe buffer size offset ticket := emitters.push buffer (emitters.probe size offset ticket)
     pushProbe_eq _ _ _ _ := pushWords_eq ..
     pushOp_eq _ _ := pushWords_eq ..
     pushJump_eq _ _ _ := pushWords_eq .. }

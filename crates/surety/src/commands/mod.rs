@@ -52,7 +52,7 @@ pub enum Command {
     Check(check::Check),
     /// List a filter's instructions, with the names of calls and actions
     Disasm(disasm::Disasm),
-    /// Compile a policy or filter into x86-64 or arm64 machine code
+    /// Compile a policy or filter into machine code
     Jit(jit::Jit),
     /// Copy the packets of a capture that a filter matches
     Filter(filter::Filter),
