@@ -66,10 +66,15 @@ impl Bytecode {
         Ok(request.send("diag-run").list(|reply| reply.flag()))
     }
 
-    /// Compiles it to machine code, if the target's Linux accepts it from an administrator. So its
-    /// bytes are read in the target's order. The code takes [`Socket::to_bytes_in`], and returns 1
-    /// or 0.
+    /// Compiles it to machine code, if the target's Linux accepts it from an administrator. The
+    /// code takes [`Socket::to_bytes_in`], and returns 1 or 0.
     pub fn jit(&self, options: &jit::Options) -> Result<jit::Code, Rejection> {
+        if self.byte_order != options.target.abi().byte_order() {
+            return Err(Rejection {
+                offset: 0,
+                violation: Violation::OtherByteOrder,
+            });
+        }
         jit::compile(Language::InetDiag, options, self.bounded(), Rejection::read)
     }
 

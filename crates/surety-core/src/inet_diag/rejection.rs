@@ -48,10 +48,13 @@ pub enum Violation {
     /// A `no` offset leads to no operation.
     #[error("a `no` offset must lead to an operation that the `yes` offsets reach")]
     OffChain,
+    /// It was given to the JIT for a machine of the other byte order.
+    #[error("bytecode must have its target's byte order")]
+    OtherByteOrder,
 }
 
 impl Violation {
-    /// All of them, in the specification's order.
+    /// All that Linux's audit has, in the specification's order.
     pub const ALL: [Violation; 9] = [
         Violation::Empty,
         Violation::TooLong,
@@ -76,6 +79,7 @@ impl Violation {
             Violation::NeedsNetAdmin => "needs-net-admin",
             Violation::InvalidOffset => "invalid-offset",
             Violation::OffChain => "off-chain",
+            Violation::OtherByteOrder => "other-byte-order",
         }
     }
 }

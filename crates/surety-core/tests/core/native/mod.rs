@@ -6,7 +6,7 @@ mod runner;
 use std::collections::HashSet;
 
 use fastrand::Rng;
-use surety_core::inet_diag::Bytecode;
+use surety_core::inet_diag::{Bytecode, Violation};
 use surety_core::jit::{Options, OutOfReach, Target};
 use surety_core::{ByteOrder, Call, Filter, Kind, Packet, Record};
 
@@ -282,6 +282,19 @@ fn the_jit_refuses_what_the_checkers_reject() {
             bytecode.audit(true).err(),
             "seed {seed}"
         );
+    }
+}
+
+#[test]
+fn the_jit_refuses_bytecode_of_the_other_byte_order() {
+    // Linux takes this nop in either order.
+    let nop = vec![0, 4, 0, 0];
+    for (order, target) in [
+        (ByteOrder::Little, Target::Ppc),
+        (ByteOrder::Big, Target::X86_64),
+    ] {
+        let refusal = Bytecode::from_bytes_in(order, nop.clone()).jit(&Options::new(target));
+        assert_eq!(refusal.unwrap_err().violation, Violation::OtherByteOrder);
     }
 }
 
