@@ -146,9 +146,27 @@ fn each_flaw_is_found() {
             "lost-register",
             "call first; site; call 7f; ud2; 7: inc %r11; return",
         ),
+        ("lost-register", "call first; site; bsr %r11, %r11; return"),
+        (
+            "lost-register",
+            "call first; site; bsr (%r11), %r11; return",
+        ),
+        ("lost-register", "call first; site; sbb %r11, %r11; return"),
     ] {
         let found = findings(&format!("{CHECKS}{SOUND} flawed: {code}"));
         assert_eq!(found, [format!("{finding} flawed")], "{code}");
+    }
+}
+
+#[test]
+fn a_compilers_idioms_lose_no_register() {
+    for idiom in [
+        "bsr %esi, %r11d",
+        "bsf %rsi, %r11",
+        "cmp $1, %eax; sbb %r11d, %r11d",
+    ] {
+        let code = format!("{CHECKS}{SOUND} fine: call first; site; {idiom}; inc %r11; return");
+        assert_eq!(findings(&code), [""; 0], "{idiom}");
     }
 }
 

@@ -76,8 +76,10 @@ fn add_to_the_command_line(machine: &Machine, arguments: &str) {
     ));
 }
 
+/// Every test builds the same kernel, so that only the first takes long.
 fn owner(name: &str, hardware: Hardware) -> Owner {
-    let owner = Owner::of(Machine::new(name, hardware), "cfi,jit,validation");
+    let mut owner = Owner::of(Machine::new(name, hardware), "cfi,jit,validation");
+    owner.module_lists = "modules drivers";
     owner.install_only_surety();
     owner.make_any_key();
     owner.build(&format!("--accept-loss {}", guide::losses_of_cfi()));
@@ -116,6 +118,30 @@ fn cfi_on_a_server_and_in_a_cloud() {
     }
     assert!(!console.contains("BUG"), "{console}");
     owner.remove();
+}
+
+#[test]
+#[ignore = "run make test-package"]
+fn cfi_loads_the_drivers_of_real_machines() {
+    let mut owner = owner("drivers", Hardware::usual(Arch::X86_64));
+    owner.install();
+    let said = owner.run_as_root(include_str!("guest/load-modules.sh"));
+    require_no_fault_in_log(&owner);
+    // The monitor has admitted a driver that then looks for its device in vain.
+    let ends = [
+        ": loaded",
+        ": No such device",
+        "'mwave': Input/output error",
+        "'ptp_kvm': Operation not supported",
+        "'ptp_vmw': Operation not permitted",
+    ];
+    let failures = said
+        .lines()
+        .filter(|line| !ends.iter().any(|it| line.contains(it)));
+    assert_eq!(Vec::from_iter(failures), [""; 0]);
+    let (all, loaded) = (said.lines().count(), said.matches(": loaded").count());
+    println!("{loaded} of {all} modules stayed loaded");
+    assert!(loaded > 250, "{said}");
 }
 
 /// Has every processor report, as Intel's do, that scrubbing has found a bad word in a free page.

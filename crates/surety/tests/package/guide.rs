@@ -52,6 +52,8 @@ pub fn explains(name: &str) -> bool {
 pub struct Owner {
     pub machine: Machine,
     features: &'static str,
+    /// The files beside this one that name the modules to build.
+    pub module_lists: &'static str,
     stock_warnings: BTreeSet<String>,
 }
 
@@ -80,6 +82,7 @@ impl Owner {
             stock_warnings: warnings(&machine),
             machine,
             features,
+            module_lists: "modules",
         }
     }
 
@@ -132,9 +135,10 @@ impl Owner {
     /// Returns the report. `more` goes on the command's line.
     pub fn build(&self, more: &str) -> String {
         let script = format!(
-            r#"lsmod() {{ cat "$TESTS/modules"; }}
+            r#"lsmod() {{ (cd "$TESTS"; cat {}); }}
             surety() {{ "$SURETY" "$@" {more}; }}
             {}"#,
+            self.module_lists,
             self.script("3. Build", 0)
         );
         let report = host(&self.folder, &script);

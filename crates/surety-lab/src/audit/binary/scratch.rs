@@ -3,13 +3,31 @@
 
 use std::collections::BTreeSet;
 
-use iced_x86::{FlowControl, Instruction, InstructionInfoFactory, OpAccess, Register, RflagsBits};
+use iced_x86::{
+    FlowControl, Instruction, InstructionInfoFactory, Mnemonic, OpAccess, Register, RflagsBits,
+};
 
 use super::code::Code;
 
 const FLAGS: u32 = RflagsBits::CF | RflagsBits::ZF | RflagsBits::SF | RflagsBits::OF;
 /// Stands for r11 among the flags.
 const SCRATCH: u32 = 1 << 31;
+
+/// A compiler gives these a destination that holds nothing, although they seem to keep or read it.
+fn only_sets_scratch(instruction: &Instruction) -> bool {
+    let is_scratch = |register: Register| register.full_register() == Register::R11;
+    let sources = [
+        instruction.op1_register(),
+        instruction.memory_base(),
+        instruction.memory_index(),
+    ];
+    is_scratch(instruction.op0_register())
+        && match instruction.mnemonic() {
+            Mnemonic::Bsf | Mnemonic::Bsr => !sources.into_iter().any(is_scratch),
+            Mnemonic::Sbb => is_scratch(instruction.op1_register()),
+            _ => false,
+        }
+}
 
 /// What it reads and what it overwrites, of those two.
 fn effect(factory: &mut InstructionInfoFactory, instruction: &Instruction) -> (u32, u32) {
@@ -18,6 +36,7 @@ fn effect(factory: &mut InstructionInfoFactory, instruction: &Instruction) -> (u
     for register in used.filter(|it| it.register().full_register() == Register::R11) {
         match register.access() {
             OpAccess::Write => written |= SCRATCH,
+            _ if only_sets_scratch(instruction) => written |= SCRATCH,
             OpAccess::CondWrite | OpAccess::None | OpAccess::NoMemAccess => {}
             _ => read |= SCRATCH,
         }
