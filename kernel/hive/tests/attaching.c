@@ -104,6 +104,33 @@ static void a_filter_reads_its_socket_and_its_packet(void)
 	CHECK_EQ(run(load(SOCKET_FILTER, "mov r6, r1; ldabsw 1000; mov r0, 1; exit")), 0);
 }
 
+/* Each returns the length plus the first byte, and moves the start of some packets. */
+#define ON_HEADER(body)                                                                        \
+	"ldxw r2, [r1+0]; ldxw r3, [r1+4]; mov r0, 0; mov r4, r2; add r4, 14; jgt r4, r3, exit;" \
+	"ldxb r6, [r2+0];" body "sub r3, r2; add r6, r3; mov r0, r6; jset r6, 7, exit;"        \
+	"mov r2, -8; call xdp_adjust_head; mov r0, r6; exit"
+
+/* Most take the short way, for a packet that lies as the last one did. */
+static void each_of_many_packets_is_seen_afresh(const void *text)
+{
+	static const size_t sizes[] = { 14, 15, 16, 17, 64, 64, 64, 1500 };
+	struct assembly *assembly = assemble(text);
+	int verified = load_code(XDP, assembly->code, assembly->length, 0), isolated = load(XDP, text);
+
+	CHECK(verified >= 0);
+	stay_on(0);
+	for (int i = 0; i < 400; i++) {
+		size_t size = sizes[random() % COUNT(sizes)], copy_size = size;
+		unsigned char packet[PAGE] = {}, copy[PAGE];
+
+		for (size_t at = 0; at < size; at++)
+			packet[at] = random();
+		memcpy(copy, packet, sizeof(copy));
+		CHECK_EQ(run_on(isolated, packet, &size), run_on(verified, copy, &copy_size));
+		CHECK(size == copy_size && !memcmp(packet, copy, size));
+	}
+}
+
 static void a_record_ends_where_its_region_does(void)
 {
 	int program = load(TRACEPOINT, "ldxdw r0, [r1+24]; fault: ldxb r0, [r1+32]; exit");
@@ -153,6 +180,8 @@ int main(void)
 	run_case("tracing, isolated", trace, "");
 	run_case("filtering, verified", filter, NULL);
 	run_case("filtering, isolated", filter, "");
+	run_case("packets, read", each_of_many_packets_is_seen_afresh, ON_HEADER(""));
+	run_case("packets, written", each_of_many_packets_is_seen_afresh, ON_HEADER("stxb [r2+13], r6;"));
 	run_tests(tests, COUNT(tests));
 	set_sysctl("net/core/bpf_jit_harden", 2);
 	set_sysctl("kernel/hive_own_asid", 0);

@@ -19,6 +19,7 @@ static const struct shape shapes[] = {
 	{ "a per-CPU array", BPF_MAP_TYPE_PERCPU_ARRAY, 4, 8 },
 	{ "a hash with short keys", BPF_MAP_TYPE_HASH, 3, 12 },
 	{ "a hash with words as keys", BPF_MAP_TYPE_HASH, 8, 8 },
+	{ "a hash with keys of two words", BPF_MAP_TYPE_HASH, 16, 8 },
 	{ "a hash with long keys", BPF_MAP_TYPE_HASH, 21, 8 },
 	{ "a per-CPU hash", BPF_MAP_TYPE_PERCPU_HASH, 4, 8 },
 	{ "a trie", BPF_MAP_TYPE_LPM_TRIE, 6, 8 },
@@ -178,6 +179,25 @@ static void two_processors_lose_no_update(void)
 	CHECK_EQ(value[1], 2 * ROUNDS);
 }
 
+/* A map of two has two buckets, so half of the keys get as far as the comparison. */
+static void every_byte_of_a_key_counts(void)
+{
+	for (int size = 1; size <= 23; size++) {
+		unsigned char key[24] = {};
+		int map = make_map(BPF_MAP_TYPE_HASH, size, 8, 2, BPF_F_ISOLATED);
+		__u64 value = 0;
+
+		CHECK(!bpf_map_update_elem(map, key, &value, 0));
+		for (int bit = 0; bit < 8 * size; bit++) {
+			key[bit / 8] ^= 1 << bit % 8;
+			CHECK_EQ(bpf_map_lookup_elem(map, key, &value), -ENOENT);
+			key[bit / 8] = 0;
+		}
+		CHECK(!bpf_map_lookup_elem(map, key, &value));
+		close(map);
+	}
+}
+
 static int add_digit(void *digits, void *record, size_t size)
 {
 	CHECK_EQ(size, 8);
@@ -218,6 +238,7 @@ static void a_map_outlives_its_descriptor(void)
 int main(void)
 {
 	static const struct test tests[] = {
+		TEST(every_byte_of_a_key_counts),
 		TEST(two_processors_lose_no_update),
 		TEST(records_arrive_in_the_order_of_their_reservation),
 		TEST(a_map_outlives_its_descriptor),

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Whatever the processor, a program gets an ASID, and its atomics are atomic. */
+/* Whatever the processor, a program gets an ASID, its atomics are atomic, and its clock is right. */
 
 #include "lib/harness.h"
+
+#include <time.h>
 
 #define TURNS 200000
 /* Without LSE each atomic changes address space, at which an emulator is slow. */
@@ -39,11 +41,31 @@ static void two_processors_lose_no_addition(void)
 	CHECK_EQ(memory[1], 2 * TURNS);
 }
 
+static __u64 now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * 1000000000UL + time.tv_nsec;
+}
+
+/* For long enough to meet updates of the clock, and a whole second. */
+static void the_clock_is_the_monotonic_one(void)
+{
+	int program = load(XDP, "call ktime_get_ns; lddw r1, value:memory; stxdw [r1+0], r0; mov r0, 2; exit");
+
+	for (__u64 start = now(), before = start; before - start < 1100000000; before = now()) {
+		CHECK_EQ(run(program), XDP_PASS);
+		CHECK(before <= memory[0] && memory[0] <= now());
+	}
+}
+
 int main(void)
 {
 	static const struct test tests[] = {
 		TEST(a_program_has_its_own_asid),
 		TEST(two_processors_lose_no_addition),
+		TEST(the_clock_is_the_monotonic_one),
 	};
 
 	run_tests(tests, COUNT(tests));

@@ -13,7 +13,7 @@ use surety_lab::{Arch, Cache, Feature, Guest, Kernel, Recipe};
 #[derive(Args)]
 #[command(next_help_heading = "Kernel")]
 pub struct KernelOptions {
-    /// x86_64 or aarch64
+    /// x86_64, aarch64 or i386
     #[arg(long, default_value_t = Arch::HOST)]
     arch: Arch,
     /// Features, by name, as NAME:PART or as ./FOLDER [default: none, the stock kernel]

@@ -14,6 +14,7 @@
 #include <netinet/udp.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -39,14 +40,19 @@ static int bpf(int command, union bpf_attr *attr)
 static unsigned int time_alone(int id, int size)
 {
 	static union bpf_attr found, run;
+	unsigned int least = -1;
 
 	found.prog_id = id;
 	run.test.prog_fd = bpf(BPF_PROG_GET_FD_BY_ID, &found);
 	run.test.data_in = (unsigned long)&packet;
 	run.test.data_size_in = size;
 	run.test.repeat = REPEATS;
-	bpf(BPF_PROG_TEST_RUN, &run);
-	return run.test.duration;
+	/* The least is of a run that no tick of the clock interrupted. */
+	for (int i = 0; i < 3; i++) {
+		bpf(BPF_PROG_TEST_RUN, &run);
+		least = MIN(least, run.test.duration);
+	}
+	return least;
 }
 
 static double time_through(const char *peer, int size)

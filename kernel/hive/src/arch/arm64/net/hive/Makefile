@@ -10,6 +10,9 @@ obj-y += helpers_map.o helpers_network.o helpers_tracing.o
 # Maps
 obj-y += hash.o iterate.o map.o pool.o trie.o
 
+# A tracer's own program would come through here again.
+CFLAGS_REMOVE_run.o = $(CC_FLAGS_FTRACE)
+
 # It runs in a program's address space, so nothing may hook it but by an exception.
 CFLAGS_REMOVE_services.o = $(CC_FLAGS_FTRACE)
 KCOV_INSTRUMENT_services.o := n

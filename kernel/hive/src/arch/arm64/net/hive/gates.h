@@ -36,6 +36,7 @@
 #define HIVE_ACQUIRED		0x8
 #define HIVE_TIMED		0x10
 #define HIVE_HAS_TAIL		0x20
+#define HIVE_UNUSUAL_PACKET	0x40
 
 #ifndef __ASSEMBLY__
 /* None of these follows the C convention. gates.S describes each. */

@@ -54,6 +54,8 @@ bool hive_import_packet(struct hive_run *run)
 	bool is_usual = head == run->reach && head <= HIVE_SHORT_HEAD && !metadata;
 
 	run->chores &= ~HIVE_HAS_TAIL;
+	if (!is_usual && run->hive->kind->packets == HIVE_XDP_PACKET)
+		run->chores |= HIVE_UNUSUAL_PACKET;
 	run->usual_metadata = is_usual ? packet.metadata : HIVE_UNUSUAL;
 	if (metadata + head > run->input.size) {
 		run->data_end = run->data;
@@ -113,6 +115,6 @@ void *hive_packet_bytes(struct hive_run *run, u32 offset, u32 size, bool writes)
 		run->wanted_reach = max_t(u32, run->wanted_reach, run->input_pointer + end - run->data);
 	}
 	if (writes)
-		run->written = max3(run->written, run->input_size, (u32)end);
+		run->written = max3(run->written, (u32)run->input_size, (u32)end);
 	return run->input_start + start;
 }

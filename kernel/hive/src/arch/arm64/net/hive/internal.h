@@ -91,6 +91,8 @@ struct hive_fact {
 
 struct hive {
 	struct hive_run __percpu *runs;
+	/* Those of the first run, which is where its register points. */
+	void __percpu *first_fields;
 	struct bpf_prog *prog;
 	/* An extension has the type of its target. */
 	enum bpf_prog_type type;

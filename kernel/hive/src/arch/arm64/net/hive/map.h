@@ -4,11 +4,11 @@
 #define _HIVE_MAP_H
 
 #include <linux/hive.h>
-#include <linux/jhash.h>
 #include <linux/rculist_nulls.h>
 #include <linux/unaligned.h>
 
 #include "../../../../kernel/bpf/percpu_freelist.h"
+#include "key.h"
 
 #define HIVE_VALUE_LOCKS	32
 #define HIVE_NO_BUCKET		U32_MAX
@@ -162,7 +162,7 @@ static __always_inline struct hive_key hive_read_key(const struct hive_map *map,
 		while (size--)
 			key.word = key.word << BITS_PER_BYTE | ((u8 *)bytes)[size];
 	else
-		key.word = jhash(bytes, size, map->seed >> 32);
+		key.word = hive_digest_key(bytes, size, map->seed);
 	/* With a random odd factor, this is a universal hash. */
 	key.bucket = key.word * map->seed >> map->shift;
 	return key;
@@ -179,7 +179,7 @@ static __always_inline struct hive_element *hive_hash_find(const struct hive_map
 	do {
 		hlist_nulls_for_each_entry_rcu(element, node, &map->buckets[key.bucket].head, node)
 			if (size <= sizeof(u64) ? element->key[0] == key.word :
-						  !memcmp(element->key, key.bytes, size))
+						  hive_are_keys_equal(element->key, key.bytes, size))
 				return element;
 	} while (get_nulls_value(node) != key.bucket);
 	return NULL;

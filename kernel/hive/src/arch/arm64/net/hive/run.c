@@ -12,18 +12,26 @@
 static __always_inline struct hive_run *begin(struct hive *hive, const void *context)
 {
 	struct hive_run *run;
+	void *fields;
 
 	preempt_disable_notrace();
-	run = this_cpu_ptr(hive->runs);
-	while (unlikely(READ_ONCE(run->is_busy))) {
-		run = run->nested;
+	fields = this_cpu_ptr(hive->first_fields);
+	while (unlikely(READ_ONCE(hive_run_at((u64)fields)->busy))) {
+		run = hive_run_at((u64)fields)->nested;
 		if (!run) {
 			bpf_prog_inc_misses_counter(hive->prog);
 			preempt_enable_notrace();
 			return NULL;
 		}
+		fields = &run->fields;
 	}
-	WRITE_ONCE(run->is_busy, true);
+	/* So that one register serves both this code and the program's. */
+	OPTIMIZER_HIDE_VAR(fields);
+	run = hive_run_at((u64)fields);
+	/* This spares the caller its test. */
+	if (!run)
+		__builtin_unreachable();
+	WRITE_ONCE(run->busy, (unsigned long)hive);
 	barrier();
 	run->context = (void *)context;
 	return run;
@@ -43,14 +51,17 @@ static noinline u32 do_chores(struct hive_run *run, u32 result)
 	return result;
 }
 
-static __always_inline u32 end(struct hive_run *run, u32 result)
+static __always_inline u32 release(struct hive_run *run, u32 result)
 {
-	if (unlikely(run->chores))
-		result = do_chores(run, result);
 	barrier();
-	WRITE_ONCE(run->is_busy, false);
+	WRITE_ONCE(run->busy, 0);
 	preempt_enable_notrace();
 	return result;
+}
+
+static __always_inline u32 end(struct hive_run *run, u32 result)
+{
+	return release(run, unlikely(run->chores) ? do_chores(run, result) : result);
 }
 
 /*
@@ -101,7 +112,7 @@ static __always_inline u32 enter(struct hive_run **run, u64 context)
 
 static __always_inline u64 new_context_handle(struct hive_run *run)
 {
-	return hive_new_serial(run) + HIVE_CODE(HIVE_CONTEXT, 0);
+	return run->context_handle + HIVE_SERIAL_STEP;
 }
 
 static __always_inline u32 finish(struct hive_run *run, u64 context)
@@ -125,17 +136,17 @@ static unsigned int invoke_with_object(const void *context, const struct bpf_ins
 	return run ? finish(run, new_context_handle(run)) : 0;
 }
 
-/* For copies that are too short for memcpy(). */
-static __always_inline void copy_pairs(void *to, const void *from, u32 size)
+/* For copies that are too short for memcpy(), and not empty. */
+static __always_inline void copy_pairs(void *to, const void *from, u64 size)
 {
-	const void *end = from + size;
+	u64 first, second;
 
-	for (; from != end; from += 2 * sizeof(u64), to += 2 * sizeof(u64)) {
-		u64 first, second;
-
-		asm volatile("ldp %0, %1, [%2]; stp %0, %1, [%3]"
-			     : "=&r"(first), "=&r"(second) : "r"(from), "r"(to) : "memory");
-	}
+	asm volatile("1:	ldp	%0, %1, [%2], #16\n"
+		     "	stp	%0, %1, [%3], #16\n"
+		     "	subs	%4, %4, #16\n"
+		     "	b.hi	1b"
+		     : "=&r"(first), "=&r"(second), "+r"(from), "+r"(to), "+r"(size)
+		     : : "cc", "memory");
 }
 
 /* Fills whole words. perf's records end half-way through one. */
@@ -144,7 +155,8 @@ static __always_inline void copy_words(void *to, const void *from, u32 size)
 	u32 pairs = round_down(size, 2 * sizeof(u64));
 	u64 *rest = to + pairs;
 
-	copy_pairs(to, from, pairs);
+	if (pairs)
+		copy_pairs(to, from, pairs);
 	from += pairs;
 	if (size & sizeof(u64)) {
 		*rest++ = *(u64 *)from;
@@ -254,35 +266,59 @@ static unsigned int invoke_on_element(const void *context, const struct bpf_insn
 }
 #endif
 
-static __always_inline u32 finish_with_packet(struct hive_run *run, u32 result)
+static noinline u32 finish_with_packet(struct hive_run *run, u32 result)
 {
 	return end(run, hive_export_packet(run) ? result : run->hive->kind->failure);
 }
 
-/* Most packets lie as the last one did, and then only the head and the end are new. */
-static unsigned int invoke_xdp(const void *context, const struct bpf_insn *insns)
+static noinline u32 run_on_unusual_packet(void *fields)
 {
-	struct hive_run *run = begin(hive_of(insns), context);
-	const struct xdp_buff *xdp = context;
-	u64 size = xdp->data_end - xdp->data;
+	struct hive_run *run = hive_run_at((u64)fields);
 	u32 result;
 
-	if (!run)
-		return XDP_ABORTED;
-	if (likely(xdp->data - xdp->data_meta == run->usual_metadata &&
-		   size - run->input_size <= HIVE_PACKET_TAIL)) {
-		run->data_end = run->input_pointer + size;
-		copy_pairs(run->input_start, xdp->data, run->input_size);
-	} else if (!hive_import_packet(run)) {
+	if (!hive_import_packet(run))
 		return end(run, XDP_ABORTED);
-	}
 	result = enter(&run, new_context_handle(run));
-	if (!run->written)
-		return end(run, result);
-	if (unlikely(run->chores || run->usual_metadata == HIVE_UNUSUAL))
+	return finish_with_packet(run, result);
+}
+
+/* Most packets lie as the last one did, and then only the head and the end are new. */
+static __always_inline u32 run_xdp(const struct xdp_buff *xdp, struct hive *hive, bool writes)
+{
+	struct hive_run *run = begin(hive, xdp);
+	u64 size, head, metadata, data_end;
+	void *data;
+	u32 result;
+
+	if (unlikely(!run))
+		return XDP_ABORTED;
+	data = xdp->data;
+	size = xdp->data_end - data;
+	metadata = run->usual_metadata;
+	head = run->input_size;
+	/* Neighbours are loaded in pairs only if no branch comes between. */
+	asm volatile("" : : "r"(size), "r"(head));
+	if (unlikely(data - xdp->data_meta != metadata || size - head > HIVE_PACKET_TAIL))
+		return run_on_unusual_packet(&run->fields);
+	data_end = run->input_pointer + size;
+	copy_pairs(run->input_start, data, head);
+	run->data_end = data_end;
+	result = enter(&run, new_context_handle(run));
+	if (unlikely(run->chores))
 		return finish_with_packet(run, result);
-	copy_pairs(((struct xdp_buff *)run->context)->data, run->input_start, run->written);
-	return end(run, result);
+	if (writes)
+		copy_pairs(((struct xdp_buff *)run->context)->data, run->input_start, run->input_size);
+	return release(run, result);
+}
+
+static unsigned int invoke_xdp(const void *context, const struct bpf_insn *insns)
+{
+	return run_xdp(context, hive_of(insns), true);
+}
+
+static unsigned int invoke_reading_xdp(const void *context, const struct bpf_insn *insns)
+{
+	return run_xdp(context, hive_of(insns), false);
 }
 
 static unsigned int invoke_classifier(const void *skb, const struct bpf_insn *insns)
@@ -323,6 +359,8 @@ bpf_func_t hive_invoker_of(const struct hive *hive)
 	if (hive->iterates_map)
 		return invoke_on_element;
 #endif
+	if (hive->kind->packets == HIVE_XDP_PACKET && !hive->writes_packet)
+		return invoke_reading_xdp;
 	return hive->kind->context_is_input && !uses_context ? invoke_without_context :
 							       hive->kind->invoke;
 }

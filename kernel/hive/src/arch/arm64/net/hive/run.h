@@ -147,6 +147,15 @@ struct hive_function {
 
 /* Each processor has as many as can nest. The program's code can read the fields, and no more. */
 struct hive_run {
+	/* The last packet's, if the next may lie as it did. */
+	s64 usual_metadata;
+	/* What the program is given to look at: its size, and its start to the kernel and to it. */
+	u64 input_size;
+	void *input_start;
+	u64 input_pointer;
+	/* Not zero while it is in use. */
+	unsigned long busy;
+
 	/* These are loaded in pairs. */
 	u64 window;
 	u64 frame_pointer;	/* r10 */
@@ -166,7 +175,7 @@ struct hive_run {
 		u64 shadow;
 		const void *services[HIVE_SERVICES];
 		u64 context_handle;
-		u64 data, data_end, data_meta, flow_keys;
+		u64 data_end, data, data_meta, flow_keys;
 		u32 cpu;
 		u32 held;
 		/* An unused one has a number that leads to another slot. */
@@ -175,13 +184,12 @@ struct hive_run {
 		u64 map_values[MAX_USED_MAPS];
 	);
 
-	bool is_busy;
 	/* When the fuel last ran out, if the chores say that it has. */
 	u64 last_check;
 	u64 spent;
 	/* When the processor will have spent as long on other work as on timeouts. */
 	u64 repaid_at;
-	/* The upper half of the last handle. */
+	/* The upper half of the last handle, but the context's, which counts for itself. */
 	u64 serial;
 	const struct hive_granule *granules;
 	u64 granule_mask;
@@ -189,19 +197,13 @@ struct hive_run {
 	const struct hive_call *calls;
 	struct hive_run *nested;
 
-	/* What the program is given to look at ends where this does. */
+	/* The input ends where this does. */
 	struct hive_region input;
-	u32 input_size;
-	/* Its start, to the kernel and to the program. */
-	void *input_start;
-	u64 input_pointer;
 	/* How much of a packet is copied, from the next invocation on and in this one. */
 	u32 wanted_reach, reach;
 	/* How much of the input is to be copied back. */
 	u32 written;
 	bool input_is_writable;
-	/* The last packet's, if the next may lie as it did. */
-	s64 usual_metadata;
 
 	struct hive_region stack, scratch, copies;
 	u32 scratch_used, copies_made, sockets_borrowed;
@@ -232,9 +234,11 @@ static inline struct hive_run *hive_run_at(u64 x23)
 }
 
 /* Serial numbers are odd, unlike the upper half of HIVE_TAG. */
+#define HIVE_SERIAL_STEP BIT(33)
+
 static inline u64 hive_new_serial(struct hive_run *run)
 {
-	return run->serial += BIT(33);
+	return run->serial += HIVE_SERIAL_STEP;
 }
 
 static inline bool hive_is_own_pointer(u64 value)

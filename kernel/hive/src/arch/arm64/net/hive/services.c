@@ -8,6 +8,7 @@
 #include <linux/uaccess.h>
 
 #include "arguments.h"
+#include "clock.h"
 
 /* The compiler leaves that register alone in this file. */
 static __always_inline struct hive_run *current_run(void)
@@ -202,12 +203,19 @@ static u64 get_task(void)
 	return (u64)current;
 }
 
-static u64 get_time(void)
+static noinline u64 get_time_outside(void)
 {
 	const struct hive_run *run = current_run();
 
 	leave(run);
 	return come_back(run, SUCCESS(ktime_get_mono_fast_ns())).value;
+}
+
+static u64 get_time(void)
+{
+	u64 now;
+
+	return likely(hive_read_clock(&now)) ? now : get_time_outside();
 }
 
 const struct hive_shortcut hive_shortcuts[] = {

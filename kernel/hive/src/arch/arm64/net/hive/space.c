@@ -182,6 +182,7 @@ static void prepare_run(struct hive *hive, struct hive_run *run, int cpu)
 	run->last_frame = run->frame - STACK_SIZE + HIVE_FRAME_SIZE;
 	run->granules = hive->granules;
 	run->serial = (u64)(get_random_u32() | 1) << 32;
+	run->context_handle = hive_new_serial(run) | HIVE_CODE(HIVE_CONTEXT, 0);
 	run->flow_keys = HIVE_TAG + run->copies.offset + PAGE_SIZE - sizeof(struct bpf_flow_keys);
 	run->reach = HIVE_HEAD_STEP;
 	run->wanted_reach = HIVE_HEAD_STEP;
@@ -207,6 +208,7 @@ int hive_make_space(struct hive *hive)
 					GFP_KERNEL_ACCOUNT);
 	if (!hive->area || !hive->granules || !hive->runs || place_maps(hive, &next))
 		return -ENOMEM;
+	hive->first_fields = &hive->runs->fields;
 	hive_for_each_run(run, cpu, hive) {
 		if (run + 1 < per_cpu_ptr(hive->runs, cpu) + levels)
 			run->nested = run + 1;
