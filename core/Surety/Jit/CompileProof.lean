@@ -82,6 +82,7 @@ theorem compileBpf_correct {program input host entry} (proved : target.Proved)
       FromBpf.Served world instruction := fun _ member request _ made => by
     rw [World.serves, same]
     exact Ranges.any_tune (by intros; cases request <;> rfl)
+      (by intros; cases request <;> rfl)
       (List.any_eq_true.mpr ⟨_, member, made⟩)
   refine ⟨value, runs, assemble_correct contract (FromBpf.weight_lower _ _ _ _) ?_
     (FromBpf.cells_lower ..).1 cells packet pairs.symm.trans calls supplies

@@ -12,6 +12,9 @@ jeq #5, allow            (unreachable)
 jeq #6, allow            (unreachable)
 ```
 
+Two of its masked tests get shorter too. `and #0; jeq #0` always jumps. `and #bit; jeq #bit` tests
+against zero instead, if the bit is too high for a comparison to hold.
+
 Every instruction keeps its place, so no other jump changes. Lowering drops what nothing reaches.
 -/
 
@@ -42,7 +45,8 @@ structure Range where
   | _ => none
 
 /-- Puts an instruction in front, merged with the choice after it if it tests a neighbour of that
-range. The result may differ in its second instruction, so nothing else may jump there. -/
+range or masks for it. The result may differ in its second instruction, so nothing else may jump
+there. -/
 def absorb (instruction : Instruction) (rest : Program) : Program :=
   match instruction, leading rest with
   | .branch .eq (.k value) ifTrue ifFalse, some ⟨low, high, inside, outside⟩ =>
@@ -50,6 +54,11 @@ def absorb (instruction : Instruction) (rest : Program) : Program :=
         (value.toNat + 1 = low.toNat ∨ value.toNat = high.toNat + 1) then
       .branch .ge (.k (if value < low then value else low)) 0 (outside + 1) ::
         .branch .gt (.k (if value < low then high else value)) outside inside :: rest.tail
+    else instruction :: rest
+  | .alu .and (.k mask), some ⟨low, high, inside, outside⟩ =>
+    if mask = 0 ∧ low = 0 then instruction :: .jump inside.toUInt32 :: rest.tail
+    else if low = mask ∧ high = mask ∧ mask = 1 <<< mask.log2 ∧ 0x1000000 ≤ mask then
+      instruction :: .branch .eq (.k 0) outside inside :: rest.tail
     else instruction :: rest
   | _, _ => instruction :: rest
 

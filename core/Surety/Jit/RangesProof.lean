@@ -17,6 +17,10 @@ theorem run_branch {comparison value ifTrue ifFalse} :
         state := by
   rw [run]; rfl
 
+theorem run_mask {mask} : run input (.alu .and (.k mask) :: rest) state =
+    run input rest { state with a := state.a &&& mask } := by
+  rw [run]; rfl
+
 theorem toNat_succ {skip : UInt8} (small : skip < 255) : (skip + 1).toNat = skip.toNat + 1 := by
   have : skip.toNat < 255 := small
   simp; omega
@@ -37,6 +41,16 @@ theorem run_leading {range} (found : leading program = some range) :
       · rw [if_neg (by grind), outside, List.drop_succ_cons]
       · rw [if_pos (by grind), toNat_succ small, List.drop_succ_cons]
     · rw [if_neg (by grind)]
+
+theorem and_bit (value place : UInt32) :
+    value &&& 1 <<< place = 1 <<< place ↔ value &&& 1 <<< place ≠ 0 := by
+  have small : place.toNat % 32 < 32 := by omega
+  have power : (1 <<< place).toBitVec = .twoPow 32 (place.toNat % 32) := by
+    simp [BitVec.twoPow_eq]
+  have filled : BitVec.twoPow 32 (place.toNat % 32) ≠ 0#32 := fun empty => by
+    simpa [small] using congrArg (·.getLsbD (place.toNat % 32)) empty
+  simp only [ne_eq, ← UInt32.toBitVec_inj, UInt32.toBitVec_and, power, BitVec.and_twoPow]
+  split <;> simp [filled, filled.symm]
 
 theorem run_absorb : run input (absorb instruction rest) state =
     run input (instruction :: rest) state := by
@@ -61,6 +75,17 @@ theorem run_absorb : run input (absorb instruction rest) state =
     simp only [UInt32.le_iff_toNat_le, UInt32.lt_iff_toNat_lt, ← UInt32.toNat_inj, eq_iff_iff,
       apply_ite UInt32.toNat] at ordered ⊢
     split <;> omega
+  next found h =>
+    obtain ⟨rfl, rfl⟩ := h
+    rw [run_mask, run_mask, run_leading found, run]
+    simp [step]
+  next mask low high inside outside found _ h =>
+    obtain ⟨rfl, rfl, single, -⟩ := h
+    have same := and_bit state.a high.log2
+    rw [← single] at same
+    rw [run_mask, run_mask, run_leading found, run_branch]
+    simp only [Comparison.holds]
+    grind
 
 theorem absorb_keeps : (absorb instruction rest).length = rest.length + 1 ∧
     (absorb instruction rest).drop 2 = rest.drop 1 := by
@@ -121,21 +146,23 @@ theorem length_mergeFrom {position targeted} :
 theorem any_mergeFrom {position targeted} {test : Instruction → Bool}
     (noBranch : ∀ comparison source ifTrue ifFalse,
       test (.branch comparison source ifTrue ifFalse) = false)
+    (noJump : ∀ skip, test (.jump skip) = false)
     (found : (mergeFrom position targeted program).any test) : program.any test := by
   have absorbed (instruction rest) (found : (absorb instruction rest).any test) :
       (instruction :: rest).any test := by
     revert found
     fun_cases absorb instruction rest <;> try exact id
-    cases rest <;> simp +contextual [noBranch]
+    all_goals cases rest <;> simp +contextual [noBranch, noJump, or_imp]
   fun_induction mergeFrom <;> grind
 
-/-- Tuning brings in nothing but conditional jumps. -/
+/-- Tuning brings in nothing but jumps. -/
 public theorem any_tune {blind} {test : Instruction → Bool}
     (noBranch : ∀ comparison source ifTrue ifFalse,
       test (.branch comparison source ifTrue ifFalse) = false)
+    (noJump : ∀ skip, test (.jump skip) = false)
     (found : (tune blind program).any test) : program.any test := by
   cases blind
-  · exact any_mergeFrom noBranch found
+  · exact any_mergeFrom noBranch noJump found
   · exact found
 
 /-- A filter returns the same after tuning. -/

@@ -8,11 +8,11 @@ use std::collections::HashSet;
 use fastrand::Rng;
 use surety_core::inet_diag::{Bytecode, Violation};
 use surety_core::jit::{Options, OutOfReach, Target};
-use surety_core::{ByteOrder, Call, Filter, Kind, Packet, Record};
+use surety_core::{Abi, ByteOrder, Call, Filter, Kind, Packet, Record};
 
 use crate::random::filters::{ANCILLARY, PACKET_LENGTH, body, doubtful};
 use crate::random::{bytecode, long, pick, seeds, word};
-use crate::{filter, record};
+use crate::{branch, filter, record};
 use runner::{Input, Runner};
 
 const INPUTS: usize = 6;
@@ -225,6 +225,36 @@ fn loads_share_their_slow_paths() {
         let slow_paths = code.bytes().len() - (link.offset + link.size);
         assert!(slow_paths <= 60 * most_for_each, "{target}: {slow_paths}");
     }
+}
+
+/// Tests the first argument as libseccomp does for `MASKED_EQ`, and returns 1 if it matches.
+fn masked_test(mask: u32, value: u32) -> Filter {
+    let (load, masking) = (record(0x20, 16), record(0x54, mask));
+    let (matches, differs) = (record(0x06, 1), record(0x06, 2));
+    filter(&[load, masking, branch(0x15, value, 0, 1), matches, differs])
+}
+
+#[test]
+fn tests_under_no_bit_or_a_high_one_are_shorter() {
+    let mut runners = Runner::all();
+    let high = 1 << 28;
+    for (mask, unshortened) in [(0, masked_test(1, 0)), (high, masked_test(high, high / 2))] {
+        let filter = masked_test(mask, mask);
+        let words = [0, high, !high, u32::MAX];
+        let inputs = words.map(|word| {
+            let in_either_half = u64::from(word) * 0x1_0000_0001;
+            Input::Call(Call::new(Abi::X86_64, 0, [in_either_half; 6]))
+        });
+        let results = words.map(|word| if word & mask == mask { 1 } else { 2 });
+        for runner in &mut runners {
+            let code = filter.jit(Kind::Seccomp, &runner.options()).unwrap();
+            runner.expect(format!("mask {mask:#x}"), &code, &inputs, &results);
+        }
+        let options = Options::new(Target::Aarch64);
+        let size = |filter: &Filter| filter.jit(Kind::Seccomp, &options).unwrap().bytes().len();
+        assert!(size(&filter) < size(&unshortened), "mask {mask:#x}");
+    }
+    runners.into_iter().for_each(Runner::run);
 }
 
 #[test]
