@@ -18,6 +18,7 @@ static __always_inline bool hive_read_clock(u64 *nanoseconds)
 	u32 sequence = READ_ONCE(clock->seq);
 	u64 cycles;
 
+	/* Pairs with the barrier in vdso_write_end(). */
 	smp_rmb();
 	if (unlikely(sequence & 1 || clock->clock_mode == VDSO_CLOCKMODE_NONE ||
 		     timekeeping_suspended))
@@ -30,6 +31,7 @@ static __always_inline bool hive_read_clock(u64 *nanoseconds)
 	if (unlikely(cycles > U32_MAX))
 		return false;
 	*nanoseconds = base->sec * NSEC_PER_SEC + ((base->nsec + cycles * clock->mult) >> clock->shift);
+	/* Pairs with the barrier in vdso_write_begin(). */
 	smp_rmb();
 	return READ_ONCE(clock->seq) == sequence;
 }
