@@ -10,6 +10,7 @@ ARM_KERNEL := --arch aarch64 --with jit,hive,validation $(KCFI)
 # A newer libseccomp than the system's, if scripts/setup could get one.
 WITH_PEER := LD_LIBRARY_PATH=$${LD_LIBRARY_PATH:-$${XDG_CACHE_HOME:-$$HOME/.cache}/surety/libseccomp/lib}
 DEVICES := --iommu --device edu,dma_mask=0xffffffffff
+UEFI := --firmware /usr/share/ovmf/OVMF.fd
 
 .PHONY: build install cross setup setup-dev setup-cross setup-kernel demo test test-kernel
 .PHONY: test-kernel-full proofs mutants lab kernels test-cfi test-ciphers test-kernel-strict lint
@@ -166,6 +167,8 @@ test-i386: lab i386-helper
 test-kernel-full: setup-dev test-kernel test-ciphers test-kernel-strict test-i386
 	$(SURETY) kernel test --with jit,probes,kernel/probes/selftests
 	$(SURETY) kernel test --with jit --config kernel/jit/policies.config jit/policy jit/built-in
+	$(SURETY) kernel test --with cfi:branches,kernel/cfi/server $(DEVICES) $(UEFI) \
+		--config kernel/cfi/server/iommu.config
 	$(SURETY) kernel test --arch x86_64 --with validation --control
 	$(SURETY) kernel test --arch aarch64 --with validation --control
 	$(SURETY) kernel test --with cfi --control --cpu-model max,-smep,-smap $(DEVICES)
