@@ -115,9 +115,17 @@ impl Order {
     /// Such as `surety-jit-probes`, in the characters that a package's name may have.
     fn flavour(&self) -> String {
         let features = (self.features.iter()).filter(|it| it.changes_kernel(self.arch));
-        let words = ["surety"].into_iter().chain(features.map(Feature::name));
-        let flavour = Vec::from_iter(words).join("-");
-        flavour.to_lowercase().replace('_', "-")
+        let mut words = vec!["surety"];
+        for feature in features {
+            words.push(feature.name());
+            // A part must not pass for the whole, and a release has at most 64 characters.
+            match Vec::from_iter(feature.chosen_parts())[..] {
+                [] => {}
+                [part] => words.push(part),
+                _ => words.push("parts"),
+            }
+        }
+        words.join("-").to_lowercase().replace('_', "-")
     }
 }
 

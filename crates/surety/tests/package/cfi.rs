@@ -108,15 +108,38 @@ fn cfi_on_a_server_and_in_a_cloud() {
     require_no_fault_in_log(&owner);
 
     owner.machine.hardware.iommu = "intel";
-    add_to_the_command_line(&owner, "nohz_full=1 isolcpus=1");
+    let console = boot_under_kvm(&mut owner);
+    assert!(console.contains("lock: 0"), "{console}");
+    owner.remove();
+}
+
+/// The distribution's kernel is the host. Returns the guest's console.
+fn boot_under_kvm(owner: &mut Owner) -> String {
+    add_to_the_command_line(owner, "nohz_full=1 isolcpus=1");
     owner.run("sudo update-grub");
     owner.start_the_distributions_kernel();
 
     let console = owner.run_as_root(include_str!("guest/nested.sh"));
-    for sign in ["clock: kvm-clock", "x2apic enabled", "lock: 0", "taints: 0"] {
+    for sign in ["clock: kvm-clock", "x2apic enabled", "taints: 0"] {
         assert!(console.contains(sign), "no {sign:?} in\n{console}");
     }
     assert!(!console.contains("BUG"), "{console}");
+    console
+}
+
+#[test]
+#[ignore = "run make test-package"]
+fn checked_branches_without_the_monitor() {
+    let machine = Machine::new("branches", Hardware::usual(Arch::X86_64));
+    let mut owner = Owner::of(machine, "cfi:branches,validation");
+    owner.install_only_surety();
+    owner.make_any_key();
+    owner.build(&format!("--accept-loss {}", guide::losses_of_cfi()));
+    owner.install_and_check();
+    owner.run("uname -r | grep surety-cfi-branches-validation");
+    owner.run_as_root(include_str!("guest/check-cfi.sh"));
+    owner.check();
+    boot_under_kvm(&mut owner);
     owner.remove();
 }
 
