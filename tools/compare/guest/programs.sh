@@ -14,11 +14,13 @@ run_qemu() {
         -sandbox on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny
 }
 
-# It has one sandbox before the login, and one after.
+# It installs filters both before the login and after.
 run_vsftpd() {
     mkdir -p /run/vsftpd/empty
-    echo ftp:x:100:100::/run/vsftpd/empty:/bin/false >>/etc/passwd
-    printf '%s\n' listen=YES listen_address=127.0.0.1 anonymous_enable=YES >/run/vsftpd.conf
+    { grep '^root:\|^nobody:' /etc/passwd; echo ftp:x:100:100::/run/vsftpd/empty:/bin/false; } >/run/passwd
+    mount --bind /run/passwd /etc/passwd
+    printf '%s\n' listen=YES listen_address=127.0.0.1 anonymous_enable=YES seccomp_sandbox=YES \
+        >/run/vsftpd.conf
     vsftpd /run/vsftpd.conf &
     await bash -ec 'exec 3<>/dev/tcp/127.0.0.1/21
         printf "%s\r\n" "USER ftp" "PASS guest" QUIT >&3

@@ -44,8 +44,16 @@ pub fn measure(pair: &Pair, targets: &mut Targets) -> Result<()> {
     );
     report(pair, "OpenSSH", &[filters::from_sshd(pair)?], targets)?;
     for (name, function, packages) in PROGRAMS {
-        // Its sandbox is written for x86-64 alone.
-        if name == "vsftpd" && pair.arch != Arch::X86_64 {
+        let has_sandbox = match name {
+            "vsftpd" => pair.arch == Arch::X86_64,
+            "Tor" => pair.arch != Arch::Aarch64,
+            _ => true,
+        };
+        if !has_sandbox {
+            eprintln!(
+                "{name} is skipped: Debian's has no sandbox on {}",
+                pair.arch
+            );
             continue;
         }
         let script = format!("sh -e programs.sh {function}");
