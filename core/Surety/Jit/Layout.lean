@@ -255,6 +255,14 @@ def slowPath (layout : Layout) : Layout :=
 def jumpCold (guard : Guard) (target : Nat) (layout : Layout) : Layout :=
   layout.push (plan.backend.jump guard (.ahead (layout.size + target)))
 
+/-- `jumpCold` as it runs. -/
+def writeJumpCold (guard : Guard) (target : Nat) (layout : Layout) : Layout :=
+  layout.pushWith (plan.backend.pushJump · guard (layout.size + target))
+
+@[csimp] theorem jumpCold_eq_writeJumpCold : @jumpCold = @writeJumpCold := by
+  funext
+  simp [jumpCold, writeJumpCold, push, pushWith, Backend.pushJump_eq, size_pushReversed]
+
 /-- Adds a shared call that serves no load yet. If it fails, it goes to the exit. -/
 def openCall (layout : Layout) : Layout :=
   let start := layout.coldSize

@@ -14,6 +14,8 @@ callback takes them.
 
 namespace Surety.Arm
 
+open Jit.Fixed (lowestBit pushWord pushWords)
+
 /-- Holds A. -/ abbrev regA : Nat := 0
 /-- Holds T. -/ abbrev regT : Nat := 1
 /-- Free within one operation. -/ abbrev spare : Nat := 2
@@ -42,12 +44,13 @@ abbrev mov (d : Nat) (operand : Operand) : Instruction := always (.move false d 
 
 /-- The byte and the rotation that make a constant, if any do. The specification checks the
 guess. -/
-def asImmediate (value : UInt32) : Option Operand :=
+@[inline] def asImmediate (value : UInt32) : Option Operand :=
   if value < 0x100 then some (small value.toNat)
   else
-    let byte (rotation : Nat) := (rotated value.toNat (16 - rotation)).toNat % 0x100
-    let found := (List.range 16).find? fun rotation => rotated (byte rotation) rotation == value
-    found.map fun rotation => .immediate (byte rotation) rotation
+    -- A byte that wraps around starts above the low six bits.
+    let start := (lowestBit (if value < 0x1000 then value else value &&& ~~~0x3f) / 2).toNat
+    let (byte, rotation) := ((rotated value.toNat start).toNat % 0x100, (16 - start) % 16)
+    if rotated byte rotation = value then some (.immediate byte rotation) else none
 
 /-- `d := value`, always in two instructions. -/
 def loadHalves (d : Nat) (value : UInt32) : List Instruction :=
@@ -195,6 +198,48 @@ def afterCall : List Instruction :=
     always (.load .ldr regX sp 8), always (.load .ldr regContext sp 12),
     always (.load .ldr lr sp 16), always (.data .add sp sp (small 32))]
 
+/-- Writes an instruction in front of the code so far. -/
+@[inline] def put (operation : Operation) (buffer : ByteArray) (condition : Condition := .al) :
+    ByteArray :=
+  pushWord .little buffer (operation.encode condition.field)
+
+/-- Writes an operation, with no list for the commonest. -/
+def pushOperation (divides : Bool) (buffer : ByteArray) (op : Jit.Op) : ByteArray :=
+  let general (_ : Unit) := pushWords .little Instruction.encode buffer (operation divides op)
+  match op with
+  | .compare (.constant value) =>
+    match asImmediate value with
+    | some operand => put (.cmp regA operand) buffer
+    | none =>
+      if value < 0x10000 then
+        put (.moveHalf false spare value.toNat) <| put (.cmp regA (plain spare)) buffer
+      else general ()
+  | .loadField .a (some offset) => put (.load .ldr regA regContext offset.toNat) buffer
+  | _ => general ()
+
+/-- Writes a conditional branch. -/
+def pushBranch (buffer : ByteArray) (condition : Jit.Condition) (outcome : Bool) (offset : Nat) :
+    ByteArray :=
+  put (.b false offset) buffer (conditionFor condition outcome)
+
+/-- Writes a probe, with no list if its offset is a small constant. -/
+def pushProbe (buffer : ByteArray) (size : Bpf.Size) (offset : Option UInt32) (ticket : UInt32) :
+    ByteArray :=
+  match offset.filter (·.toNat + size.bytes < 0x100) with
+  | some offset =>
+    put (.moveHalf false regT offset.toNat) <| put (.move false regA (small ticket.toNat)) <|
+      put (.load .ldr spare regContext 4) <|
+        put (.cmp spare (small (offset.toNat + size.bytes))) buffer
+  | none => pushWords .little Instruction.encode buffer (probe size offset ticket)
+
+/-- How many instructions a packet load's probe and access have. -/
+def loadCounts (size : Bpf.Size) (offset : Option UInt32) : Nat × Nat :=
+  let access := if size = .byte then 2 else 3
+  match offset with
+  | none => (5, access)
+  | some offset => (if offset.toNat + size.bytes < 0x100 then 4 else 6,
+      if size = .half ∧ offset.toNat ≥ 0x100 then 4 else access)
+
 /-- The emitters, for a processor that `divides` or not. -/
 @[inline] abbrev emitters (divides : Bool) : Jit.Fixed.Emitters Instruction where
   order := .little
@@ -217,6 +262,21 @@ def afterCall : List Instruction :=
   loadMasked := loadHalves regT
   unmask key := loadHalves spare key ++ [always (.data .eor regT regT (plain spare))]
   near := 0x1ffffd8
+  pushOperation := pushOperation divides
+  pushBranch := pushBranch
+  pushProbe := pushProbe
+  loadCounts size offset _ := loadCounts size offset
+  pushOperation_eq buffer op := by
+    fun_cases pushOperation <;>
+      first | rfl | (simp only [operation, withOperand, loadConstant, *]; rfl)
+  pushProbe_eq _ size offset _ := by
+    fun_cases pushProbe
+    case case2 => rfl
+    obtain ⟨rfl, low⟩ := Option.filter_eq_some_iff.1 ‹_›
+    simp only [probe, of_decide_eq_true low]; rfl
+  loadCounts_eq size offset _ := by
+    cases offset <;> cases size <;>
+      simp [loadCounts, probe, operation, loadAt, loadOf, swapBytes, apply_ite List.length] <;> grind
 
 /-- ARMv7, as the JIT takes it. -/
 abbrev target (divides : Bool) : Jit.Target :=

@@ -12,7 +12,7 @@ namespace Surety.Arm
 open Jit.Fixed
 
 /-- The `cond` field. -/
-def Condition.field : Condition → Nat
+@[inline] def Condition.field : Condition → Nat
   | .eq => 0
   | .ne => 1
   | .hs => 2
@@ -69,7 +69,7 @@ def DataOp.field : DataOp → Nat
       (2, shift.field) ‖ (1, 1) ‖ (4, m)
 
 /-- The word for an operation that is `Encodable`, from its highest bits to its lowest. -/
-def Operation.encode (condition : Nat) : Operation → Nat
+@[inline] def Operation.encode (condition : Nat) : Operation → Nat
   | .data op d n operand => operand.encode condition op.field 0 n d
   | .move inverted d operand => operand.encode condition (if inverted then 15 else 13) 0 0 d
   | .cmp n operand => operand.encode condition 10 1 n 0

@@ -70,9 +70,8 @@ theorem asImmediate_sound {operand} (found : asImmediate value = some operand) :
   unfold asImmediate at found
   split at found
   next small => cases found; simpa [UInt32.lt_iff_toNat_lt] using small
-  obtain ⟨rotation, first, rfl⟩ := Option.map_eq_some_iff.mp found
-  exact ⟨⟨Nat.mod_lt _ (by decide), List.mem_range.mp (List.mem_of_find?_eq_some first)⟩,
-    fun _ => eq_of_beq (List.find?_some first :)⟩
+  obtain ⟨checked, ⟨⟩⟩ := Option.ite_none_right_eq_some.mp found
+  exact ⟨⟨Nat.mod_lt _ (by decide), Nat.mod_lt _ (by decide)⟩, fun _ => checked⟩
 
 theorem computes_loadHalves (low : d < 4) (after : post (s.set d value)) :
     Computes divides (loadHalves d value) s post := by

@@ -1,5 +1,6 @@
 module
 
+public import Surety.Jit.Fixed.Field
 public import Surety.Spec.Arm64.Instruction
 
 /-! The shortest ways to give a 32-bit constant to an instruction. -/
@@ -8,14 +9,13 @@ public import Surety.Spec.Arm64.Instruction
 
 namespace Surety.Arm64
 
+open Jit.Fixed (lowestBit)
+
 /-- Register 31, where it reads as zero and discards what is written. -/
 abbrev zr : Register := 31
 
 /-- Rotates right. -/
 def rotate (value count : UInt32) : UInt32 := value >>> count ||| value <<< (32 - count)
-
-/-- The position of the lowest bit that is set. -/
-def lowestBit (value : UInt32) : UInt32 := (value &&& -value).log2
 
 /-- Guesses `immr` and `imms` for a constant, from its period and its first run of ones. -/
 def guessBitmask (value : UInt32) : Nat × Nat :=

@@ -1,7 +1,7 @@
 module
 
 public import Surety.Jit.Assemble
-public import Surety.Jit.Fixed.Field
+public import Surety.Jit.Fixed.Words
 
 /-!
 A back end for a processor whose instructions all have four bytes. It gives lists of instructions,
@@ -57,32 +57,35 @@ structure Emitters (Instruction : Type) where
   near : Nat
   /-- Whether `operation` has `Op.either`. -/
   pairs : Bool := false
-
-variable {Instruction : Type}
-
-/-- The bytes of some instructions. -/
-@[specialize] def toBytes (order : ByteOrder) (encode : Instruction → Nat) :
-    List Instruction → List UInt8
-  | [] => []
-  | instruction :: rest => wordBytes order (encode instruction) (toBytes order encode rest)
-
-/-- Writes a word's bytes, last first. -/
-@[inline] def pushWord (order : ByteOrder) (buffer : ByteArray) (word : Nat) : ByteArray :=
-  withBytes order word fun b₀ b₁ b₂ b₃ => buffer.push b₃ |>.push b₂ |>.push b₁ |>.push b₀
-
-/-- Writes those of some instructions. -/
-@[specialize] def pushWords (order : ByteOrder) (encode : Instruction → Nat) (buffer : ByteArray) :
-    @& List Instruction → ByteArray
-  | [] => buffer
-  -- Without this case Lean's compiler borrows the buffer.
-  | [instruction] => pushWord order buffer (encode instruction)
-  | instruction :: rest => pushWord order (pushWords order encode buffer rest) (encode instruction)
-
-theorem pushWords_eq (order encode buffer) (instructions : List Instruction) :
-    pushWords order encode buffer instructions =
-      pushReversed buffer (toBytes order encode instructions) := by
-  cases order <;> fun_induction pushWords <;>
-    simp only [toBytes, wordBytes, withBytes, pushWord, pushReversed_cons, *] <;> rfl
+  /-- Writes an operation. For the commonest, a back end can save making the list. -/
+  pushOperation : ByteArray → Op → ByteArray :=
+    fun buffer op => pushWords order encode buffer (operation op)
+  /-- Writes a conditional branch ahead, likewise. -/
+  pushBranch : ByteArray → Condition → Bool → Nat → ByteArray :=
+    fun buffer condition outcome offset =>
+      pushWord order buffer (encode (branchIf condition outcome offset))
+  /-- Writes a probe, likewise. -/
+  pushProbe : ByteArray → Bpf.Size → Option UInt32 → UInt32 → ByteArray :=
+    fun buffer size offset ticket => pushWords order encode buffer (probe size offset ticket)
+  /-- How many instructions a packet load's probe and access have. -/
+  loadCounts : Bpf.Size → Option UInt32 → UInt32 → Nat × Nat := fun size offset ticket =>
+    ((probe size offset ticket).length, (operation (.loadLinear size offset)).length)
+  /-- `pushOperation` writes the operation. -/
+  pushOperation_eq : ∀ buffer op,
+    pushOperation buffer op = pushWords order encode buffer (operation op) := by intros; rfl
+  /-- `pushBranch` writes the branch. -/
+  pushBranch_eq : ∀ buffer condition outcome offset, pushBranch buffer condition outcome offset =
+    pushWord order buffer (encode (branchIf condition outcome offset)) := by intros; rfl
+  /-- Every conditional branch reaches 32 KiB. -/
+  branchRange_ge : ∀ condition, 0x2000 ≤ branchRange condition := by
+    intro condition; cases condition <;> decide
+  /-- `pushProbe` writes the probe. -/
+  pushProbe_eq : ∀ buffer size offset ticket, pushProbe buffer size offset ticket =
+    pushWords order encode buffer (probe size offset ticket) := by intros; rfl
+  /-- Those are the counts. -/
+  loadCounts_eq : ∀ size offset ticket, loadCounts size offset ticket =
+    ((probe size offset ticket).length, (operation (.loadLinear size offset)).length) := by
+    intros; rfl
 
 /-- The offset for a branch that ends a jump, after `before` other instructions of it. -/
 def branchOffset (before : Nat) : Distance → Int
@@ -91,7 +94,7 @@ def branchOffset (before : Nat) : Distance → Int
 
 namespace Emitters
 
-variable (emitters : Emitters Instruction)
+variable {Instruction : Type} (emitters : Emitters Instruction)
 
 /-- The bytes of some instructions. -/
 @[inline] def bytes : List Instruction → List UInt8 := toBytes emitters.order emitters.encode
@@ -108,6 +111,23 @@ variable (emitters : Emitters Instruction)
     if -emitters.branchRange condition ≤ offset ∧ offset < emitters.branchRange condition then
       [emitters.branchIf condition outcome offset]
     else [emitters.branchIf condition (!outcome) 2, emitters.branch (branchOffset 1 distance)]
+
+/-- Writes a jump ahead. Most are conditional, and near. -/
+@[inline] def pushJump (buffer : ByteArray) (guard : Guard) (bytes : Nat) : ByteArray :=
+  match guard, decide (bytes < 0x7ff8) with
+  | .when condition outcome, true => emitters.pushBranch buffer condition outcome (bytes / 4 + 1)
+  | _, _ => emitters.push buffer (emitters.jump guard (.ahead bytes))
+
+theorem pushJump_eq (buffer guard bytes) :
+    emitters.pushJump buffer guard bytes =
+      pushReversed buffer (emitters.bytes (emitters.jump guard (.ahead bytes))) := by
+  rw [Emitters.bytes, ← pushWords_eq, pushJump.eq_def]
+  split
+  next condition _ near =>
+    have := emitters.branchRange_ge condition
+    rw [jump, if_pos (by simp [branchOffset] at near ⊢; omega)]
+    exact emitters.pushBranch_eq ..
+  rfl
 
 /-- Calls the callback. -/
 @[inline] def call (errand : Errand) (behind : Nat) : List Instruction :=
@@ -135,16 +155,18 @@ variable (emitters : Emitters Instruction)
     near := emitters.near
     sharesForks := true
     pairs := emitters.pairs
-    pushOp buffer op := emitters.push buffer (emitters.operation op)
-    pushJump buffer guard bytes := emitters.push buffer (emitters.jump guard (.ahead bytes))
+    pushOp := emitters.pushOperation
+    pushJump := emitters.pushJump
     -- This is the default, but that would go through two closures.
     pushChoice buffer value condition outcome bytes :=
-      emitters.push (emitters.push buffer (emitters.jump (.when condition outcome) (.ahead bytes)))
-        (emitters.operation (.compare (.constant value)))
-    pushProbe buffer size offset ticket := emitters.push buffer (emitters.probe size offset ticket)
-    pushProbe_eq _ _ _ _ := pushWords_eq ..
-    pushOp_eq _ _ := pushWords_eq ..
-    pushJump_eq _ _ _ := pushWords_eq .. }
+      emitters.pushOperation (emitters.pushJump buffer (.when condition outcome) bytes)
+        (.compare (.constant value))
+    pushProbe := emitters.pushProbe
+    loadLengths size offset ticket := (emitters.loadCounts size offset ticket).map (4 * ·) (4 * ·)
+    loadLengths_eq := by simp [loadCounts_eq, bytes, length_toBytes]
+    pushProbe_eq _ _ _ _ := (emitters.pushProbe_eq ..).trans (pushWords_eq ..)
+    pushOp_eq _ _ := (emitters.pushOperation_eq ..).trans (pushWords_eq ..)
+    pushJump_eq := emitters.pushJump_eq }
 
 end Emitters
 

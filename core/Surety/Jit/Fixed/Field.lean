@@ -18,6 +18,9 @@ namespace Surety.Jit.Fixed
 @[inline] def signed (width : Nat) (value : Int) : Nat × Nat :=
   (width, (value % (2 ^ width : Nat)).toNat)
 
+/-- The position of the lowest bit that is set. -/
+def lowestBit (value : UInt32) : UInt32 := (value &&& -value).log2
+
 /-- Gives `use` the four bytes of an instruction word, in the order that memory has them. -/
 @[inline] def withBytes {α : Type} (order : ByteOrder) (word : Nat)
     (use : UInt8 → UInt8 → UInt8 → UInt8 → α) : α :=

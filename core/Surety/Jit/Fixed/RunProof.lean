@@ -44,11 +44,6 @@ theorem wordBytes_eq {word more} : wordBytes order word more = wordBytes order w
 @[simp] theorem length_wordBytes {word} : (wordBytes order word).length = 4 := by
   cases order <;> rfl
 
-@[simp] theorem length_toBytes : (toBytes order encode code).length = 4 * code.length := by
-  induction code with
-  | nil => rfl
-  | cons _ _ ih => rw [toBytes, wordBytes_eq, List.length_append, ih]; simp; omega
-
 theorem toBytes_append :
     toBytes order encode (code ++ rest) = toBytes order encode code ++
       toBytes order encode rest := by

@@ -14,6 +14,8 @@ callback takes them.
 
 namespace Surety.Ppc
 
+open Jit.Fixed (pushWord pushWords)
+
 /-- The stack pointer. -/ abbrev sp : Nat := 1
 /-- Holds A. -/ abbrev regA : Nat := 3
 /-- Holds T. -/ abbrev regT : Nat := 4
@@ -132,7 +134,7 @@ def probe (size : Bpf.Size) (offset : Option UInt32) (ticket : UInt32) : List In
       .cmplw spare spare']
 
 /-- The bit for each of our conditions, and the value that it has if the condition holds. -/
-def bitFor : Jit.Condition → Bit × Bool
+@[inline] def bitFor : Jit.Condition → Bit × Bool
   | .eq => (.eq, true)
   | .gt => (.gt, true)
   | .ge => (.lt, false)
@@ -157,6 +159,34 @@ def afterCall : List Instruction :=
     mr regT spare, .load .lwz regX sp 16, .load .lwz regContext sp 20, .load .lwz 0 sp 8, .mtlr,
     .addi false sp sp 32]
 
+/-- Writes an instruction in front of the code so far. -/
+@[inline] def put (instruction : Instruction) (buffer : ByteArray) : ByteArray :=
+  pushWord .big buffer instruction.encode
+
+/-- Writes an operation, with no list for the commonest. -/
+def pushOperation (buffer : ByteArray) (op : Jit.Op) : ByteArray :=
+  let general (_ : Unit) := pushWords .big Instruction.encode buffer (operation op)
+  match op with
+  | .compare (.constant value) =>
+    if value < 0x10000 then put (.cmplwi regA (value.toNat % 0x10000)) buffer else general ()
+  | .loadField .a (some offset) => put (.load .lwz regA regContext offset.toNat) buffer
+  | .loadLinear size (some offset) =>
+    put (.load .lwz spare regContext 0) <| put (.load (loadOf size) regA spare offset.toNat) buffer
+  | _ => general ()
+
+/-- Writes a conditional branch. -/
+def pushBranch (buffer : ByteArray) (condition : Jit.Condition) (outcome : Bool) (offset : Nat) :
+    ByteArray :=
+  put (.bc (bitFor condition).1 ((bitFor condition).2 == outcome) offset) buffer
+
+/-- Writes a probe, with no list if its offset is a constant. -/
+def pushProbe (buffer : ByteArray) (size : Bpf.Size) (offset : Option UInt32) (ticket : UInt32) :
+    ByteArray :=
+  match offset with
+  | some offset => put (li regT offset.toNat) <| put (li regA ticket.toNat) <|
+    put (.load .lwz spare regContext 4) <| put (.cmplwi spare (offset.toNat + size.bytes)) buffer
+  | none => pushWords .big Instruction.encode buffer (probe size none ticket)
+
 /-- The emitters. -/
 @[inline] abbrev emitters : Jit.Fixed.Emitters Instruction where
   order := .big
@@ -179,6 +209,14 @@ def afterCall : List Instruction :=
   loadMasked := loadHalves regT
   unmask key := loadHalves spare key ++ [.logic .xor false regT regT spare]
   near := 0x7ff8
+  pushOperation := pushOperation
+  pushBranch := pushBranch
+  pushProbe := pushProbe
+  loadCounts _ offset _ := (if offset.isSome then 4 else 7, 2)
+  pushOperation_eq buffer op := by
+    fun_cases pushOperation <;> first | rfl | simp [operation, withImmediate, put, pushWords, *]
+  pushProbe_eq _ _ offset _ := by cases offset <;> rfl
+  loadCounts_eq _ offset _ := by cases offset <;> rfl
 
 /-- PowerPC, as the JIT takes it. -/
 abbrev target : Jit.Target := ⟨design.machine, emitters.backend⟩

@@ -37,7 +37,7 @@ open Jit.Fixed
   21 ‖ (5, s) ‖ (5, a) ‖ (5, rotation) ‖ (5, start) ‖ (5, stop) ‖ (1, 0)
 
 /-- The word for an instruction that is `Encodable`. -/
-def Instruction.encode : Instruction → Nat
+@[inline] def Instruction.encode : Instruction → Nat
   | .addi shifted t a imm => immediateForm (if shifted then 15 else 14) t a imm
   | .logicImmediate op a s imm =>
     immediateForm (match op with | .and => 28 | .or => 24 | .xor => 26) s a imm

@@ -258,6 +258,21 @@ fn tests_under_no_bit_or_a_high_one_are_shorter() {
 }
 
 #[test]
+fn arm_holds_every_rotated_byte_in_one_instruction() {
+    let size = |constants: [u32; 256]| {
+        let additions = constants.map(|constant| record(0x04, constant));
+        let filter = filter(&[&additions[..], &[record(0x16, 0)]].concat());
+        let code = filter.jit(Kind::Seccomp, &Options::new(Target::Arm));
+        code.unwrap().bytes().len()
+    };
+    for rotation in (0..32).step_by(2) {
+        let rotated = std::array::from_fn(|byte| (byte as u32).rotate_right(rotation));
+        assert_eq!(size(rotated), size([1; 256]), "rotation {rotation}");
+    }
+    assert!(size([0x101; 256]) > size([1; 256]));
+}
+
+#[test]
 fn inet_diag_bytecode_agrees() {
     let mut runners = Runner::all();
     let mut verdicts = [0; 2];
