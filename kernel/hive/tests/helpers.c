@@ -8,7 +8,7 @@
 static const struct type {
 	const char *name;
 	enum bpf_prog_type type;
-	/* So that a helper which is lost shows. */
+	/* So that a helper which is lost shows. It leaves out perf_event_read_value. */
 	int helpers;
 } types[] = {
 	{ "socket filter", SOCKET_FILTER, 40 },
@@ -78,6 +78,19 @@ static void try_helper(enum bpf_prog_type type, size_t helper, int program)
 	}
 }
 
+/* Only some releases of Linux 6.12 give this helper to programs, so the verifier is asked. */
+static bool may_read_counters(enum bpf_prog_type type)
+{
+	char text[32];
+	struct assembly *assembly;
+
+	sprintf(text, "call %d; exit", BPF_FUNC_perf_event_read_value);
+	assembly = assemble(text);
+	/* If it knows the helper, it refuses the arguments. */
+	CHECK(load_code(type, assembly->code, assembly->length, 0) < 0);
+	return !strstr(load_log, "cannot use helper");
+}
+
 static void try_every_helper(const void *argument)
 {
 	const struct type *type = argument;
@@ -96,7 +109,7 @@ static void try_every_helper(const void *argument)
 		try_helper(type->type, helper, program);
 		count++;
 	}
-	CHECK_EQ(count, type->helpers);
+	CHECK_EQ(count, type->helpers + may_read_counters(type->type));
 }
 
 int main(void)
