@@ -16,6 +16,7 @@ takes them.
 namespace Surety.Arm64
 
 open Jit (Operand Op)
+open Jit.Fixed (pushWord pushWords)
 
 /-- Holds A. -/ abbrev regA : Register := 0
 /-- Holds T. -/ abbrev regT : Register := 1
@@ -134,7 +135,7 @@ def probe (size : Bpf.Size) (offset : Option UInt32) (ticket : UInt32) : List In
   | none => checked
 
 /-- Branches if the condition has this outcome. -/
-def branchIf (condition : Jit.Condition) (outcome : Bool) (offset : Int) : Instruction :=
+@[inline] def branchIf (condition : Jit.Condition) (outcome : Bool) (offset : Int) : Instruction :=
   match condition with
   | .eq => .bCond (if outcome then .eq else .ne) offset
   | .gt => .bCond (if outcome then .hi else .ls) offset
@@ -181,6 +182,21 @@ def afterCall (signs : Bool) : List Instruction :=
 def unmask (key : UInt32) : List Instruction :=
   loadHalves spare key ++ [.logicRegister .w .eor regT regT spare]
 
+/-- Writes an operation, with no list for a comparison with a small constant. -/
+def pushOperation (buffer : ByteArray) (op : Op) : ByteArray :=
+  let general (_ : Unit) := pushWords .little Instruction.encode buffer (operation op)
+  match op with
+  | .compare (.constant value) =>
+    if value < 0x1000 then
+      pushWord .little buffer (Instruction.addImmediate .w .subs zr regA value.toNat false).encode
+    else general ()
+  | _ => general ()
+
+/-- Writes a conditional branch. -/
+def pushBranch (buffer : ByteArray) (condition : Jit.Condition) (outcome : Bool) (offset : Nat) :
+    ByteArray :=
+  pushWord .little buffer (branchIf condition outcome offset).encode
+
 /-- The emitters. With `signs`, a return address is signed while it is on the stack. -/
 @[inline] abbrev emitters (signs : Bool) : Jit.Fixed.Emitters Instruction where
   order := .little
@@ -204,6 +220,11 @@ def unmask (key : UInt32) : List Instruction :=
   unmask := unmask
   near := 0xffff8
   pairs := true
+  pushOperation := pushOperation
+  pushBranch := pushBranch
+  pushOperation_eq buffer op := by
+    fun_cases pushOperation <;>
+      first | rfl | (simp only [operation, addOperand, asAddend, *]; rfl)
 
 /-- arm64, as the JIT takes it. -/
 abbrev target (signs : Bool) : Jit.Target := ⟨machine, (emitters signs).backend⟩

@@ -73,7 +73,7 @@ def Instruction.Encodable : Instruction → Prop
   | _ => True
 
 /-- The word for an instruction that is `Encodable`, from its highest bits to its lowest. -/
-def Instruction.encode : Instruction → Nat
+@[inline] def Instruction.encode : Instruction → Nat
   | .moveWide op d imm high =>
     0 ‖ (2, op.field) ‖ (7, 0b1001010) ‖ (1, high.toNat) ‖ (16, imm) ‖ (5, d)
   | .addImmediate width op d n imm shifted =>
