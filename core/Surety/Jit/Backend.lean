@@ -73,12 +73,30 @@ structure Backend where
   /-- Writes the bytes of a probe. -/
   pushProbe : ByteArray → Bpf.Size → Option UInt32 → UInt32 → ByteArray :=
     fun buffer size offset ticket => pushReversed buffer (probe size offset ticket)
+  /-- Adds the bytes of a call to the slow paths, which grow at their end. -/
+  appendCall : ByteArray → Errand → Nat → ByteArray :=
+    fun buffer errand behind => pushAll buffer (call errand behind)
+  /-- Those of a jump behind, likewise. -/
+  appendJump : ByteArray → Guard → Nat → ByteArray :=
+    fun buffer guard bytes => pushAll buffer (jump guard (.behind bytes))
+  /-- Those of a ticket's test. -/
+  appendRecognise : ByteArray → UInt32 → ByteArray :=
+    fun buffer ticket => pushAll buffer (recognise ticket)
   /-- The lengths of a packet load's probe and access. -/
   loadLengths : Bpf.Size → Option UInt32 → UInt32 → Nat × Nat := fun size offset ticket =>
     ((probe size offset ticket).length, (op (.loadLinear size offset)).length)
   /-- Those are the lengths. -/
   loadLengths_eq : ∀ size offset ticket, loadLengths size offset ticket =
     ((probe size offset ticket).length, (op (.loadLinear size offset)).length) := by intros; rfl
+  /-- `appendCall` adds the call. -/
+  appendCall_eq : ∀ buffer errand behind,
+    appendCall buffer errand behind = pushAll buffer (call errand behind) := by intros; rfl
+  /-- `appendJump` adds the jump. -/
+  appendJump_eq : ∀ buffer guard bytes,
+    appendJump buffer guard bytes = pushAll buffer (jump guard (.behind bytes)) := by intros; rfl
+  /-- `appendRecognise` adds the test. -/
+  appendRecognise_eq : ∀ buffer ticket,
+    appendRecognise buffer ticket = pushAll buffer (recognise ticket) := by intros; rfl
   /-- `pushProbe` writes the probe. -/
   pushProbe_eq : ∀ buffer size offset ticket, pushProbe buffer size offset ticket =
     pushReversed buffer (probe size offset ticket) := by intros; rfl

@@ -89,7 +89,7 @@ private theorem Layout.choose_eq (value condition target other) (layout : Layout
   all_goals
     obtain ⟨rfl, apart, near⟩ := ‹_ = _ ∧ _›
     simp [pushWith, Backend.pushChoice_eq, Backend.pushOp_eq, Backend.pushJump_eq, branch, op, land,
-      jump, directJump, push, apart, apart.symm, near, size_pushReversed, Nat.add_assoc]
+      jump, directJump, jumpAhead, push, apart, apart.symm, near, size_pushReversed, Nat.add_assoc]
 
 variable (pairs blind : Bool) (kind : Kind)
 

@@ -140,10 +140,6 @@ def pushCold (bytes : List UInt8) (layout : Layout) : Layout :=
 /-- Counts the steps of a slow path. -/
 def pay (steps : Nat) (layout : Layout) : Layout := { layout with toll := layout.toll + steps }
 
-/-- Puts a jump to a hot position in front. -/
-def directJump (guard : Guard) (target : Nat) (layout : Layout) : Layout :=
-  layout.push (plan.backend.jump guard (.ahead (layout.size - target)))
-
 /-- `push`, for bytes that `write` puts straight into the buffer. -/
 @[inline] def pushWith (write : ByteArray → ByteArray) (layout : Layout) : Layout :=
   let before := layout.front.size
@@ -159,23 +155,35 @@ def write (bytes : @& List UInt8) (layout : Layout) : Layout :=
   funext
   simp [write, push, pushWith, size_pushReversed]
 
+/-- `pushCold`, likewise. -/
+@[inline] def pushColdWith (write : ByteArray → ByteArray) (layout : Layout) : Layout :=
+  let before := layout.cold.size
+  let cold := write layout.cold
+  { layout with cold, coldSize := layout.coldSize + (cold.size - before) }
+
 /-- `pushCold` as it runs. -/
 def writeCold (bytes : @& List UInt8) (layout : Layout) : Layout :=
-  let before := layout.cold.size
-  let cold := pushAll layout.cold bytes
-  { layout with cold, coldSize := layout.coldSize + (cold.size - before) }
+  layout.pushColdWith (pushAll · bytes)
 
 @[csimp] theorem pushCold_eq_writeCold : @pushCold = @writeCold := by
   funext
-  simp [pushCold, writeCold, size_pushAll]
+  simp [pushCold, writeCold, pushColdWith, size_pushAll]
 
-/-- `directJump` as it runs. -/
-def writeJump (guard : Guard) (target : Nat) (layout : Layout) : Layout :=
-  layout.pushWith (plan.backend.pushJump · guard (layout.size - target))
+/-- Puts a jump over so many bytes in front. -/
+def jumpAhead (guard : Guard) (bytes : Nat) (layout : Layout) : Layout :=
+  layout.push (plan.backend.jump guard (.ahead bytes))
 
-@[csimp] theorem directJump_eq_writeJump : @directJump = @writeJump := by
+/-- `jumpAhead` as it runs. -/
+def writeJump (guard : Guard) (bytes : Nat) (layout : Layout) : Layout :=
+  layout.pushWith (plan.backend.pushJump · guard bytes)
+
+@[csimp] theorem jumpAhead_eq_writeJump : @jumpAhead = @writeJump := by
   funext
-  simp [directJump, writeJump, push, pushWith, Backend.pushJump_eq, size_pushReversed]
+  simp [jumpAhead, writeJump, push, pushWith, Backend.pushJump_eq, size_pushReversed]
+
+/-- Puts a jump to a hot position in front. -/
+@[inline] def directJump (guard : Guard) (target : Nat) (layout : Layout) : Layout :=
+  layout.jumpAhead plan guard (layout.size - target)
 
 /-- Like `directJump`, but through a relay if that makes the jump short. -/
 def jump (guard : Guard) (target : Nat) (layout : Layout) : Layout :=
@@ -252,16 +260,8 @@ def slowPath (layout : Layout) : Layout :=
     plan.inlineExit.getD (plan.backend.jump .always (.behind (layout.coldSize + plan.exit)))
 
 /-- Puts a jump to a cold position in front. -/
-def jumpCold (guard : Guard) (target : Nat) (layout : Layout) : Layout :=
-  layout.push (plan.backend.jump guard (.ahead (layout.size + target)))
-
-/-- `jumpCold` as it runs. -/
-def writeJumpCold (guard : Guard) (target : Nat) (layout : Layout) : Layout :=
-  layout.pushWith (plan.backend.pushJump · guard (layout.size + target))
-
-@[csimp] theorem jumpCold_eq_writeJumpCold : @jumpCold = @writeJumpCold := by
-  funext
-  simp [jumpCold, writeJumpCold, push, pushWith, Backend.pushJump_eq, size_pushReversed]
+@[inline] def jumpCold (guard : Guard) (target : Nat) (layout : Layout) : Layout :=
+  layout.jumpAhead plan guard (layout.size + target)
 
 /-- Adds a shared call that serves no load yet. If it fails, it goes to the exit. -/
 def openCall (layout : Layout) : Layout :=
@@ -272,10 +272,34 @@ def openCall (layout : Layout) : Layout :=
   let steps := plan.backend.callSteps + plan.backend.jumpSteps leave.length
   { layout with shared := { start, stop := layout.coldSize, loads := 0, steps } }
 
+/-- `openCall` as it runs. -/
+def writeCall (layout : Layout) : Layout :=
+  let start := layout.coldSize
+  let layout := layout.pushColdWith (plan.backend.appendCall · .bytes (start + plan.callback))
+  let leave := layout.coldSize
+  let layout :=
+    layout.pushColdWith (plan.backend.appendJump · (.when .failed true) (leave + plan.exit))
+  let steps := plan.backend.callSteps + plan.backend.jumpSteps (layout.coldSize - leave)
+  { layout with shared := { start, stop := layout.coldSize, loads := 0, steps } }
+
+@[csimp] theorem openCall_eq_writeCall : @openCall = @writeCall := by
+  funext
+  simp [openCall, writeCall, pushCold, pushColdWith, Backend.appendCall_eq, Backend.appendJump_eq,
+    size_pushAll]
+
 /-- How many of a load's hot bytes its slow path takes no step for. -/
 def spareSteps (size : Bpf.Size) (offset : Option UInt32) (layout : Layout) : Nat :=
   (plan.backend.probe size offset (layout.shared.ticket size)).length - plan.backend.probeSteps +
     (plan.backend.op (.loadLinear size offset)).length
+
+/-- `spareSteps` as it runs. -/
+def countSpareSteps (size : Bpf.Size) (offset : Option UInt32) (layout : @& Layout) : Nat :=
+  let lengths := plan.backend.loadLengths size offset (layout.shared.ticket size)
+  lengths.1 - plan.backend.probeSteps + lengths.2
+
+@[csimp] theorem spareSteps_eq_countSpareSteps : @spareSteps = @countSpareSteps := by
+  funext
+  simp [spareSteps, countSpareSteps, Backend.loadLengths_eq]
 
 /-- Opens a new shared call, unless a load can join the latest without too high a toll. -/
 def makeRoom (size : Bpf.Size) (offset : Option UInt32) (layout : Layout) : Layout :=
@@ -296,6 +320,21 @@ def resume (size : Bpf.Size) (layout : Layout) : Layout :=
   let layout := (layout.pushCold test).pushCold back
   let steps := call.steps + (1 + plan.backend.jumpSteps back.length)
   { layout with shared := { call with stop := layout.coldSize, loads := call.loads + 1, steps } }
+
+/-- `resume` as it runs. -/
+def writeResume (size : Bpf.Size) (layout : Layout) : Layout :=
+  let call := layout.shared
+  let layout := layout.pushColdWith (plan.backend.appendRecognise · (call.ticket size))
+  let back := layout.coldSize
+  let layout :=
+    layout.pushColdWith (plan.backend.appendJump · (.when .eq true) (back + layout.entry))
+  let steps := call.steps + (1 + plan.backend.jumpSteps (layout.coldSize - back))
+  { layout with shared := { call with stop := layout.coldSize, loads := call.loads + 1, steps } }
+
+@[csimp] theorem resume_eq_writeResume : @resume = @writeResume := by
+  funext
+  simp [resume, writeResume, wayBack, pushCold, pushColdWith, Backend.appendRecognise_eq,
+    Backend.appendJump_eq, size_pushAll]
 
 /-- Puts a jump to the shared call in front, for bytes outside the linear part. -/
 def detour (layout : Layout) : Layout :=
@@ -318,26 +357,19 @@ def load (size : Bpf.Size) (offset : Option UInt32) (layout : Layout) : Layout :
   layout.pay (layout.shared.steps + layout.shared.doorSteps - spare)
     |>.op plan (.loadLinear size offset) |>.detour plan |>.push probe
 
-/-- `load` as it runs. Where it joins the latest call, it makes no list of bytes for the hot path. -/
-def joiningLoad (size : Bpf.Size) (offset : Option UInt32) (layout : Layout) : Layout :=
-  let call := layout.shared
-  let ticket := call.ticket size
-  let lengths := plan.backend.loadLengths size offset ticket
-  let spare := lengths.1 - plan.backend.probeSteps + lengths.2
-  if call.loads < SharedCall.capacity ∧ call.stop = layout.coldSize ∧
-      layout.toll + call.steps + call.doorSteps ≤ layout.coldSize + spare then
-    let layout := layout.resume plan size
-    layout.pay (layout.shared.steps + layout.shared.doorSteps - spare)
-      |>.op plan (.loadLinear size offset) |>.detour plan
-      |>.pushWith (plan.backend.pushProbe · size offset ticket)
-  else layout.load plan size offset
+/-- `load` as it runs. -/
+def writeLoad (size : Bpf.Size) (offset : Option UInt32) (layout : Layout) : Layout :=
+  let layout := layout.makeRoom plan size offset
+  let ticket := layout.shared.ticket size
+  let spare := layout.spareSteps plan size offset
+  let layout := layout.resume plan size
+  layout.pay (layout.shared.steps + layout.shared.doorSteps - spare)
+    |>.op plan (.loadLinear size offset) |>.detour plan
+    |>.pushWith (plan.backend.pushProbe · size offset ticket)
 
-@[csimp] theorem load_eq_joiningLoad : @load = @joiningLoad := by
-  funext plan size offset layout
-  simp only [joiningLoad, Backend.loadLengths_eq, Backend.pushProbe_eq]
-  refine (ite_eq_right_iff.2 fun joins => ?_).symm
-  have stays : layout.makeRoom plan size offset = layout := if_pos joins
-  simp only [load, stays, spareSteps, push_eq_write, write]
+@[csimp] theorem load_eq_writeLoad : @load = @writeLoad := by
+  funext
+  simp only [load, writeLoad, Backend.pushProbe_eq, push_eq_write, write]
 
 /-- Puts an ancillary load in front: a jump to its slow path. -/
 def ancillary (layout : Layout) : Layout :=

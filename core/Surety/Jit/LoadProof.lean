@@ -139,7 +139,8 @@ theorem ancillary_sound (planned : site.Planned) (sound : site.Sound layout)
   refine ⟨sound₂, fun state value packet offset has made t continues => ?_⟩
   refine (jumps _ _ true _ rfl (slow state value _ _ _ layout.toll has made t rfl ?_)).elim
     fun yields steps => yields.mono rfl (by
-      simp only [Layout.ancillary, Layout.jumpCold, Layout.push, Layout.pay] at steps ⊢
+      simp only [Layout.ancillary, Layout.jumpCold, Layout.jumpAhead, Layout.push, Layout.pay]
+        at steps ⊢
       omega)
   split at continues
   next found => simpa only [Request.answer, found, Option.map_some, Option.getD_some,
@@ -303,7 +304,7 @@ theorem detour_sound (sound : site.Sound layout) (loaded : site.Loaded new)
 theorem measure_op (plan : Plan) (layout : Layout) (op : Op) :
     (layout.op plan op).shared = layout.shared ∧
       layout.size + (plan.backend.op op).length ≤ (layout.op plan op).size := by
-  simp only [Layout.op, Layout.land, Layout.jump, Layout.directJump]
+  simp only [Layout.op, Layout.land, Layout.jump, Layout.directJump, Layout.jumpAhead]
   repeat' split
   all_goals exact ⟨rfl, by simp only [Layout.push]; omega⟩
 

@@ -14,7 +14,7 @@ callback takes them.
 
 namespace Surety.Arm
 
-open Jit.Fixed (lowestBit pushWord pushWords)
+open Jit.Fixed (lowestBit pushWord pushWords pushWords_append)
 
 /-- Holds A. -/ abbrev regA : Nat := 0
 /-- Holds T. -/ abbrev regT : Nat := 1
@@ -48,9 +48,11 @@ guess. -/
   if value < 0x100 then some (small value.toNat)
   else
     -- A byte that wraps around starts above the low six bits.
-    let start := (lowestBit (if value < 0x1000 then value else value &&& ~~~0x3f) / 2).toNat
-    let (byte, rotation) := ((rotated value.toNat start).toNat % 0x100, (16 - start) % 16)
-    if rotated byte rotation = value then some (.immediate byte rotation) else none
+    let start := lowestBit (if value < 0x1000 then value else value &&& ~~~0x3f) / 2 * 2
+    let byte := value >>> start ||| value <<< (32 - start)
+    let rotation := (16 - start.toNat / 2) % 16
+    if byte < 0x100 ∧ rotated byte.toNat rotation = value then some (.immediate byte.toNat rotation)
+    else none
 
 /-- `d := value`, always in two instructions. -/
 def loadHalves (d : Nat) (value : UInt32) : List Instruction :=
@@ -203,18 +205,43 @@ def afterCall : List Instruction :=
     ByteArray :=
   pushWord .little buffer (operation.encode condition.field)
 
+/-- Writes `loadConstant`. -/
+def putConstant (d : Nat) (value : UInt32) (buffer : ByteArray) : ByteArray :=
+  if value < 0x10000 then put (.moveHalf false d value.toNat) buffer
+  else pushWords .little Instruction.encode buffer (loadConstant d value)
+
+/-- Writes `withOperand` of a constant. -/
+@[inline] def putWithConstant (value : UInt32) (use : Operand → Operation) (buffer : ByteArray) :
+    ByteArray :=
+  match asImmediate value with
+  | some operand => put (use operand) buffer
+  | none => putConstant spare value (put (use (plain spare)) buffer)
+
+theorem putConstant_eq (d value buffer) :
+    putConstant d value buffer =
+      pushWords .little Instruction.encode buffer (loadConstant d value) := by
+  fun_cases putConstant
+  · rw [loadConstant, if_pos ‹_›]; rfl
+  · rfl
+
+theorem putWithConstant_eq (value use buffer) :
+    putWithConstant value use buffer =
+      pushWords .little Instruction.encode buffer (withOperand (.constant value) use) := by
+  fun_cases putWithConstant <;> simp only [withOperand, putConstant_eq, pushWords_append, *] <;> rfl
+
 /-- Writes an operation, with no list for the commonest. -/
-def pushOperation (divides : Bool) (buffer : ByteArray) (op : Jit.Op) : ByteArray :=
+def pushOperation (divides : Bool) (buffer : ByteArray) (op : @& Jit.Op) : ByteArray :=
   let general (_ : Unit) := pushWords .little Instruction.encode buffer (operation divides op)
   match op with
-  | .compare (.constant value) =>
-    match asImmediate value with
-    | some operand => put (.cmp regA operand) buffer
-    | none =>
-      if value < 0x10000 then
-        put (.moveHalf false spare value.toNat) <| put (.cmp regA (plain spare)) buffer
-      else general ()
+  | .compare (.constant value) => putWithConstant value (.cmp regA) buffer
+  | .alu .and (.constant mask) => putWithConstant mask (.data .and regA regA) buffer
+  | .move .a (.constant value) => putConstant regA value buffer
   | .loadField .a (some offset) => put (.load .ldr regA regContext offset.toNat) buffer
+  | .loadLinear size (some offset) =>
+    if offset.toNat ≥ 0x100 then general ()
+    else
+      put (.load .ldr spare regContext 0) <| put (.load (loadOf size) regA spare offset.toNat) <|
+        pushWords .little Instruction.encode buffer (swapBytes size)
   | _ => general ()
 
 /-- Writes a conditional branch. -/
@@ -267,8 +294,13 @@ def loadCounts (size : Bpf.Size) (offset : Option UInt32) : Nat × Nat :=
   pushProbe := pushProbe
   loadCounts size offset _ := loadCounts size offset
   pushOperation_eq buffer op := by
-    fun_cases pushOperation <;>
-      first | rfl | (simp only [operation, withOperand, loadConstant, *]; rfl)
+    fun_cases pushOperation
+    case case1 | case2 => exact putWithConstant_eq ..
+    case case3 => exact putConstant_eq ..
+    case case6 =>
+      rw [operation, loadAt, if_neg fun far => ‹¬_› far.2, ← List.cons_append, pushWords_append]
+      rfl
+    all_goals rfl
   pushProbe_eq _ size offset _ := by
     fun_cases pushProbe
     case case2 => rfl

@@ -93,7 +93,7 @@ def DataOp.field : DataOp → Nat
   | .bx m => condition ‖ (24, 0x12fff1) ‖ (4, m)
 
 /-- The word for an instruction. -/
-def Instruction.encode (instruction : Instruction) : Nat :=
+@[inline] def Instruction.encode (instruction : Instruction) : Nat :=
   instruction.operation.encode instruction.condition.field
 
 end Surety.Arm

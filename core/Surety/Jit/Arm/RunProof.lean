@@ -71,7 +71,7 @@ theorem asImmediate_sound {operand} (found : asImmediate value = some operand) :
   split at found
   next small => cases found; simpa [UInt32.lt_iff_toNat_lt] using small
   obtain ⟨checked, ⟨⟩⟩ := Option.ite_none_right_eq_some.mp found
-  exact ⟨⟨Nat.mod_lt _ (by decide), Nat.mod_lt _ (by decide)⟩, fun _ => checked⟩
+  exact ⟨⟨checked.1, Nat.mod_lt _ (by decide)⟩, fun _ => checked.2⟩
 
 theorem computes_loadHalves (low : d < 4) (after : post (s.set d value)) :
     Computes divides (loadHalves d value) s post := by

@@ -92,6 +92,9 @@ def branchOffset (before : Nat) : Distance → Int
   | .ahead bytes => (bytes / 4 + 1 : Nat)
   | .behind bytes => -(bytes / 4 + before : Nat)
 
+/-- Has the compiler make a function of `body`. A closure would carry each of its constants. -/
+@[specialize, noinline] def outline {α : Type} (body : Unit → α) : α := body ()
+
 namespace Emitters
 
 variable {Instruction : Type} (emitters : Emitters Instruction)
@@ -102,6 +105,10 @@ variable {Instruction : Type} (emitters : Emitters Instruction)
 /-- Writes them. -/
 @[inline] def push (buffer : ByteArray) (instructions : List Instruction) : ByteArray :=
   pushWords emitters.order emitters.encode buffer instructions
+
+/-- Adds them to the slow paths. -/
+@[inline] def append (buffer : ByteArray) (instructions : List Instruction) : ByteArray :=
+  appendWords emitters.order emitters.encode buffer instructions
 
 /-- A jump. Beyond a conditional branch's range, the opposite one skips a plain branch. -/
 @[inline] def jump : Guard → Distance → List Instruction
@@ -156,14 +163,24 @@ theorem pushJump_eq (buffer guard bytes) :
     sharesForks := true
     pairs := emitters.pairs
     pushOp := emitters.pushOperation
-    pushJump := emitters.pushJump
+    pushJump buffer guard bytes := outline fun _ => emitters.pushJump buffer guard bytes
     -- This is the default, but that would go through two closures.
-    pushChoice buffer value condition outcome bytes :=
+    pushChoice buffer value condition outcome bytes := outline fun _ =>
       emitters.pushOperation (emitters.pushJump buffer (.when condition outcome) bytes)
         (.compare (.constant value))
     pushProbe := emitters.pushProbe
-    loadLengths size offset ticket := (emitters.loadCounts size offset ticket).map (4 * ·) (4 * ·)
-    loadLengths_eq := by simp [loadCounts_eq, bytes, length_toBytes]
+    appendCall buffer errand behind := emitters.append buffer (emitters.call errand behind)
+    appendJump buffer guard bytes := outline fun _ =>
+      emitters.append buffer (emitters.jump guard (.behind bytes))
+    appendRecognise buffer ticket := outline fun _ =>
+      appendWord emitters.order buffer (emitters.encode (emitters.recognise ticket))
+    appendCall_eq _ _ _ := appendWords_eq ..
+    appendJump_eq _ _ _ := appendWords_eq ..
+    appendRecognise_eq buffer ticket := appendWords_eq _ _ buffer [emitters.recognise ticket]
+    loadLengths size offset ticket := outline fun _ =>
+      let (probe, access) := emitters.loadCounts size offset ticket
+      (4 * probe, 4 * access)
+    loadLengths_eq := by simp [outline, loadCounts_eq, bytes, length_toBytes]
     pushProbe_eq _ _ _ _ := (emitters.pushProbe_eq ..).trans (pushWords_eq ..)
     pushOp_eq _ _ := (emitters.pushOperation_eq ..).trans (pushWords_eq ..)
     pushJump_eq := emitters.pushJump_eq }

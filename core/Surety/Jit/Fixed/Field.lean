@@ -15,8 +15,22 @@ namespace Surety.Jit.Fixed
 @[inherit_doc] scoped infixl:65 " ‖ " => appendField
 
 /-- A signed field, in two's complement. -/
-@[inline] def signed (width : Nat) (value : Int) : Nat × Nat :=
-  (width, (value % (2 ^ width : Nat)).toNat)
+def signed (width : Nat) (value : Int) : Nat × Nat := (width, (value % (2 ^ width : Nat)).toNat)
+
+/-- The least number congruent to `value`. Most offsets are that already, and need no division. -/
+@[noinline] def residue (value : @& Int) (modulus : @& Nat) : Nat :=
+  if 0 ≤ value ∧ value.natAbs < modulus then value.natAbs else (value % modulus).toNat
+
+/-- `signed` as it runs. -/
+@[inline] def signedQuickly (width : Nat) (value : Int) : Nat × Nat :=
+  (width, residue value (2 ^ width))
+
+@[csimp] theorem signed_eq_quickly : @signed = @signedQuickly := by
+  funext width value
+  rw [signed, signedQuickly, residue]
+  split
+  · rw [Int.emod_eq_of_lt (by omega) (by omega)]; congr 1; omega
+  · rfl
 
 /-- The position of the lowest bit that is set. -/
 def lowestBit (value : UInt32) : UInt32 := (value &&& -value).log2

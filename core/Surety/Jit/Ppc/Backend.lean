@@ -164,11 +164,16 @@ def afterCall : List Instruction :=
   pushWord .big buffer instruction.encode
 
 /-- Writes an operation, with no list for the commonest. -/
-def pushOperation (buffer : ByteArray) (op : Jit.Op) : ByteArray :=
+def pushOperation (buffer : ByteArray) (op : @& Jit.Op) : ByteArray :=
   let general (_ : Unit) := pushWords .big Instruction.encode buffer (operation op)
   match op with
   | .compare (.constant value) =>
     if value < 0x10000 then put (.cmplwi regA (value.toNat % 0x10000)) buffer else general ()
+  | .alu .and (.constant mask) =>
+    if mask < 0x10000 then put (.logicImmediate .and regA regA (mask.toNat % 0x10000)) buffer
+    else general ()
+  | .move .a (.constant value) =>
+    if isSmall value then put (li regA (value.toNat % 0x10000)) buffer else general ()
   | .loadField .a (some offset) => put (.load .lwz regA regContext offset.toNat) buffer
   | .loadLinear size (some offset) =>
     put (.load .lwz spare regContext 0) <| put (.load (loadOf size) regA spare offset.toNat) buffer
@@ -214,7 +219,10 @@ def pushProbe (buffer : ByteArray) (size : Bpf.Size) (offset : Option UInt32) (t
   pushProbe := pushProbe
   loadCounts _ offset _ := (if offset.isSome then 4 else 7, 2)
   pushOperation_eq buffer op := by
-    fun_cases pushOperation <;> first | rfl | simp [operation, withImmediate, put, pushWords, *]
+    fun_cases pushOperation <;> first
+      | rfl
+      | simp [operation, arithmetic, logicOperand, withImmediate, loadConstant, allocate, put,
+          pushWords, *]
   pushProbe_eq _ _ offset _ := by cases offset <;> rfl
   loadCounts_eq _ offset _ := by cases offset <;> rfl
 
