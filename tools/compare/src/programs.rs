@@ -6,19 +6,20 @@ use miette::{IntoDiagnostic, Result, ensure};
 use surety_bench::targets::Targets;
 use surety_core::jit::{Options, Target};
 use surety_core::{Action, Call, Filter, Kind, Outcome};
-use surety_lab::Arch;
+use surety_lab::Arch::{self, Aarch64, I386};
 
 use crate::filters;
 use crate::pair::{Clock, Pair};
 
-/// Each one's name, its function in `guest/programs.sh`, and its packages.
-const PROGRAMS: [(&str, &str, &[&str]); 6] = [
-    ("QEMU", "qemu", &["qemu-system-x86"]),
-    ("vsftpd", "vsftpd", &["vsftpd", "bash"]),
-    ("Tor", "tor", &["tor"]),
-    ("man-db", "man", &["man-db"]),
-    ("systemd", "systemd", &["systemd"]),
-    ("Chromium", "chromium", &["chromium", "util-linux"]),
+/// Each one's name, its function in `guest/programs.sh`, its packages, and the architectures on
+/// which Debian's has no sandbox.
+const PROGRAMS: [(&str, &str, &[&str], &[Arch]); 6] = [
+    ("QEMU", "qemu", &["qemu-system-x86"], &[]),
+    ("vsftpd", "vsftpd", &["vsftpd", "bash"], &[Aarch64, I386]),
+    ("Tor", "tor", &["tor"], &[Aarch64]),
+    ("man-db", "man", &["man-db"], &[]),
+    ("systemd", "systemd", &["systemd"], &[]),
+    ("Chromium", "chromium", &["chromium", "util-linux"], &[]),
 ];
 
 /// Linux 6.12 has no call with a higher number.
@@ -43,13 +44,8 @@ pub fn measure(pair: &Pair, targets: &mut Targets) -> Result<()> {
         "---|".repeat(13)
     );
     report(pair, "OpenSSH", &[filters::from_sshd(pair)?], targets)?;
-    for (name, function, packages) in PROGRAMS {
-        let has_sandbox = match name {
-            "vsftpd" => pair.arch == Arch::X86_64,
-            "Tor" => pair.arch != Arch::Aarch64,
-            _ => true,
-        };
-        if !has_sandbox {
+    for (name, function, packages, without_sandbox) in PROGRAMS {
+        if without_sandbox.contains(&pair.arch) {
             eprintln!(
                 "{name} is skipped: Debian's has no sandbox on {}",
                 pair.arch
