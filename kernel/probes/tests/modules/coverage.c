@@ -48,6 +48,9 @@ static struct sample {
 } samples[SAMPLES];
 static struct rnd_state random;
 
+/* How far past a probe a branch target rules out a jump. */
+static int target_reach;
+
 static void mark(const void *code, u8 flag)
 {
 	size_t offset = (const u8 *)code - text;
@@ -150,6 +153,28 @@ static u8 *mark_function(u8 *function, bool *has_fixups)
 	return code_end;
 }
 
+static noinline u8 *five_bytes_before_a_target(void)
+{
+	u8 *place;
+
+	asm volatile("1: movl $1, %%ecx; 2: decl %%ecx; jnz 2b; leaq 1b(%%rip), %0"
+		     : "=r" (place) : : "ecx", "cc");
+	return place;
+}
+
+/* Only later releases of 6.12 allow a target just past the jump, so this asks. */
+static int find_target_reach(void)
+{
+	struct kprobe probe = { .addr = five_bytes_before_a_target() };
+	int error = register_kprobe(&probe);
+
+	if (error)
+		return error;
+	target_reach = mechanism_of(&probe) == JUMP ? JUMP_SIZE - 1 : JUMP_SIZE;
+	unregister_all(&probe, 1, sizeof(probe));
+	return 0;
+}
+
 static int outcome_without_nop(u8 *at, u8 *end, bool has_fixups)
 {
 	if (has_fixups)
@@ -161,7 +186,7 @@ static int outcome_without_nop(u8 *at, u8 *end, bool has_fixups)
 	for (u8 *next = at + 1; next < at + JUMP_SIZE; next++)
 		if (marked(next, STARTS) && !marked(next, MOVABLE))
 			return BLOCKED;
-	for (u8 *next = at + 1; next <= at + JUMP_SIZE; next++)
+	for (u8 *next = at + 1; next <= at + target_reach; next++)
 		if (marked(next, TARGET))
 			return NEAR_TARGET;
 	return JUMP;
@@ -245,6 +270,10 @@ static void print_share(const char *name, unsigned long count)
 
 static int __init coverage_init(void)
 {
+	int error = find_target_reach();
+
+	if (error)
+		return error;
 	text = address_of("_stext");
 	text_size = address_of("_etext") - text;
 	marks = vzalloc(text_size + PAGE_SIZE);
