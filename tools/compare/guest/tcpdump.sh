@@ -5,9 +5,9 @@
 count=0
 while read -r expression; do
     count=$((count + 1))
-    echo "== $expression" >"capture.$count"
+    echo "== $expression" >"seen.$count"
     tcpdump -i lo -nn -t -q -l -s 128 --immediate-mode -Z root "udp port 9 or ($expression)" \
-        >>"capture.$count" 2>"log.$count" &
+        >>"seen.$count" 2>"log.$count" &
     until grep -qs 'listening on' "log.$count"; do
         kill -0 $! || { cat "log.$count" >&2 && exit 1; }
         sleep 0.1
@@ -16,7 +16,7 @@ done <expressions
 
 ./traffic
 last='127.0.0.1.9 > 127.0.0.1.9:'
-for capture in capture.*; do
+for capture in seen.*; do
     until grep -q "$last" "$capture"; do sleep 0.1; done
     sed "/$last/,\$d" "$capture" | tee selected
     [ "$(wc -l <selected)" -gt 1 ]
