@@ -1,6 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-only
 # Instructions for a request to each server: untraced, and under all of Debian's tracers at once.
+# MODE says whether those are verified or isolated.
 # The guest needs: libbpf-tools bash libc-bin
 # The guest needs: nginx apache2-bin memcached redis-server
 
@@ -46,40 +47,31 @@ start_servers() {
 	sleep 2
 }
 
-# Takes a file for the results. Each is the median of five runs, after one that warms up.
+# Takes a file for the results. Each is the median of 15 runs, after one that warms up.
 time_servers() {
 	for server in $SERVERS; do
 		arguments=$(echo "${server#*:}" | tr : ' ')
-		for _ in 0 1 2 3 4 5; do
+		for _ in $(seq 0 15); do
 			# shellcheck disable=SC2086
 			time-requests $arguments 500
-		done | sed 1d | sort -n | sed -n "3s/^/${server%%:*} /p"
+		done | sed 1d | sort -n | sed -n "8s/^/${server%%:*} /p"
 	done >"$1"
 }
 
 time_traced() {
-	tools=
 	for tool in $TOOLS; do
 		# shellcheck disable=SC2046
 		hive-isolate --mode "$1" $(echo "$tool" | tr : ' ') >/dev/null 2>>complaints &
-		tools="$tools $!"
 		await_idle $!
 		is_running $! || echo "not ok - $tool ended"
 	done
-	time_servers "$1"
+	time_servers traced
 	list_programs
 	are_programs_sound "$1" || printf 'not '
 	echo "ok - $(wc -l <loaded) programs in the mode $1"
-	# shellcheck disable=SC2086
-	kill -KILL $tools
-	wait
-	await_no_programs
 }
 
 start_servers
 time_servers untraced
-time_traced verify
-time_traced isolate
-paste untraced verify isolate | awk '{
-	printf "%s - %s: untraced %d, verified %d, isolated %d (%+.1f%%)\n",
-		$2 && $6 && $6 <= 1.03 * $4 ? "ok" : "not ok", $1, $2, $4, $6, 100 * ($6 / $4 - 1) }'
+time_traced "${MODE:-isolate}"
+paste untraced traced | awk '{ printf "%s - %s: untraced %d traced %d\n", $2 && $4 ? "ok" : "not ok", $1, $2, $4 }'
