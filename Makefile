@@ -158,10 +158,11 @@ test-kernel-strict: lab
 	$(SURETY) kernel test $(ARM_KERNEL) --cpu-model cortex-a72 hive/
 	$(TEST),validation $(KCFI) --config kernel/jit/debug.config --timeout 3600
 
-# Tests the JIT in a kernel for 32-bit x86.
+# Tests the JIT and validation in kernels for 32-bit x86.
 .PHONY: test-i386
 test-i386: lab i386-helper
 	$(TEST) --arch i386
+	$(SURETY) kernel test --arch i386 --with validation validation/
 
 # Also compares with the stock kernels, and measures. PARTS chooses among the comparisons.
 test-kernel-full: setup-dev test-kernel test-ciphers test-kernel-strict test-i386
