@@ -58,9 +58,8 @@ impl Drop for Pages {
     }
 }
 
-/// Addresses near this program, since processors predict a call across the address space more
-/// slowly. So they do one that has had several targets, which is why a filter takes the first free
-/// place: it is then where the one that it replaces was.
+/// Addresses near this program. A call is slower if it goes far, or has had several targets. So a
+/// filter takes the first free place, which is where the one that it replaces was.
 fn places() -> impl Iterator<Item = usize> {
     let program = Pages::start as *const () as usize;
     let end = program.saturating_sub(CLEARANCE) / PLACE_SIZE;
