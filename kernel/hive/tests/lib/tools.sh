@@ -3,6 +3,8 @@
 # Runs a tool as Debian ships it, verified and then isolated, and looks for an event in its output.
 
 MODES=${MODES:-verify isolate both}
+# Without it, each line that a tool prints reads the host's time zone, which is a further event.
+export TZ=UTC0
 echo require >/proc/sys/kernel/hive_check
 echo 1 >/proc/sys/kernel/bpf_stats_enabled
 : >ran
