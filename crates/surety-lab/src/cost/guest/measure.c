@@ -29,7 +29,10 @@
 /* Long enough for a few ticks, in which Linux does what it put off, such as RCU callbacks. */
 #define SETTLING_US 20000
 
-/* The counts make each take 20 million instructions or more. */
+/*
+ * The counts make each take 20 million instructions or more. Forks need more: on arm64, the mean
+ * of 400 still varies by 0.7% from boot to boot.
+ */
 static const struct workload {
     const char *name;
     void (*run)(long count);
@@ -40,8 +43,8 @@ static const struct workload {
     { "mmap", map_unmap, 3000 },
     { "page-fault", page_fault, 15000 },
     { "signal", deliver_signal, 6500 },
-    { "fork", fork_exit, 400 },
-    { "exec", fork_exec, 70 },
+    { "fork", fork_exit, 2000 },
+    { "exec", fork_exec, 350 },
     { "select", select_files, 1200 },
     { "pipe", pipe_round_trip, 2500 },
     { "file-churn", file_churn, 1500 },
